@@ -1,0 +1,23 @@
+"""The one reader: ratings, pairs, id lists, titles and links, from files or from memory."""
+
+from tastebridge.core.reading.ids import clean_id, guard_formula
+from tastebridge.core.reading.links import read_links
+from tastebridge.core.reading.lists import read_ids, read_pairs, read_titles
+from tastebridge.core.reading.ratings import read_ratings
+from tastebridge.core.reading.records import IdColumn, RatingRecords, Scale
+from tastebridge.core.reading.settings import RatingsFile, TableFile
+
+__all__ = [
+    "IdColumn",
+    "RatingRecords",
+    "RatingsFile",
+    "Scale",
+    "TableFile",
+    "clean_id",
+    "guard_formula",
+    "read_ids",
+    "read_links",
+    "read_pairs",
+    "read_ratings",
+    "read_titles",
+]

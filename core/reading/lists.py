@@ -1,0 +1,92 @@
+"""Read pairs, id lists and titles."""
+
+from collections.abc import Container, Mapping
+from typing import Literal
+
+from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.reading.opening import open_table
+from tastebridge.core.reading.records import IdColumn
+from tastebridge.core.reading.roles import cannot_tell, find_roles, free_columns, is_usual, plain, require
+from tastebridge.core.reading.settings import TableFile
+from tastebridge.core.reading.table import Columns, Table, log
+
+MAX_UNNAMED_COLUMNS = 4
+"""A table without a header is taken as user, item, rating and time; a wider one must be explained."""
+
+
+def read_pairs(file: TableFile) -> tuple[IdColumn, IdColumn]:
+    """The user and the item of each row, in order. Other columns are ignored."""
+    with open_table(file) as table:
+        require_rows(table)
+        roles = find_roles(table, ("user", "item"))
+        require(table, roles, ("user", "item"), by_position=len(free_columns(table, ())) <= MAX_UNNAMED_COLUMNS)
+        columns = fetch_pairs(table, roles)
+        return columns.kept_ids(roles["user"]), columns.kept_ids(roles["item"])
+
+
+def require_rows(table: Table) -> None:
+    if not table.sample:
+        raise TastebridgeError("has no rows of data")
+
+
+def fetch_pairs(table: Table, roles: Mapping[str, int], numbers: Mapping[str, str] | None = None) -> Columns:
+    """Fetch users and items, refusing rows that lack either."""
+    user, item = roles["user"], roles["item"]
+    columns = table.fetch([user, item], numbers)
+    columns.refuse_blank(user)
+    columns.refuse_blank(item)
+    if table.header and table.file.header is None:
+        user_name, item_name = table.header[user], table.header[item]
+        repeats = columns.where(user, user_name.__eq__) & columns.where(item, item_name.__eq__)
+        columns.refuse(repeats, user, "repeats the header")
+    return columns
+
+
+def read_ids(file: TableFile, role: Literal["user", "item"], known: Container[str]) -> list[str]:
+    """The distinct ids of a list, or of the role's column in a wider table, in order of first appearance."""
+    with open_table(file, known, may_be_list=True) as table:
+        if not table.sample:
+            log.warning("%s lists no %ss", file.origin, role)
+            return []
+        column = _find_id_column(table, role, known)
+        columns = table.fetch([column])
+        columns.refuse_blank(column)
+        return list(dict.fromkeys(columns.kept_texts(column)))
+
+
+def _find_id_column(table: Table, role: str, known: Container[str]) -> int:
+    if found := find_roles(table, [role]) or _plain_id(table, role):
+        return found[role]
+    candidates = free_columns(table, ())
+    if table.header:
+        other = "item" if role == "user" else "user"
+        candidates = [column for column in candidates if not is_usual(table.header[column], other)]
+    if len(free_columns(table, ())) > 1:
+        candidates = [column for column in candidates if _mostly_known(table.sampled(column), known)]
+        # Small whole numbers are ids in every column, but the usual layouts all begin with the user.
+        if role == "user" and not table.header and 0 in candidates and len(table.sample) > 1:
+            return 0
+    if len(candidates) != 1:
+        raise cannot_tell(table, role)
+    return candidates[0]
+
+
+def _mostly_known(cells: list[str], known: Container[str]) -> bool:
+    return sum(cell in known for cell in cells) >= len(cells) / 2
+
+
+def _plain_id(table: Table, role: str) -> dict[str, int]:
+    """Where a table has one kind of id, its column may be called just that."""
+    return {role: index for index, name in enumerate(table.header or ()) if plain(name) == "id"}
+
+
+def read_titles(file: TableFile) -> dict[str, str]:
+    """Item id to title. An item with a blank title is left out, and of two titles the later counts."""
+    with open_table(file) as table:
+        require_rows(table)
+        roles = _plain_id(table, "item") | find_roles(table, ("title", "item"))
+        require(table, roles, ("item", "title"), by_position=True)
+        columns = table.fetch([roles["item"], roles["title"]])
+        columns.refuse_blank(roles["item"])
+        rows = zip(columns.kept_texts(roles["item"]), columns.kept_texts(roles["title"]), strict=True)
+        return {item: title for item, title in rows if title}

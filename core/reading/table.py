@@ -1,0 +1,136 @@
+"""Any input as a DuckDB view of text cells, and its columns as arrays."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tastebridge.core.arrays import Array, Mask
+from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.reading.ids import clean_id, unguard_formula
+from tastebridge.core.reading.records import IdColumn
+from tastebridge.core.reading.settings import TableFile
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+MAX_COLUMNS = 1000
+SAMPLE_ROWS = 200
+log = logging.getLogger("tastebridge")
+
+
+def literal(text: object) -> str:
+    """`text` as an SQL string."""
+    return "'" + str(text).replace("\0", "").replace("'", "''") + "'"
+
+
+def check_width(width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise TastebridgeError(f"has {width:,} columns; the limit is {MAX_COLUMNS:,}")
+
+
+def sample_of(db: "DuckDBPyConnection") -> list[list[str]]:
+    return [[cell or "" for cell in row] for row in db.sql(f"FROM cells LIMIT {SAMPLE_ROWS}").fetchall()]
+
+
+@dataclass
+class Table:
+    """The view `cells` in `db` has the text columns c0, c1, ... and no empty rows."""
+
+    file: TableFile
+    db: "DuckDBPyConnection"
+    header: list[str] | None
+    width: int
+    sample: list[list[str]]
+    detected: dict[str, str]
+    locate: Callable[[int], str] = lambda row: f"row {row + 1}"
+    check_syntax: Callable[[], None] = lambda: None
+    """After a full scan, reports the rows that could not be split into cells."""
+    skipped: int = 0
+
+    def label(self, column: int) -> str:
+        return f"column '{self.header[column]}'" if self.header else f"column {column + 1}"
+
+    def sampled(self, column: int) -> list[str]:
+        return [row[column] for row in self.sample if column < len(row)]
+
+    def cell(self, row: int, column: int) -> str:
+        return str(self.db.sql(f"SELECT c{column} FROM cells LIMIT 1 OFFSET {row}").fetchall()[0][0] or "").strip()
+
+    def report_bad_rows(self, count: int, first: str) -> None:
+        """Stop the load, unless the user asked to skip such rows."""
+        if not self.file.skip_bad_rows:
+            others = f" ({count:,} such rows)" if count > 1 else ""
+            raise TastebridgeError(f"{first}{others}. To leave out bad rows, set `skip_bad_rows: true`")
+        self.skipped += count
+        log.warning("%s: skipped %s bad row%s, first at %s", self.file.origin, f"{count:,}", "s" * (count > 1), first)
+
+    def fetch(self, id_columns: Iterable[int], numbers: Mapping[str, str] | None = None) -> "Columns":
+        """Read id columns and SQL expressions in two scans, so that the text of all rows is never in memory."""
+        ids, numbers = [f"c{column}" for column in id_columns], numbers or {}
+        self.db.execute(
+            f"CREATE TABLE spellings AS SELECT {', '.join(ids)} FROM cells GROUP BY GROUPING SETS ({', '.join(ids)})"
+        )
+        self.check_syntax()
+        for name in ids:
+            self.db.execute(f"CREATE TYPE {name}_id AS ENUM (SELECT DISTINCT coalesce({name}, '') FROM spellings)")
+        selected = [f"enum_code(coalesce({name}, '')::{name}_id) AS {name}_code" for name in ids]
+        selected += [f"{sql} AS {name}" for name, sql in numbers.items()]
+        arrays: dict[str, Array] = self.db.execute(f"SELECT {', '.join(selected)} FROM cells").fetchnumpy()
+        keep = np.ones(len(arrays[f"{ids[0]}_code"]), dtype=bool)
+        return Columns(self, keep, {int(name[1:]): self._ids(name, arrays.pop(f"{name}_code")) for name in ids}, arrays)
+
+    def _ids(self, name: str, codes: Array) -> IdColumn:
+        texts = map(clean_id, self.db.sql(f"SELECT enum_range(NULL::{name}_id)").fetchall()[0][0])
+        names: dict[str, int] = {}
+        if self.file.path is not None:
+            texts = map(unguard_formula, texts)
+        merged = np.fromiter((names.setdefault(text, len(names)) for text in texts), dtype=np.int32)
+        return IdColumn(merged[codes], list(names))
+
+
+@dataclass
+class Columns:
+    """Fetched columns, and which of their rows have passed every check so far."""
+
+    table: Table
+    keep: Mask
+    ids: dict[int, IdColumn]
+    numbers: dict[str, Array] = field(default_factory=dict)
+
+    def refuse(self, bad: Mask, column: int, problem: str) -> None:
+        """Treat rows as bad. `problem` finishes a sentence about the cell in `column`."""
+        bad = bad & self.keep
+        if bad.any():
+            row, table = int(bad.argmax()), self.table
+            text = table.cell(row, column)
+            subject = f"{text!r:.60} in {table.label(column)}" if text else table.label(column)
+            table.report_bad_rows(int(bad.sum()), f"{table.locate(row)}: {subject} {problem}")
+            self.keep &= ~bad
+
+    def where(self, column: int, test: Callable[[str], bool]) -> Mask:
+        """The rows whose id passes `test`, which sees each distinct id once."""
+        ids = self.ids[column]
+        return np.fromiter(map(test, ids.names), dtype=bool)[ids.codes]
+
+    def refuse_blank(self, column: int) -> None:
+        self.refuse(self.where(column, lambda name: not name), column, "is blank")
+
+    def kept(self, values: Array) -> Array:
+        return values if self.keep.all() else values[self.keep]
+
+    def kept_ids(self, column: int) -> IdColumn:
+        """The ids of the rows that passed, without names that no such row has."""
+        codes, names = self.kept(self.ids[column].codes), self.ids[column].names
+        used = np.zeros(len(names), dtype=bool)
+        used[codes] = True
+        order = sorted(np.flatnonzero(used).tolist(), key=names.__getitem__)
+        renumbered = np.zeros(len(names), dtype=np.int32)
+        renumbered[order] = np.arange(len(order))
+        return IdColumn(renumbered[codes], [names[code] for code in order])
+
+    def kept_texts(self, column: int) -> list[str]:
+        ids = self.ids[column]
+        return [ids.names[code] for code in self.kept(ids.codes).tolist()]

@@ -1,0 +1,131 @@
+"""Delimited text and JSON Lines as tables."""
+
+import glob
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from io import StringIO
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.reading.layout import UNIT_SEPARATOR, Dialect, Layout, LayoutDetector, Record
+from tastebridge.core.reading.settings import TableFile
+from tastebridge.core.reading.source import MAX_LINE
+from tastebridge.core.reading.table import Table, check_width, literal, log, sample_of
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_HEAD_LINES = 2000
+_SEPARATOR_NAMES = {"\t": "tab", " ": "space", UNIT_SEPARATOR: "none"}
+_WHITESPACE = literal(" \t\xa0")
+
+
+def open_text(
+    db: "DuckDBPyConnection", copy: Path, blocks: Iterator[str], detector: LayoutDetector, separator: str | None
+) -> Table:
+    """Make a table of decoded text, which is written to `copy` for DuckDB to parse."""
+    head, file = next(blocks, ""), detector.file
+    if head.count("\0") > len(head) / 4:
+        raise TastebridgeError("is not text; if it is UTF-16 without a byte-order mark, set `encoding: utf-16-le`")
+    if separator is None and re.match(r'\s*(\[\s*\{\s*"|\{ *\n)', head):
+        raise TastebridgeError("is one JSON document; save it as JSON Lines, with an object on each line")
+    if separator is None and re.match(r'\s*\{\s*"', head):
+        _write(copy, chain([head], blocks))
+        return _open_json_lines(db, copy, file)
+    stream = StringIO(head)
+    lines = list(islice(stream, _HEAD_LINES))
+    layout = detector.detect(lines, separator)
+    start = layout.header.last_line if layout.header else layout.rows[0].line - 1 if layout.rows else 0
+    check_width(layout.width)
+    _write(copy, map(layout.dialect.normalise, chain(lines[start:], [stream.read()], blocks)))
+    if layout.header and (layout.above or not (file.header or detector.count_names(layout.header))):
+        above = f" and ignored the {len(layout.above)} above it" if layout.above else ""
+        log.info("%s: took line %d as the header%s; `header` overrules this", file.origin, layout.header.line, above)
+    return _open_delimited(db, copy, file, layout, start)
+
+
+def _open_delimited(db: "DuckDBPyConnection", copy: Path, file: TableFile, layout: Layout, start: int) -> Table:
+    """`copy` holds the data rows alone, which follow line `start` of the user's file."""
+    dialect, width = layout.dialect, layout.width
+    db.execute(f"CREATE VIEW cells AS {scan(copy, dialect, width)}")
+    detected = {"format": "text", "separator": _SEPARATOR_NAMES.get(dialect.separator, dialect.separator)}
+    detected["header"] = f"line {layout.header.line}" if layout.header else "none"
+    header = layout.header.cells[:width] if layout.header else None
+    table = Table(file, db, header, width, [row.cells for row in layout.rows], detected)
+    table.locate = partial(_locate, copy, dialect, start, lambda row: row.filled <= width <= len(row.cells))
+    table.check_syntax = partial(_check_rejects, table, copy, dialect, start)
+    return table
+
+
+def _write(copy: Path, blocks: Iterable[str]) -> None:
+    with copy.open("w", encoding="utf-8", newline="") as out:
+        out.writelines(blocks)
+
+
+def scan(copy: Path, dialect: Dialect, width: int) -> str:
+    names = [f"c{index}" for index in range(width)]
+    quote = literal('"' if dialect.quoted else "")
+    # The CASE spares nearly every row the cost of joining its cells.
+    return f"""
+        SELECT * FROM read_csv(
+            {literal(glob.escape(str(copy)))}, auto_detect = false, header = false, hive_partitioning = false,
+            columns = {{{", ".join(f"{name}: 'VARCHAR'" for name in names)}}}, delim = {literal(dialect.delimiter)},
+            quote = {quote}, escape = {quote}, new_line = '\\n', store_rejects = true,
+            max_line_size = {4 * MAX_LINE + 1}, buffer_size = {8 * MAX_LINE})
+        WHERE CASE WHEN c0 BETWEEN '!' AND '~' THEN true ELSE trim(concat({", ".join(names)}), {_WHITESPACE}) <> '' END
+    """
+
+
+def _locate(copy: Path, dialect: Dialect, start: int, in_view: Callable[[Record], bool], row: int) -> str:
+    """DuckDB does not number the lines it accepts, so a message walks the file up to its row."""
+    with copy.open(encoding="utf-8") as lines:
+        record = next(islice(filter(in_view, dialect.records(lines)), row, None), None)
+    return f"line {start + record.line}" if record else f"row {row + 1}"
+
+
+def _check_rejects(table: Table, copy: Path, dialect: Dialect, start: int) -> None:
+    # An open quotation mark swallows the rows after it. Those come first, as they must never be skipped as one row.
+    rejects = table.db.sql(f"""
+        SELECT line_byte_position, csv_line, error_type, contains(trim(csv_line, chr(10)), chr(10))
+            AND error_type NOT LIKE '%COLUMNS' AS swallows, count(DISTINCT line_byte_position) OVER ()
+        FROM reject_errors WHERE trim(csv_line, {_WHITESPACE} || chr(10) || {literal(dialect.delimiter)}) <> ''
+        ORDER BY swallows DESC, line_byte_position LIMIT 1
+    """).fetchall()
+    for position, text, kind, swallows, count in rejects:
+        with copy.open("rb") as stream:
+            before = sum(stream.read(min(MAX_LINE, position - at)).count(b"\n") for at in range(0, position, MAX_LINE))
+            line = start + before + 1 + len(re.split(rb"[^\n]", stream.read(MAX_LINE), maxsplit=1)[0])
+        shown = text.strip().partition("\n")[0].replace(dialect.delimiter, dialect.separator)
+        if kind.endswith("COLUMNS"):
+            problem = f"has {'more' if 'MANY' in kind else 'fewer'} than {table.width} columns"
+        else:
+            problem = "has a stray quotation mark; if such marks are ordinary text here, set `quoted: false`"
+        if swallows:
+            raise TastebridgeError(f"line {line}: {shown!r:.80} {problem}")
+        table.report_bad_rows(count, f"line {line}: {shown!r:.80} {problem}")
+
+
+def _open_json_lines(db: "DuckDBPyConnection", copy: Path, file: TableFile) -> Table:
+    """Each line is scanned as one cell, so that no type is guessed and a bad line keeps its number."""
+    dialect = Dialect(UNIT_SEPARATOR, quoted=False)
+    is_object = "starts_with(ltrim(c0), '{') AND json_valid(c0)"
+    db.execute(f"CREATE VIEW lines AS {scan(copy, dialect, 1)}")
+    db.execute(f"CREATE VIEW objects AS SELECT c0 AS object FROM lines WHERE {is_object}")
+    keys = db.sql("SELECT DISTINCT unnest(json_keys(object)) FROM objects ORDER BY 1").fetchall()
+    check_width(len(keys))
+    header = [key for (key,) in keys] or [""]
+    pointers = ", ".join(literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in header)
+    db.execute("CREATE MACRO json_text(v) AS CASE WHEN ends_with(v, '.0') THEN left(v, -2) ELSE v ->> '$' END")
+    cells = ", ".join(f"json_text(v[{index + 1}]) AS c{index}" for index in range(len(header)))
+    db.execute(f"CREATE VIEW cells AS SELECT {cells} FROM (SELECT json_extract(object, [{pointers}]) AS v FROM objects)")
+    table = Table(file, db, header, len(header), sample_of(db), {"format": "JSON Lines"})
+    valid = db.execute(f"SELECT {is_object} AS valid FROM lines").fetchnumpy()["valid"]
+    locate = partial(_locate, copy, dialect, 0, lambda record: len(record.cells) == 1)
+    table.locate = lambda row: locate(int(valid.nonzero()[0][row]))
+    table.check_syntax = partial(_check_rejects, table, copy, dialect, 0)
+    if not valid.all():
+        table.report_bad_rows(int((~valid).sum()), f"{locate(int(valid.argmin()))}: not a JSON object")
+    return table

@@ -1,0 +1,127 @@
+"""Sources whose cells have types, as text: Parquet, workbooks and data in memory."""
+
+import csv
+import glob
+import zipfile
+from collections.abc import Iterable, Mapping
+from io import StringIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tastebridge.core.errors import TastebridgeError, import_extra, unknown
+from tastebridge.core.reading.layout import Dialect
+from tastebridge.core.reading.settings import TableFile
+from tastebridge.core.reading.source import too_large, unpacked_limit
+from tastebridge.core.reading.table import Table, check_width, literal, sample_of
+from tastebridge.core.reading.text import scan
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+
+def open_parquet(db: "DuckDBPyConnection", path: Path, file: TableFile) -> Table:
+    source = f"read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
+    return _open_relation(db, source, file, "Parquet")
+
+
+def open_memory(db: "DuckDBPyConnection", copy: Path, file: TableFile) -> Table:
+    data = file.data
+    if hasattr(data, "tocoo") and data.ndim == 2:
+        entries = data.tocoo()
+        data = {"user": entries.row, "item": entries.col, "rating": entries.data.astype(np.float64)}
+    elif isinstance(data, np.ndarray) or hasattr(data, "tolist"):
+        data = data.tolist()
+    if isinstance(data, Mapping):
+        if not all(hasattr(column, "__len__") for column in data.values()) or len(set(map(len, data.values()))) != 1:
+            raise TastebridgeError("its columns must be lists or arrays of one length")
+        if not all(isinstance(column, np.ndarray) and column.dtype.kind in "iuf" for column in data.values()):
+            return _open_rows(db, copy, file, list(data), zip(*data.values(), strict=True))
+        data = {str(name): np.ascontiguousarray(column) for name, column in data.items()}
+    elif isinstance(data, list | tuple | set | range):
+        if data and all(isinstance(row, Mapping) for row in data):
+            keys = list({key: None for row in data for key in row})
+            return _open_rows(db, copy, file, keys, ([row.get(key) for key in keys] for row in data))
+        rows = [row if isinstance(row, list | tuple) else [row] for row in data]
+        if len(set(map(len, rows))) > 1:
+            raise TastebridgeError("its rows must all have the same length")
+        return _open_rows(db, copy, file, list(range(len(rows[0]) if rows else 1)), rows)
+    elif not hasattr(data, "__arrow_c_stream__") and not hasattr(data, "iloc"):
+        raise TastebridgeError("expected a path, a data frame, a dict of columns, a list of rows or a sparse matrix")
+    elif not hasattr(data, "iloc"):
+        # Arrow's stream needs no pyarrow, but it can be read only once.
+        db.register("stream", data.__arrow_c_stream__())
+        db.execute("CREATE TABLE frame AS FROM stream")
+        return _open_relation(db, "frame", file, "data in memory")
+    db.register("frame", data)
+    return _open_relation(db, "frame", file, "data in memory")
+
+
+def _header(names: list[Any]) -> list[str] | None:
+    """Columns numbered from 0 have no names."""
+    texts = list(map(str, names))
+    return None if texts == list(map(str, range(len(names)))) else texts
+
+
+def _open_relation(db: "DuckDBPyConnection", source: str, file: TableFile, kind: str) -> Table:
+    relation = db.sql(f"FROM {source}")
+    check_width(len(relation.columns))
+    names = [f"t{index}" for index in range(len(relation.columns))]
+    cells = []
+    for index, (name, column_type) in enumerate(zip(names, relation.types, strict=True)):
+        text = f"{name}::VARCHAR"
+        if column_type.id in ("float", "double", "decimal"):
+            whole = f"{name} = trunc({name}) AND abs({name}) < 1e18"
+            text = f"CASE WHEN isnan({name}) THEN NULL WHEN {whole} THEN {name}::BIGINT::VARCHAR ELSE {text} END"
+        cells.append(f"{text} AS c{index}")
+    db.execute(f"CREATE VIEW cells AS SELECT {', '.join(cells)} FROM {source} AS typed({', '.join(names)})")
+    return Table(file, db, _header(relation.columns), len(names), sample_of(db), {"format": kind})
+
+
+def _open_rows(
+    db: "DuckDBPyConnection", copy: Path, file: TableFile, names: list[Any], rows: Iterable[Iterable[Any]]
+) -> Table:
+    check_width(len(names))
+    # A leading cell keeps a row of blanks from passing as an empty line.
+    copy.write_text(_as_csv(["-", *row] for row in rows), encoding="utf-8", newline="")
+    db.execute(f"CREATE VIEW rows AS SELECT * EXCLUDE (c0) FROM ({scan(copy, Dialect(',', True), len(names) + 1)})")
+    table = _open_relation(db, "rows", file, "data in memory")
+    table.header = _header(names)
+    return table
+
+
+def _as_csv(rows: Iterable[Iterable[Any]]) -> str:
+    out = StringIO()
+    csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(map(_as_text, row) for row in rows)
+    return out.getvalue()
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else str(int(value)) if float(value).is_integer() else str(value)
+    return "" if value is None or type(value).__name__ in ("NAType", "NaTType") else str(value)
+
+
+def workbook_as_csv(path: Path, sheet: int | str | None) -> tuple[str, str]:
+    """The chosen sheet's name and cells. Without a choice, only one sheet may have any."""
+    calamine = import_extra("python_calamine", "xlsx")
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                if sum(member.file_size for member in archive.infolist()) > unpacked_limit(path):
+                    raise too_large(unpacked_limit(path))
+        with calamine.CalamineWorkbook.from_path(path) as workbook:
+            names = workbook.sheet_names
+            if sheet is None:
+                filled = [name for name in names if workbook.get_sheet_by_name(name).start is not None]
+                if len(filled) > 1:
+                    raise TastebridgeError(f"has the sheets {', '.join(filled)}; set `sheet` to one of them")
+                sheet = (filled or names)[0]
+            choices = {str(index + 1): name for index, name in enumerate(names)} | {name: name for name in names}
+            if str(sheet) not in choices:
+                raise TastebridgeError(unknown("sheet", sheet, names))
+            name = choices[str(sheet)]
+            return name, _as_csv(workbook.get_sheet_by_name(name).to_python(skip_empty_area=False))
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise TastebridgeError(f"cannot be read as a workbook ({error}); if it is a zip archive, unpack it") from None
