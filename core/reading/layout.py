@@ -9,7 +9,9 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Literal
 
+from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.reading.ids import clean_id, unguard_formula
 from tastebridge.core.reading.roles import ANY_USUAL_NAME, plain
 from tastebridge.core.reading.settings import RatingsFile, TableFile
@@ -55,7 +57,7 @@ class Dialect:
     def records(self, lines: Iterable[str]) -> Iterator[Record]:
         """The rows of normalised lines that are not empty."""
         csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE))
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         reader = csv.reader(lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=self.delimiter != " ")
         previous = 0
         for cells in reader:
@@ -74,6 +76,10 @@ class Layout:
     @property
     def width(self) -> int:
         return self.header.filled if self.header else _commonest(len(row.cells) for row in self.rows)
+
+    @property
+    def splits(self) -> bool:
+        return self.width > 1 or _commonest(len(row.cells) for row in self.rows) > 1
 
 
 class LayoutDetector:
@@ -96,15 +102,14 @@ class LayoutDetector:
         whole, spaced = self._split(lines, UNIT_SEPARATOR), self._split(lines, " ")
         if self.may_be_list and any(self._is_known(row.cells[0]) for row in whole.rows):
             return whole
-        layouts = [layout for layout in (self._split(lines, each) for each in _SEPARATORS) if layout.width > 1]
-        for layout in (*layouts, spaced):
-            # Any title that mentions "user" and "item" has two names once split at its spaces.
-            if layout.header and self.count_names(layout.header) > 1 and (layout is not spaced or not layouts):
+        layouts = [layout for layout in (self._split(lines, each) for each in _SEPARATORS) if layout.splits]
+        for layout in layouts or [whole, spaced]:
+            if self.count_names(layout.header) >= min(2, layout.width):
                 return layout
         if whole.rows and all(_SPACED_RATING.fullmatch(row.cells[0]) for row in whole.rows):
             return spaced
         if layouts:
-            return next((layout for layout in layouts if layout.header and self.count_names(layout.header)), layouts[0])
+            return max(layouts, key=self._evidence)
         if self.may_be_list and not any(self._is_known(cell) for row in spaced.rows for cell in row.cells):
             return whole
         return spaced if spaced.width > 1 else whole
@@ -118,8 +123,11 @@ class LayoutDetector:
     def _find_header(self, rows: list[Record]) -> int | None:
         if self.file.header is False:
             return None
-        if self.file.header not in (None, True):
-            return next((index for index, row in enumerate(rows) if row.line >= (self.file.header or 0)), None)
+        if self.file.header is not None and self.file.header is not True:
+            lines = [row.line for row in rows]
+            if self.file.header not in lines:
+                raise TastebridgeError(f"`header` points to line {self.file.header}, which is empty or too far down")
+            return lines.index(self.file.header)
         width = _commonest(row.filled for row in rows)
         leading = []
         for row in rows[:MAX_TITLE_ROWS]:
@@ -127,20 +135,26 @@ class LayoutDetector:
             if self.count_names(row) < 2 and sum(map(bool, row.cells)) >= width and self._has_data(row):
                 break
         counts = [self.count_names(row) if row.filled >= min(width, 2) else 0 for row in leading]
-        if max(counts) > 1:
+        if max(counts) >= min(width, 2):
             return counts.index(max(counts))
         first = next(index for index, row in enumerate(rows) if row.filled >= width)
-        if first >= len(leading) or (self._has_data(rows[first]) and not self.file.header):
+        if first >= len(leading) or self._has_data(rows[first]):
             return 0 if self.file.header else None
         if self.file.header or self._heads_numbers(rows[first], rows[first + 1 :]):
             return first
         return first if counts[first] and not self._recurs(rows[first], rows[first + 1 :]) else None
 
+    def _evidence(self, layout: Layout) -> tuple[int, int]:
+        """The right separator sets column names and numbers free."""
+        numbers = sum(bool(re.fullmatch(r"-?[\d.,]+", cell)) for row in layout.rows[:20] for cell in row.cells)
+        return self.count_names(layout.header), numbers
+
     def _is_known(self, cell: str) -> bool:
         return unguard_formula(clean_id(cell)) in self.known
 
-    def count_names(self, row: Record) -> int:
-        return len({plain(cell) for cell in row.cells if len(cell) < 200 and not self._is_known(cell)} & self.names)
+    def count_names(self, row: Record | None) -> int:
+        cells = row.cells if row else []
+        return len({plain(cell) for cell in cells if len(cell) < 200 and not self._is_known(cell)} & self.names)
 
     def _has_data(self, row: Record) -> bool:
         return any(NUMBER.fullmatch(cell) or cell.lower() in self.values or self._is_known(cell) for cell in row.cells)

@@ -31,12 +31,16 @@ def read_links(file: TableFile, source_ids: Collection[str], target_ids: Collect
         columns = table.fetch({*for_source, *for_target})
         in_source = {column: columns.where(column, sources.__contains__) for column in for_source}
         in_target = {column: columns.where(column, targets.__contains__) for column in for_target}
-        linked = {(a, b): int((in_source[a] & in_target[b]).sum()) for a, b in product(for_source, for_target) if a != b}
+        linked = {
+            (a, b): int((in_source[a] & in_target[b]).sum()) for a, b in product(for_source, for_target) if a != b
+        }
         (source, target), *others = sorted(linked, key=linked.__getitem__, reverse=True)
         if not linked[source, target]:
             raise TastebridgeError("no row links an id of the source to an id of the target")
         if others and linked[source, target] < _CLEAR_LEAD * linked[others[0]]:
-            raise cannot_tell(table, "source", "more than one pair of columns fits the two domains' ids", " and `target` likewise")
+            raise cannot_tell(
+                table, "source", "more than one pair of columns fits the two domains' ids", " and `target` likewise"
+            )
         if others:
             log.info("%s: %s has the source's ids, %s the target's", file.origin, *map(table.label, (source, target)))
         columns.keep &= columns.where(source, bool) & columns.where(target, bool)

@@ -77,7 +77,8 @@ def _mostly_known(cells: list[str], known: Container[str]) -> bool:
 
 def _plain_id(table: Table, role: str) -> dict[str, int]:
     """Where a table has one kind of id, its column may be called just that."""
-    return {role: index for index, name in enumerate(table.header or ()) if plain(name) == "id"}
+    names = [plain(name) for name in table.header or ()]
+    return {role: names.index("id")} if "id" in names else {}
 
 
 def read_titles(file: TableFile) -> dict[str, str]:

@@ -26,7 +26,10 @@ USUAL_NAMES: dict[str, list[set[str]]] = {
         _spellings("rating ratings overall overallrating overallscore reviewoverall"),
         _spellings("stars score grade starrating userrating bookrating"),
     ],
-    "time": [_spellings("time timestamp datetime unixtime unixreviewtime"), _spellings("date ts ratedat createdat reviewtime reviewdate")],
+    "time": [
+        _spellings("time timestamp datetime unixtime unixreviewtime"),
+        _spellings("date ts ratedat createdat reviewtime reviewdate"),
+    ],
     "title": [_spellings(_ITEMS, "title") | {"title"}, _spellings(_ITEMS, "name") | {"name"}],
     "source": [{"source", "sourceid"}],
     "target": [{"target", "targetid"}],

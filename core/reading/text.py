@@ -40,6 +40,12 @@ def open_text(
     layout = detector.detect(lines, separator)
     start = layout.header.last_line if layout.header else layout.rows[0].line - 1 if layout.rows else 0
     check_width(layout.width)
+    for row in layout.above:
+        if not file.header and sum(map(bool, row.cells)) >= layout.width:
+            raise TastebridgeError(
+                f"line {row.line} looks like data, but stands above what looks like the header; "
+                f"set `header: {start}` to ignore the lines above it, or `header: false`"
+            )
     _write(copy, map(layout.dialect.normalise, chain(lines[start:], [stream.read()], blocks)))
     if layout.header and (layout.above or not (file.header or detector.count_names(layout.header))):
         above = f" and ignored the {len(layout.above)} above it" if layout.above else ""
@@ -89,7 +95,7 @@ def _locate(copy: Path, dialect: Dialect, start: int, in_view: Callable[[Record]
 def _check_rejects(table: Table, copy: Path, dialect: Dialect, start: int) -> None:
     # An open quotation mark swallows the rows after it. Those come first, as they must never be skipped as one row.
     rejects = table.db.sql(f"""
-        SELECT line_byte_position, csv_line, error_type, contains(trim(csv_line, chr(10)), chr(10))
+        SELECT line_byte_position - 1, csv_line, error_type, contains(trim(csv_line, chr(10)), chr(10))
             AND error_type NOT LIKE '%COLUMNS' AS swallows, count(DISTINCT line_byte_position) OVER ()
         FROM reject_errors WHERE trim(csv_line, {_WHITESPACE} || chr(10) || {literal(dialect.delimiter)}) <> ''
         ORDER BY swallows DESC, line_byte_position LIMIT 1
@@ -120,7 +126,9 @@ def _open_json_lines(db: "DuckDBPyConnection", copy: Path, file: TableFile) -> T
     pointers = ", ".join(literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in header)
     db.execute("CREATE MACRO json_text(v) AS CASE WHEN ends_with(v, '.0') THEN left(v, -2) ELSE v ->> '$' END")
     cells = ", ".join(f"json_text(v[{index + 1}]) AS c{index}" for index in range(len(header)))
-    db.execute(f"CREATE VIEW cells AS SELECT {cells} FROM (SELECT json_extract(object, [{pointers}]) AS v FROM objects)")
+    db.execute(
+        f"CREATE VIEW cells AS SELECT {cells} FROM (SELECT json_extract(object, [{pointers}]) AS v FROM objects)"
+    )
     table = Table(file, db, header, len(header), sample_of(db), {"format": "JSON Lines"})
     valid = db.execute(f"SELECT {is_object} AS valid FROM lines").fetchnumpy()["valid"]
     locate = partial(_locate, copy, dialect, 0, lambda record: len(record.cells) == 1)

@@ -41,8 +41,8 @@ def open_memory(db: "DuckDBPyConnection", copy: Path, file: TableFile) -> Table:
         data = {str(name): np.ascontiguousarray(column) for name, column in data.items()}
     elif isinstance(data, list | tuple | set | range):
         if data and all(isinstance(row, Mapping) for row in data):
-            keys = list({key: None for row in data for key in row})
-            return _open_rows(db, copy, file, keys, ([row.get(key) for key in keys] for row in data))
+            keys = list({key: None for row in file.data for key in row})
+            return _open_rows(db, copy, file, keys, ([row.get(key) for key in keys] for row in file.data))
         rows = [row if isinstance(row, list | tuple) else [row] for row in data]
         if len(set(map(len, rows))) > 1:
             raise TastebridgeError("its rows must all have the same length")
@@ -54,8 +54,15 @@ def open_memory(db: "DuckDBPyConnection", copy: Path, file: TableFile) -> Table:
         db.register("stream", data.__arrow_c_stream__())
         db.execute("CREATE TABLE frame AS FROM stream")
         return _open_relation(db, "frame", file, "data in memory")
+    else:
+        data = data.apply(_without_mixed_floats) if len(data) else data
     db.register("frame", data)
     return _open_relation(db, "frame", file, "data in memory")
+
+
+def _without_mixed_floats(column: Any) -> Any:
+    """DuckDB would spell the 7.0 in a pandas column of mixed objects with its point."""
+    return column.map(_as_text) if column.dtype == object and float in set(map(type, column)) else column
 
 
 def _header(names: list[Any]) -> list[str] | None:

@@ -3,8 +3,6 @@
 import math
 import re
 
-import numpy as np
-
 from tastebridge.core.arrays import Floats
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.reading.settings import RatingsFile
@@ -43,7 +41,9 @@ def rating_sql(column: int, file: RatingsFile) -> str:
 
 def looks_like_times(cells: list[str]) -> bool:
     """Whether most cells are dates, or numbers large enough to be seconds since 1970."""
-    times = [_DATE.fullmatch(cell) or (NUMBER.fullmatch(cell) and float(cell.replace(",", ".")) > 1e8) for cell in cells]
+    times = [
+        _DATE.fullmatch(cell) or (NUMBER.fullmatch(cell) and float(cell.replace(",", ".")) > 1e8) for cell in cells
+    ]
     return sum(map(bool, times)) > len(cells) / 2
 
 
@@ -57,10 +57,11 @@ def time_sql(table: Table, column: int, day_first: bool | None) -> str:
         dates += [mark.join((*order, year)) for mark in "/-" for year in ("%y", "%Y")]
     dates += [date.replace("%d.%m", "%m.%d") if day_first is False else date for date in _PLAIN_DATES]
     formats = ", ".join(literal(date + clock) for date in dates for clock in _CLOCKS)
+    # Only TIMESTAMPTZ honours an offset, but it is far slower.
     return f"""coalesce(
         try_cast({cell} AS DOUBLE),
         CASE WHEN NOT regexp_matches({cell}, '^\\s*\\d{{4}}[-/]') THEN epoch(try_strptime({text}, [{formats}]))
-            WHEN length({cell}) <= 19 AND NOT contains({cell}, '+') THEN epoch(try_cast({cell} AS TIMESTAMP))
+            WHEN strlen({cell}) = 10 OR {cell} LIKE '____-__-_____:__:__' THEN epoch(try_cast({cell} AS TIMESTAMP))
             ELSE epoch(try_cast({cell} AS TIMESTAMPTZ)) END,
         try_cast(replace({cell}, ',', '.') AS DOUBLE),
         CASE WHEN trim({cell}) <> '' THEN 'inf'::DOUBLE ELSE 'nan'::DOUBLE END)"""
