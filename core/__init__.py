@@ -1,0 +1,104 @@
+"""The public API, for programs and for plugins alike."""
+
+from tastebridge.core.arrays import Array, Floats, Mask, Rows, for_kernel
+from tastebridge.core.biases import Biases, fit_biases
+from tastebridge.core.choice import Choice, choose
+from tastebridge.core.component import Component
+from tastebridge.core.config import Config, FilePath, OneOrMore
+from tastebridge.core.context import Context, spans
+from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.ratings import Ratings, Side, other, stable_order, starts_of
+from tastebridge.core.engine.project import Project, fit
+from tastebridge.core.errors import TastebridgeError, import_extra, unknown
+from tastebridge.core.experiments.measures import Measures, Metric
+from tastebridge.core.experiments.metrics import discounts
+from tastebridge.core.experiments.results import metric_table, summary_table
+from tastebridge.core.experiments.runner import evaluate, run_experiment
+from tastebridge.core.experiments.split import Fold, Split
+from tastebridge.core.factors import Factors
+from tastebridge.core.hooks import hookimpl
+from tastebridge.core.kernels import lanes
+from tastebridge.core.kernels.chance import random_below, random_bits
+from tastebridge.core.kernels.compiler import inline_kernel, kernel
+from tastebridge.core.kernels.layout import LANES, padded
+from tastebridge.core.model import Model
+from tastebridge.core.predictor import Predictor
+from tastebridge.core.reading import RatingsFile, TableFile
+from tastebridge.core.stages.aggregator import Aggregator
+from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig
+from tastebridge.core.stages.latent_model import LatentModel
+from tastebridge.core.stages.mapper import Mapper
+from tastebridge.core.stages.method import FactorMethod, Method
+from tastebridge.core.stages.selection import Selection
+from tastebridge.core.table import Table
+from tastebridge.core.terminal.dataset_options import dataset_from_options, dataset_options
+from tastebridge.core.terminal.options import FILE, common_options, current_project, output_format, show
+from tastebridge.core.topn import TopLists
+
+__all__ = [
+    "FILE",
+    "LANES",
+    "Aggregator",
+    "Array",
+    "Biases",
+    "Choice",
+    "Component",
+    "Config",
+    "Context",
+    "Dataset",
+    "Evaluator",
+    "EvaluatorConfig",
+    "FactorMethod",
+    "Factors",
+    "FilePath",
+    "Floats",
+    "Fold",
+    "LatentModel",
+    "Mapper",
+    "Mask",
+    "Measures",
+    "Method",
+    "Metric",
+    "Model",
+    "OneOrMore",
+    "Predictor",
+    "Project",
+    "Ratings",
+    "RatingsFile",
+    "Rows",
+    "Selection",
+    "Side",
+    "Split",
+    "Table",
+    "TableFile",
+    "TastebridgeError",
+    "TopLists",
+    "choose",
+    "common_options",
+    "current_project",
+    "dataset_from_options",
+    "dataset_options",
+    "discounts",
+    "evaluate",
+    "fit",
+    "fit_biases",
+    "for_kernel",
+    "hookimpl",
+    "import_extra",
+    "inline_kernel",
+    "kernel",
+    "lanes",
+    "metric_table",
+    "other",
+    "output_format",
+    "padded",
+    "random_below",
+    "random_bits",
+    "run_experiment",
+    "show",
+    "spans",
+    "stable_order",
+    "starts_of",
+    "summary_table",
+    "unknown",
+]

@@ -9,3 +9,8 @@ Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Rows = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+
+
+def for_kernel(array: Array, dtype: type[np.generic]) -> Array:
+    """The array as kernels take it: contiguous and writable, since numba compiles again for any other kind."""
+    return np.require(array, dtype, ["C", "W"])

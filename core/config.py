@@ -4,8 +4,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
-from pydantic import model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from tastebridge.core.errors import TastebridgeError, unknown
@@ -49,7 +56,9 @@ def _beside_registry(path: Path, info: ValidationInfo) -> Path:
 FilePath = Annotated[Path, AfterValidator(_beside_registry)]
 """A path; in a registry, relative to the registry's folder."""
 
-OneOrMore = Annotated[tuple[T, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])]
+OneOrMore = Annotated[
+    tuple[T, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
+]
 """A list that may be written as its only entry."""
 
 ConfigT = TypeVar("ConfigT", bound=BaseModel)

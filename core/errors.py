@@ -10,6 +10,13 @@ class TastebridgeError(Exception):
     """A mistake in data, settings or usage. The command line prints it without a traceback."""
 
 
+def describe(error: BaseException) -> str:
+    """One line for any error; ours need no class name in front."""
+    if isinstance(error, TastebridgeError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".partition("\n")[0]
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
     """Say that `name` is no valid `kind`, and point to the nearest one that is."""
     names = sorted(valid)

@@ -1,0 +1,1 @@
+"""Ratings as row numbers, and the ids that those numbers stand for."""

@@ -1,0 +1,1 @@
+"""The registry, and the work that it describes."""

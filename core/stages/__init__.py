@@ -1,0 +1,1 @@
+"""The contract of each stage that plugins can provide."""

@@ -1,0 +1,16 @@
+"""The SQLite store of runs, metrics and models."""
+
+from pathlib import Path
+
+from tastebridge.core.store.database import Database
+from tastebridge.core.store.models import Models
+from tastebridge.core.store.runs import Runs
+
+
+class Store:
+    """Each call opens its own connection, so threads and processes can share a store."""
+
+    def __init__(self, path: Path) -> None:
+        self.database = Database(path)
+        self.runs = Runs(self.database)
+        self.models = Models(self.database)

@@ -1,0 +1,1 @@
+"""What commands share: options, notes and progress on stderr, rows on stdout."""

@@ -1,0 +1,10 @@
+"""Built-in commands beyond those of `cli.py`."""
+
+import click
+
+from tastebridge.core import hookimpl
+
+
+@hookimpl
+def tastebridge_commands() -> list[click.Command]:
+    return []

@@ -1,0 +1,163 @@
+"""Finds plugins and indexes what they provide. A broken plugin is reported and left out; the rest keep working."""
+
+import functools
+import hashlib
+import importlib.metadata
+import logging
+import sys
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import click
+import pluggy
+
+from tastebridge.core import hooks
+from tastebridge.core.component import Component
+from tastebridge.core.errors import TastebridgeError, describe, unknown
+
+COMMAND = "command"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a plugin came from: a distribution and its version, or a file and a hash of its text."""
+
+    name: str
+    version: str
+
+
+@dataclass(frozen=True)
+class PluginFile:
+    """A single-file plugin, held as text so that it can travel to a worker on another machine."""
+
+    path: str
+    source: bytes
+
+    @classmethod
+    def read(cls, path: Path) -> "PluginFile":
+        try:
+            return cls(str(path), path.read_bytes())
+        except OSError as error:
+            raise TastebridgeError(f"cannot read the plugin file {path}: {error.strerror}") from None
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(Path(self.path).name, hashlib.sha256(self.source).hexdigest()[:12])
+
+    def load(self) -> ModuleType:
+        name = f"tastebridge_plugin_{self.origin.version}"
+        if name not in sys.modules:
+            module = sys.modules[name] = ModuleType(name)
+            module.__file__ = self.path
+            try:
+                exec(compile(self.source, self.path, "exec"), vars(module))
+            except BaseException:
+                del sys.modules[name]
+                raise
+        return sys.modules[name]
+
+
+@dataclass(frozen=True)
+class Entry:
+    provided: Any
+    origin: Origin
+
+
+class Catalog:
+    """Every component and command in reach. `disable` names distributions, entry points or plugin files."""
+
+    def __init__(self, files: Iterable[PluginFile] = (), disable: Collection[str] = ()) -> None:
+        self.entries: dict[tuple[str, str], Entry] = {}
+        self.problems: list[str] = []
+        self._recipe = (tuple(files), tuple(disable))
+        plugins: list[tuple[str, Origin, Callable[[], object]]] = [
+            (point.name, _origin_of(point.dist), point.load)
+            for point in importlib.metadata.entry_points(group=hooks.PROJECT)
+        ]
+        # Ours come first, so that installing a package never changes what a name in use means.
+        plugins.sort(key=lambda plugin: (plugin[1].name != hooks.PROJECT, plugin[1].name, plugin[0]))
+        plugins += [(Path(file.path).stem, file.origin, file.load) for file in self._recipe[0]]
+        names = {name for plugin in plugins for name in (plugin[0], plugin[1].name)}
+        self.problems += [f"plugins.disable: {unknown('plugin', name, names)}" for name in disable if name not in names]
+        for name, origin, load in plugins:
+            if name not in disable and origin.name not in disable:
+                try:
+                    self._add(_provided_by(load()), origin)
+                except (Exception, SystemExit) as error:
+                    self.problems.append(f"plugin '{name}' from {origin.name} is left out: {describe(error)}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Catalog, self._recipe
+
+    def _add(self, provided: list[tuple[str, Any]], origin: Origin) -> None:
+        for stage, thing in provided:
+            holder = self.entries.setdefault((stage, thing.name), Entry(thing, origin))
+            if holder.provided is not thing:
+                self.problems.append(
+                    f"{stage} '{thing.name}' from {origin.name} is left out: {holder.origin.name} has that name"
+                )
+
+    def named(self, stage: str) -> dict[str, Any]:
+        return {name: entry.provided for (kind, name), entry in self.entries.items() if kind == stage}
+
+    def find(self, stage: str, name: str) -> type[Component]:
+        if (stage, name) not in self.entries:
+            raise TastebridgeError(unknown(stage, name, self.named(stage)))
+        component: type[Component] = self.entries[stage, name].provided
+        return component
+
+    def versions(self) -> dict[str, str]:
+        return {entry.origin.name: entry.origin.version for entry in self.entries.values()}
+
+    def report_problems(self) -> None:
+        for problem in self.problems:
+            logging.getLogger("tastebridge").warning(problem)
+
+
+@functools.cache
+def installed_catalog() -> Catalog:
+    """The catalog without a registry: installed packages only."""
+    return Catalog()
+
+
+@functools.cache
+def _origin_of(distribution: importlib.metadata.Distribution | None) -> Origin:
+    assert distribution is not None, "entry_points() always gives the distribution"
+    metadata = distribution.metadata
+    return Origin(metadata["Name"], metadata["Version"])
+
+
+def _provided_by(plugin: object) -> list[tuple[str, Any]]:
+    """Call one plugin's hooks. It has a manager to itself, so each fault and each class has a known owner."""
+    manager = pluggy.PluginManager(hooks.PROJECT)
+    manager.add_hookspecs(hooks)
+    valid = set(vars(manager.hook))
+    manager.register(plugin)
+    used = [caller.name for caller in manager.get_hookcallers(plugin) or []]
+    if not used:
+        raise TastebridgeError("it has no function marked @hookimpl")
+    provided = []
+    for hook in used:
+        if hook not in valid:
+            raise TastebridgeError(unknown("hook", hook, valid))
+        base = hooks.STAGE_OF_HOOK.get(hook)
+        for things in getattr(manager.hook, hook)():
+            for thing in things:
+                _check_provided(hook, base, thing)
+                provided.append((base.stage if base else COMMAND, thing))
+    return provided
+
+
+def _check_provided(hook: str, base: type[Component] | None, thing: Any) -> None:
+    if base is None:
+        if not isinstance(thing, click.Command):
+            raise TastebridgeError(f"{hook} gave {thing!r}, which is not a click command")
+    elif not (isinstance(thing, type) and issubclass(thing, base)):
+        raise TastebridgeError(f"{hook} gave {thing!r}, which is not a subclass of {base.__name__}")
+    elif not isinstance(getattr(thing, "name", None), str):
+        raise TastebridgeError(f"{thing.__name__} has no `name`")
+    elif missing := getattr(thing, "__abstractmethods__", None):
+        raise TastebridgeError(f"{thing.__name__} does not define {', '.join(sorted(missing))}")

@@ -1,0 +1,38 @@
+"""The base of everything a plugin provides."""
+
+import functools
+import inspect
+import typing
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from tastebridge.core.config import Config, validate
+
+
+class Component:
+    """One interchangeable part.
+
+    A subclass sets `name`, and annotates `config` with its own `Config` class if it has settings. Whatever `fit` leaves
+    in attributes is saved with the model, except attributes that start with an underscore.
+    """
+
+    stage: ClassVar[str]
+    name: ClassVar[str]
+    config: Config
+
+    def __init__(self, config: Config | None = None, /, **settings: object) -> None:
+        self.config = validate(self.config_class(), settings) if config is None else config
+
+    @classmethod
+    @functools.cache
+    def config_class(cls) -> type[Config]:
+        owner = next(base for base in cls.__mro__ if "config" in inspect.get_annotations(base))
+        kind: type[Config] = typing.get_type_hints(owner)["config"]
+        return kind
+
+    def state(self) -> dict[str, Any]:
+        """What to save: arrays, sparse matrices, JSON values, other components, and lists or dicts of these."""
+        return {key: value for key, value in vars(self).items() if key != "config" and not key.startswith("_")}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        vars(self).update(state)

@@ -1,0 +1,97 @@
+"""What the engine lends a component while it works: a seed, threads and a progress display."""
+
+import functools
+import hashlib
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import psutil
+
+if TYPE_CHECKING:
+    from tastebridge.core.choice import Choice
+    from tastebridge.core.component import Component
+
+T = TypeVar("T")
+R = TypeVar("R")
+C = TypeVar("C", bound="Component")
+Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+MAX_THREADS = 256
+
+
+@functools.cache
+def all_cores() -> int:
+    process = psutil.Process()
+    return min(len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1, MAX_THREADS)
+
+
+@functools.cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """One pool per process: a forked child must not wait for its parent's threads."""
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="tastebridge")
+
+
+def no_progress(steps: Sequence[T], description: str) -> Iterable[T]:
+    return steps
+
+
+@dataclass(frozen=True)
+class Context:
+    seed: int = 0
+    threads: int = field(default_factory=all_cores)
+    progress: Progress = no_progress
+
+    def child(self, label: object) -> "Context":
+        """The same context with a seed of its own, for one named part of the work."""
+        digest = hashlib.sha256(f"{self.seed}/{label}".encode()).digest()
+        return replace(self, seed=int.from_bytes(digest[:7]))
+
+    def rng(self) -> np.random.Generator:
+        """A new generator that starts from the seed."""
+        return np.random.default_rng(self.seed)
+
+    def track(self, steps: Sequence[T], description: str) -> Iterable[T]:
+        """Iterate, with a progress bar if someone is watching."""
+        return self.progress(steps, description)
+
+    def fit(self, choice: "Choice[C]", *inputs: object) -> C:
+        """Build a chosen component and call its `fit(*inputs, context)`."""
+        component: Any = choice.build()
+        component.fit(*inputs, self)
+        fitted: C = component
+        return fitted
+
+    def map(self, function: Callable[[T], R], jobs: Iterable[T]) -> list[R]:
+        """Run the jobs on up to `threads` threads; results are in the jobs' order. Ctrl-C acts between jobs."""
+        waiting = deque(enumerate(jobs))
+        results: list[Any] = [None] * len(waiting)
+
+        def work() -> None:
+            try:
+                while True:
+                    try:
+                        position, job = waiting.popleft()
+                    except IndexError:
+                        return
+                    results[position] = function(job)
+            finally:
+                waiting.clear()
+
+        # The caller works too, so nested calls cannot starve the pool.
+        helpers = [_pool(os.getpid()).submit(work) for _ in range(min(self.threads, len(waiting)) - 1)]
+        try:
+            work()
+        finally:
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+        return results
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """Cut `count` rows into jobs of `size`. Sizes never depend on the thread count, so results do not either."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -1,0 +1,60 @@
+"""The text behind row numbers."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tastebridge.core.arrays import Rows
+from tastebridge.core.packing import storable
+from tastebridge.core.reading.records import IdColumn
+
+UNKNOWN = -1
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Ids:
+    """Ids in sorted order, so that the order of a file's rows cannot change a model."""
+
+    names: list[str]
+    titles: list[str] | None = None
+
+    @classmethod
+    def of(cls, names: Iterable[str], titles: Mapping[str, str] | None = None) -> "Ids":
+        ordered = sorted(set(names))
+        return cls(ordered, [titles.get(name, "") for name in ordered] if titles else None)
+
+    @cached_property
+    def _row_of(self) -> dict[str, int]:
+        return dict(zip(self.names, range(len(self.names)), strict=True))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._row_of
+
+    def rows(self, names: Iterable[str]) -> Rows:
+        """The row of each id, or UNKNOWN."""
+        find = self._row_of.get
+        return np.array([find(name, UNKNOWN) for name in names], np.int32)
+
+    def rows_in(self, column: IdColumn) -> Rows:
+        return self.rows(column.names)[column.codes]
+
+    def title(self, row: int) -> str:
+        """What to call a row in front of people."""
+        return (self.titles and self.titles[row]) or self.names[row]
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The ids of a dataset. The shared side's ids cover every domain."""
+
+    users: Ids
+    items: Ids
+    sources: tuple[Ids, ...] = ()
+    """For each source, the ids of its side that is not shared."""

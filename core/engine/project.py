@@ -1,0 +1,152 @@
+"""A registry, its plugins and its store: what every command works on."""
+
+import logging
+import os
+import time
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tastebridge.core.catalog import Catalog, PluginFile, installed_catalog
+from tastebridge.core.choice import Choice
+from tastebridge.core.config import validate
+from tastebridge.core.context import Context, Progress, all_cores, no_progress
+from tastebridge.core.data.loading import DatasetSpec, load_dataset
+from tastebridge.core.engine.document import Document
+from tastebridge.core.engine.registry import DEFAULT_METHOD, ModelSpec, Registry, entry
+from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.model import Model
+from tastebridge.core.packing import fingerprint, pack, unpack
+from tastebridge.core.predictor import Predictor
+from tastebridge.core.stages.method import Method
+from tastebridge.core.store import Store
+from tastebridge.core.store.models import check_model_name
+from tastebridge.core.store.runs import Run
+
+REGISTRY_NAME = "registry.yaml"
+DEMO_REGISTRY = Path(__file__).parents[2] / REGISTRY_NAME
+_NUMERIC_LIBRARIES = ("numpy", "scipy", "numba")
+log = logging.getLogger("tastebridge")
+
+
+class Project:
+    """Without arguments: `registry.yaml` in the current folder, or else the demo's, and the store that it names."""
+
+    def __init__(
+        self,
+        registry: str | os.PathLike[str] | None = None,
+        store: str | os.PathLike[str] | None = None,
+        *,
+        threads: int | None = None,
+        progress: Progress = no_progress,
+    ) -> None:
+        self.is_demo = registry is None and not Path(REGISTRY_NAME).exists()
+        self._path = Path(registry or REGISTRY_NAME)
+        self._store_path = store or os.environ.get("TASTEBRIDGE_STORE")
+        self._threads = threads or all_cores()
+        self._progress = progress
+
+    @cached_property
+    def _document(self) -> Document:
+        return Document.read(DEMO_REGISTRY if self.is_demo else self._path)
+
+    def _validated(self, content: object, **context: object) -> Registry:
+        return validate(Registry, content or {}, self._document.locate, folder=self._path.parent, **context)
+
+    @cached_property
+    def _header(self) -> Registry:
+        """The part that must be read before plugins load. Using a stored model needs no more."""
+        if self.is_demo:
+            return validate(Registry, {})
+        content = self._document.content
+        if isinstance(content, dict):
+            content = {key: value if key in ("store", "plugins") else {} for key, value in content.items()}
+        return self._validated(content)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        plugins = self._header.plugins
+        if plugins.files or plugins.disable:
+            catalog = Catalog(map(PluginFile.read, plugins.files), plugins.disable)
+        else:
+            catalog = installed_catalog()
+        catalog.report_problems()
+        return catalog
+
+    @cached_property
+    def registry(self) -> Registry:
+        methods, content = self.catalog.named(Method.stage), self._document.content or {}
+        names = {key: [*content[key]] if isinstance(content.get(key), dict) else [] for key in ("datasets", "models")}
+        names["models"] += methods
+        return self._validated(content, catalog=self.catalog, names=names)
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(Path(self._store_path or self._header.store).expanduser())
+
+    def context(self, seed: int = 0) -> Context:
+        return Context(seed, self._threads, self._progress)
+
+    def versions(self) -> dict[str, str]:
+        """Of every plugin's distribution, and of the libraries that results depend on."""
+        from importlib.metadata import version
+
+        return self.catalog.versions() | {library: version(library) for library in _NUMERIC_LIBRARIES}
+
+    def model_settings(self, name: str) -> dict[str, Any]:
+        """A model as the registry spells it, or a method with its defaults."""
+        models = {} if self.is_demo and name in self.catalog.named(Method.stage) else self.registry.models
+        written = self._document.content["models"][name] if name in models else name
+        return dict(written) if isinstance(written, Mapping) else {"method": written}
+
+    def method(self, model: object) -> Choice[Method]:
+        """Validate a model given by name, as settings, or as a component."""
+        settings = self.model_settings(model) if isinstance(model, str) else model
+        return validate(ModelSpec, {"model": settings}, catalog=self.catalog, folder=self._path.parent).model
+
+    def fit(
+        self, name: str, dataset: object, model: object = DEFAULT_METHOD, *, seed: int = 0, kind: str = "fit"
+    ) -> Model:
+        """Fit a model and store it under `name`. `dataset` and `model` are registry entries or their names."""
+        check_model_name(name)
+        choice, started = self.method(model), time.perf_counter()
+        spec = (
+            entry(self.registry.datasets, "dataset", dataset)
+            if isinstance(dataset, str)
+            else validate(DatasetSpec, dataset)
+        )
+        data, labels = load_dataset(spec)
+        choice.build().check(data)
+        loaded = time.perf_counter()
+        config = {"dataset": spec.model_dump(mode="json"), "model": choice.settings()}
+        run = Run(kind, name, choice.component.name, config, seed, fingerprint((data, labels)), self.versions())
+        with self.store.runs.recording([run]) as (run_id,):
+            fitted = Model(Predictor.fit(choice, data, self.context(seed)), labels)
+            timings = {"read": loaded - started, "fit": time.perf_counter() - loaded}
+            stored = self.store.models.add(name, pack(fitted), run_id, timings)
+        log.info(f"Stored '{name}', version {stored.version} (run {run_id}), in {self.store.database.path}.")
+        return fitted
+
+    def load(self, name: str) -> Model:
+        """The current model of that name, or with `name@2` an earlier version."""
+        model = unpack(self.store.models.read(name)[1], self.catalog)
+        if not isinstance(model, Model):
+            raise TastebridgeError(f"'{name}' is not a model")
+        return model
+
+
+def fit(
+    target: object,
+    source: object = (),
+    *,
+    shared: str = "users",
+    method: object = DEFAULT_METHOD,
+    seed: int = 0,
+    threads: int | None = None,
+    **settings: object,
+) -> Model:
+    """Fit a model without storing it. A domain is a path, a data frame, a sparse matrix or a registry's file entry."""
+    spec = validate(ModelSpec, {"model": {"method": method, **settings} if settings else method, "seed": seed})
+    data, labels = load_dataset(validate(DatasetSpec, {"target": target, "source": source, "shared": shared}))
+    return Model(Predictor.fit(spec.model, data, Context(spec.seed, threads or all_cores())), labels)

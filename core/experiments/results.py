@@ -1,0 +1,59 @@
+"""Stored runs as tables."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable
+
+from tastebridge.core.store import Store
+from tastebridge.core.store.runs import Run
+from tastebridge.core.table import Table
+
+LIST_TRAITS = ("popularity", "coverage")
+"""Figures that describe lists without being better or worse."""
+
+
+def metric_table(store: Store, runs: Iterable[Run]) -> Table:
+    """A row per run, condition and metric: the mean and standard deviation over the repeats that succeeded."""
+    rows = []
+    for run in runs:
+        repeats = defaultdict(list)
+        for trial in store.runs.trials(run.id):
+            for metric, value in trial.metrics.items():
+                repeats[trial.condition, metric].append(value)
+        rows += [
+            {
+                "run": run.id,
+                "experiment": run.name,
+                "model": run.model,
+                "condition": condition,
+                "metric": metric,
+                "mean": statistics.fmean(values),
+                "sd": statistics.stdev(values) if len(values) > 1 else None,
+                "repeats": len(values),
+            }
+            for (condition, metric), values in repeats.items()
+        ]
+    return Table.of(rows, ("run", "experiment", "model", "condition", "metric", "mean", "sd", "repeats"))
+
+
+def summary_table(store: Store, runs: Iterable[Run]) -> Table:
+    """A row per condition and run, with each metric's mean in a column."""
+    groups: dict[tuple[str, str], dict[int, dict[str, object]]] = defaultdict(dict)
+    for row in metric_table(store, runs):
+        labels = {name: row[name] for name in ("experiment", "condition", "model", "run")}
+        cells = groups[row["experiment"], row["condition"]].setdefault(row["run"], labels)
+        if row["metric"] not in LIST_TRAITS:
+            cells[row["metric"]] = row["mean"]
+    rows = [row for group in groups.values() for row in group.values()]
+    errors = [name for name in ("rmse", "mae") if any(name in row for row in rows)]
+    return Table.of(rows, ("experiment", "condition", "model", "run", *errors))
+
+
+def run_table(store: Store) -> Table:
+    versions = {version.run: version.version for version in store.models.versions()}
+    names = ("id", "kind", "name", "version", "model", "status", "started", "seconds", "error")
+    rows = [
+        vars(run) | {"version": versions.get(run.id), "seconds": round(sum(run.timings.values()), 3)}
+        for run in store.runs.all()
+    ]
+    return Table({name: [row[name] for row in rows] for name in names})

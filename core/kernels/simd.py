@@ -1,0 +1,134 @@
+"""Vectors of 16 float32 lanes for kernels, reached as `tastebridge.core.lanes`.
+
+LLVM lowers them to whatever the processor has. Unlike auto-vectorised loops they fix the order of every sum, and one
+compiled kernel is fast for any number of factors. Offsets count elements of a C-ordered array and are not checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from tastebridge.core.kernels.layout import LANES
+
+_INT = ir.IntType(32)
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_LANES = _LanesType("float32x16")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _operation(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Make an intrinsic from a function that emits its instructions. A parameter of None is a float32 array."""
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def typed(*given: Any) -> Any:
+            kinds = [actual if wanted is None else wanted for wanted, actual in zip(parameters, given, strict=True)]
+            if any(
+                isinstance(kind, types.Array) and (kind.dtype, kind.layout) != (types.float32, "C") for kind in kinds
+            ):
+                return None
+
+            def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+                operands = [
+                    context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
+                    for kind, value in zip(kinds, values, strict=True)
+                ]
+                emitted = emit(builder, *operands)
+                return context.get_dummy_value() if result is types.void else emitted
+
+            return result(*kinds), generate
+
+        # numba reads the number of arguments from the signature.
+        by_arity: list[Callable[..., Any]] = [
+            lambda _, a: typed(a),
+            lambda _, a, b: typed(a, b),
+            lambda _, a, b, c: typed(a, b, c),
+        ]
+        return intrinsic(by_arity[len(parameters) - 1])
+
+    return define
+
+
+def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, len(order)), order))
+
+
+def _address(builder: Any, data: Any, offset: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [offset]), _VECTOR.as_pointer())
+
+
+@_operation(_LANES, None, types.intp)
+def load(builder: Any, data: Any, offset: Any) -> Any:
+    return builder.load(_address(builder, data, offset), align=4)
+
+
+@_operation(types.void, None, types.intp, _LANES)
+def store(builder: Any, data: Any, offset: Any, vector: Any) -> None:
+    builder.store(vector, _address(builder, data, offset), align=4)
+
+
+@_operation(types.void, None, types.intp)
+def prefetch(builder: Any, data: Any, offset: Any) -> None:
+    address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    return _shuffle(builder, builder.insert_element(_VECTOR(ir.Undefined), value, _INT(0)), [0] * LANES)
+
+
+splat = _operation(_LANES, types.float32)(_splat)
+
+
+@_operation(_LANES, None, types.intp)
+def splat_from(builder: Any, data: Any, offset: Any) -> Any:
+    return _splat(builder, builder.load(builder.gep(data, [offset])))
+
+
+@_operation(_LANES, _LANES, _LANES, _LANES)
+def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return _call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, a, b, c)
+
+
+@_operation(types.float32, types.float32, types.float32, types.float32)
+def multiply_add_one(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """Rounds exactly as one lane of `multiply_add` does."""
+    return _call(builder, "llvm.fmuladd.f32", ir.FloatType(), a, b, c)
+
+
+@_operation(types.float32, _LANES)
+def total(builder: Any, vector: Any) -> Any:
+    while (half := vector.type.count // 2) >= 1:
+        low, high = (_shuffle(builder, vector, list(range(start, start + half))) for start in (0, half))
+        vector = builder.fadd(low, high)
+    return builder.extract_element(vector, _INT(0))
+
+
+@_operation(types.boolean, _LANES, _LANES)
+def any_at_least(builder: Any, a: Any, b: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered(">=", a, b), ir.IntType(LANES))
+    return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+
+def _define_operator(python_operator: Any, instruction: str) -> None:
+    apply = _operation(_LANES, _LANES, _LANES)(lambda builder, a, b: getattr(builder, instruction)(a, b))
+    overload(python_operator)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _LANES else None)
+
+
+for _operator, _instruction in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
+    _define_operator(_operator, _instruction)

@@ -1,0 +1,65 @@
+"""A dataset to a model."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from tastebridge.core.arrays import Floats, Rows
+from tastebridge.core.component import Component
+from tastebridge.core.context import Context
+from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.factors import Factors
+
+
+class Method(Component, ABC):
+    """Define `fit` and `predict`; the rest have defaults. Core does the ids, clipping, filters and top-N."""
+
+    stage = "method"
+
+    @property
+    def predicts_ratings(self) -> bool:
+        """False if `predict` gives scores that only rank."""
+        return True
+
+    @property
+    def uses_sources(self) -> bool:
+        """Whether someone known only in a source domain gets a personal answer."""
+        return False
+
+    def check(self, data: Dataset) -> None:
+        """Refuse, before any training, data that this method cannot use."""
+        if self.predicts_ratings and data.target.values is None:
+            raise TastebridgeError(f"'{self.name}' predicts ratings with these settings, but the target has none")
+
+    @abstractmethod
+    def fit(self, data: Dataset, context: Context) -> None: ...
+
+    @abstractmethod
+    def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
+        """The rating of each pair, on the target's scale. NaN leaves a pair to the fallback."""
+
+    def score(self, users: Rows, items: Rows, context: Context) -> Floats:
+        """What lists are ordered by, for each pair."""
+        return self.predict(users, items, context)
+
+    def score_all(self, users: Rows, item_count: int, context: Context) -> Floats:
+        """`score` for a few users and every item. Override it where whole rows are cheaper than pairs."""
+        items = np.tile(np.arange(item_count, dtype=np.int32), len(users))
+        return self.score(np.repeat(users, item_count), items, context).reshape(len(users), item_count)
+
+    def ranking_factors(self) -> Factors | None:
+        """Factors that give `score`, if there are any; top-N is then much faster."""
+        return None
+
+
+class FactorMethod(Method):
+    """A method whose `fit` sets `self.factors`."""
+
+    factors: Factors
+
+    def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
+        return self.factors.predict(users, items, context)
+
+    def ranking_factors(self) -> Factors:
+        return self.factors

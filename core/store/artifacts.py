@@ -1,0 +1,54 @@
+"""Packed values in the store: a manifest and arrays, in chunks, under one checksum."""
+
+import json
+import sqlite3
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.packing import Packed
+
+if TYPE_CHECKING:
+    import sqlite_utils
+
+CHUNK_BYTES = 1 << 22
+
+
+def write_artifact(database: "sqlite_utils.Database", packed: Packed, run: int | None) -> int:
+    """The artifact is deleted with its run, if it has one."""
+    parts = [np.frombuffer(packed.manifest, np.uint8), *packed.arrays]
+    row = {
+        "run": run,
+        "layout": json.dumps([[part.dtype.str, part.shape] for part in parts]),
+        "digest": packed.digest(),
+        "bytes": sum(part.nbytes for part in parts),
+    }
+    artifact = database.table("artifacts").insert(row).last_rowid
+    assert artifact is not None
+    database.conn.executemany(
+        "INSERT INTO chunks VALUES (?, ?, ?, ?)",
+        (
+            (artifact, number, start, part.reshape(-1).view(np.uint8)[start : start + CHUNK_BYTES].data)
+            for number, part in enumerate(parts)
+            for start in range(0, part.nbytes, CHUNK_BYTES)
+        ),
+    )
+    return artifact
+
+
+def read_artifact(connection: sqlite3.Connection, artifact: int, description: str) -> Packed:
+    damaged = TastebridgeError(f"{description} is damaged in the store: it does not match its checksum")
+    layout, digest = connection.execute("SELECT layout, digest FROM artifacts WHERE id = ?", [artifact]).fetchone()
+    try:
+        parts = [np.zeros(shape, dtype) for dtype, shape in json.loads(layout)]
+        for number, start, data in connection.execute(
+            "SELECT part, start, data FROM chunks WHERE artifact = ?", [artifact]
+        ):
+            parts[number].reshape(-1).view(np.uint8)[start : start + len(data)] = np.frombuffer(data, np.uint8)
+        packed = Packed(parts[0].tobytes(), parts[1:])
+    except (ValueError, TypeError, IndexError) as error:
+        raise damaged from error
+    if packed.digest() != digest:
+        raise damaged
+    return packed

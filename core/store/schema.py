@@ -1,0 +1,70 @@
+"""The store's tables. Each change of format is a new migration at the end; released ones are never edited."""
+
+from sqlite_utils import Database, Migrations
+
+migrations = Migrations("tastebridge")
+
+_FIRST_TABLES = """
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    model TEXT NOT NULL,
+    batch INTEGER,
+    status TEXT NOT NULL,
+    error TEXT,
+    started TEXT NOT NULL,
+    process TEXT NOT NULL,
+    config TEXT NOT NULL,
+    seed INTEGER NOT NULL,
+    data_hash TEXT NOT NULL,
+    split_hash TEXT,
+    versions TEXT NOT NULL,
+    timings TEXT NOT NULL
+);
+CREATE TABLE artifacts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    run INTEGER REFERENCES runs (id) ON DELETE CASCADE,
+    layout TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    bytes INTEGER NOT NULL
+);
+CREATE INDEX artifacts_by_run ON artifacts (run);
+CREATE TABLE chunks (
+    artifact INTEGER NOT NULL REFERENCES artifacts (id) ON DELETE CASCADE,
+    part INTEGER NOT NULL,
+    start INTEGER NOT NULL,
+    data BLOB NOT NULL,
+    PRIMARY KEY (artifact, part, start)
+);
+CREATE TABLE trials (
+    run INTEGER NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    split INTEGER NOT NULL,
+    condition TEXT NOT NULL,
+    seconds REAL NOT NULL,
+    error TEXT,
+    artifact INTEGER REFERENCES artifacts (id),
+    PRIMARY KEY (run, split)
+);
+CREATE TABLE metrics (
+    run INTEGER NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    split INTEGER NOT NULL,
+    metric TEXT NOT NULL,
+    value REAL,
+    PRIMARY KEY (run, split, metric)
+);
+CREATE TABLE models (
+    name TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    current INTEGER NOT NULL,
+    run INTEGER NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    artifact INTEGER NOT NULL REFERENCES artifacts (id),
+    PRIMARY KEY (name, version)
+)
+"""
+
+
+@migrations()
+def format_1(db: Database) -> None:
+    for statement in _FIRST_TABLES.split(";"):
+        db.execute(statement)

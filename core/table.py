@@ -1,0 +1,49 @@
+"""Rows of results, the same for Python, the command line and HTTP."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tastebridge.core.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Table:
+    """Iterate for a dict per row, index by name for a column, or pass `columns` to a data frame's constructor."""
+
+    columns: dict[str, list[Any]]
+
+    @classmethod
+    def of(cls, rows: Iterable[Mapping[str, Any]], names: Iterable[str] = ()) -> "Table":
+        """From dicts. `names` come first and are there even without rows; a missing cell is None."""
+        rows = list(rows)
+        ordered = dict.fromkeys([*names, *(name for row in rows for name in row)])
+        return cls({name: [row.get(name) for row in rows] for name in ordered})
+
+    @classmethod
+    def joined(cls, tables: Iterable["Table"]) -> "Table":
+        """Tables with the same columns, one below the other."""
+        columns: dict[str, list[Any]] = {}
+        for table in tables:
+            for name, column in table.columns.items():
+                columns.setdefault(name, []).extend(column)
+        return cls(columns)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def __getitem__(self, name: str) -> list[Any]:
+        return self.columns[name]
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return (dict(zip(self.columns, row, strict=True)) for row in zip(*self.columns.values(), strict=True))
+
+
+def cells(numbers: Floats) -> list[float | None]:
+    """Numbers as a column: six decimals, about all that float32 holds, and None for NaN."""
+    column: list[float | None] = numbers.astype(np.float64).round(6).tolist()
+    for blank in np.flatnonzero(~np.isfinite(numbers)):
+        column[blank] = None
+    return column

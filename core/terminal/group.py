@@ -1,0 +1,36 @@
+"""The root command: finds plugins' commands, and turns mistakes into messages."""
+
+import errno
+from typing import Any
+
+import click
+
+from tastebridge.core.catalog import COMMAND, installed_catalog
+from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.terminal.console import show_notes
+from tastebridge.core.terminal.options import current_project
+from tastebridge.core.terminal.output import printable
+
+
+class RootGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(dict.fromkeys([*self.commands, *installed_catalog().named(COMMAND)]))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # The registry's plugin files run only when nothing installed has the name, and so never for --help.
+        return (
+            self.commands.get(cmd_name)
+            or installed_catalog().named(COMMAND).get(cmd_name)
+            or current_project().catalog.named(COMMAND).get(cmd_name)
+        )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        show_notes()
+        try:
+            return super().invoke(ctx)
+        except MemoryError as error:
+            raise click.ClickException(f"out of memory. {error}") from error
+        except (TastebridgeError, OSError) as error:
+            if getattr(error, "errno", None) == errno.EPIPE:  # click ends quietly when the reader has gone.
+                raise
+            raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from error

@@ -1,0 +1,57 @@
+"""Options that work on every command, before or after its name."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from tastebridge.core.context import MAX_THREADS
+from tastebridge.core.engine.project import Project
+from tastebridge.core.table import Table
+from tastebridge.core.terminal.console import progress_bar
+from tastebridge.core.terminal.output import FORMATS, print_rows
+
+F = TypeVar("F", bound=Callable[..., Any])
+FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
+
+
+def _remembered(name: str, **options: Any) -> Callable[[F], F]:
+    def remember(context: click.Context, _: click.Parameter, value: object) -> None:
+        if value is not None:
+            context.meta[f"tastebridge.{name}"] = value
+
+    return click.option(f"--{name}", expose_value=False, callback=remember, **options)
+
+
+def _given(name: str) -> Any:
+    return click.get_current_context().meta.get(f"tastebridge.{name}")
+
+
+def common_options(command: F) -> F:
+    """Add --registry, --store, --threads and --format; `current_project` and `show` act on them."""
+    for option in (
+        _remembered(
+            "format",
+            type=click.Choice(list(FORMATS), case_sensitive=False),
+            help="How to print rows.  [default: table]",
+        ),
+        _remembered("threads", type=click.IntRange(1, MAX_THREADS), help="[default: all cores]"),
+        _remembered("store", type=FILE, help="[default: $TASTEBRIDGE_STORE, the registry's, or tastebridge.db]"),
+        _remembered("registry", type=FILE, help="[default: registry.yaml]"),
+    ):
+        command = option(command)
+    return command
+
+
+def current_project() -> Project:
+    return Project(_given("registry"), _given("store"), threads=_given("threads"), progress=progress_bar)
+
+
+def output_format() -> str:
+    return str(_given("format") or "table")
+
+
+def show(tables: Table | Iterable[Table]) -> None:
+    """Print rows to stdout in the format that the user asked for."""
+    print_rows(tables, output_format())

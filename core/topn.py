@@ -1,0 +1,202 @@
+"""Each user's best items: never one already rated or filtered out, ties to the lower row, no full score matrix."""
+
+import weakref
+from dataclasses import dataclass
+
+import numpy as np
+
+from tastebridge.core.arrays import Floats, Mask, Rows, for_kernel
+from tastebridge.core.context import Context, spans
+from tastebridge.core.data.ratings import Ratings
+from tastebridge.core.factors import Factors
+from tastebridge.core.kernels import lanes
+from tastebridge.core.kernels.compiler import inline_kernel, kernel
+from tastebridge.core.kernels.layout import LANES, padded
+
+EMPTY = -1
+_GROUP = 6  # Users scored at once: 6 x 16 sums fill twelve of AVX2's sixteen registers.
+_SHELF = 8  # Panels scored for every user of a block before the next ones, while they are in the nearest cache.
+
+
+class TopLists:
+    """A list of up to `n` items for each of a block of users; unused places hold EMPTY."""
+
+    def __init__(self, users: Rows, n: int, rated: Ratings, allowed: Mask) -> None:
+        self.users = users
+        self.items = np.full((len(users), n), EMPTY, np.int32)
+        self.scores = np.full((len(users), n), -np.inf, np.float32)
+        known = users >= 0
+        self._rules = (rated.starts[users] * known, rated.starts[users + 1] * known, rated.items, allowed)
+
+    def _block(self, span: slice) -> tuple[Floats, Rows, Rows, Rows, Rows, Mask]:
+        first, last, rated, allowed = self._rules
+        return self.scores[span], self.items[span], first[span], last[span], rated, allowed
+
+    def fill_from_scores(self, span: slice, scores: Floats) -> None:
+        """Fill the lists of `users[span]` from their scores for every item."""
+        _select_from_scores(for_kernel(scores, np.float32), *self._block(span))
+
+    def fill_from_factors(self, factors: Factors, context: Context) -> None:
+        if (shelves := _SHELVES.get(factors)) is None:
+            shelves = _SHELVES[factors] = _Shelves.of(factors)
+
+        def fill(span: slice) -> None:
+            users = self.users[span]
+            _select_from_factors(
+                factors.users[users], shelves.panels, shelves.items, shelves.limits, *self._block(span)
+            )
+            self.scores[span] += factors.user_offsets(users)[:, None]
+
+        context.map(fill, spans(len(self.users), 20 * _GROUP))
+
+
+@dataclass(frozen=True)
+class _Shelves:
+    """Item vectors in panels of 16, likely winners first, so that most users can skip most shelves."""
+
+    panels: Floats
+    """Panel x (factors, then bias) x lane."""
+    items: Rows
+    limits: Floats
+    """Each shelf's longest vector and highest bias."""
+
+    @classmethod
+    def of(cls, factors: Factors) -> "_Shelves":
+        count, width = factors.items.shape
+        lengths, biases = np.linalg.norm(factors.items[:, :-1], axis=1), factors.items[:, -1]
+        typical_user = np.linalg.norm(factors.users[:1000, :-1], axis=1).mean()
+        order = np.argsort(-(lengths * typical_user + biases), kind="stable").astype(np.int32)
+        vectors = np.zeros((-(-count // LANES) * LANES, width), np.float32)
+        vectors[:count] = factors.items[order]
+        vectors[count:, -1] = np.nan
+        panels = padded(vectors.reshape(-1, LANES, width).transpose(0, 2, 1).reshape(-1, width * LANES))
+        edges = np.arange(0, count, _SHELF * LANES)
+        limits = np.column_stack([np.maximum.reduceat(column[order], edges) for column in (lengths, biases)])
+        return cls(panels, order, limits)
+
+
+_SHELVES: "weakref.WeakKeyDictionary[Factors, _Shelves]" = weakref.WeakKeyDictionary()
+
+
+@inline_kernel
+def _worse(score: float, item: int, other_score: float, other_item: int) -> bool:
+    return score < other_score or (score == other_score and item > other_item)
+
+
+@inline_kernel
+def _replace_worst(scores: Floats, items: Rows, user: int, size: int, score: float, item: int) -> None:
+    """While it fills, a list is a heap with its worst entry first."""
+    place = 0
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        if child + 1 < size and _worse(
+            scores[user, child + 1], items[user, child + 1], scores[user, child], items[user, child]
+        ):
+            child += 1
+        if not _worse(scores[user, child], items[user, child], score, item):
+            break
+        scores[user, place], items[user, place] = scores[user, child], items[user, child]
+        place = child
+    scores[user, place], items[user, place] = score, item
+
+
+@inline_kernel
+def _offer(
+    scores: Floats, items: Rows, first: Rows, last: Rows, rated: Rows, allowed: Mask, user: int, score: float, item: int
+) -> None:
+    if _worse(scores[user, 0], items[user, 0], score, item) and allowed[item]:
+        low, high = first[user], last[user]
+        while low < high:
+            middle = (low + high) >> 1
+            if rated[middle] < item:
+                low = middle + 1
+            else:
+                high = middle
+        if low == last[user] or rated[low] != item:
+            _replace_worst(scores, items, user, scores.shape[1], score, item)
+
+
+@kernel
+def _sort_best_first(scores: Floats, items: Rows) -> None:
+    for user in range(len(scores)):
+        for size in range(scores.shape[1] - 1, 0, -1):
+            score, item = scores[user, size], items[user, size]
+            scores[user, size], items[user, size] = scores[user, 0], items[user, 0]
+            _replace_worst(scores, items, user, size, score, item)
+
+
+@kernel
+def _select_from_scores(
+    block: Floats, scores: Floats, items: Rows, first: Rows, last: Rows, rated: Rows, allowed: Mask
+) -> None:
+    count = block.shape[1]
+    for user in range(len(block)):
+        for start in range(0, count, LANES):
+            whole = start + LANES <= count
+            if not whole or lanes.any_at_least(lanes.load(block, user * count + start), lanes.splat(scores[user, 0])):
+                for item in range(start, min(start + LANES, count)):
+                    _offer(scores, items, first, last, rated, allowed, user, block[user, item], item)
+    _sort_best_first(scores, items)
+
+
+@inline_kernel
+def _score_panel(users: Floats, group: Rows, start: int, panels: Floats, panel: int, sums: Floats) -> None:
+    width = users.shape[1]
+    base = panel * width * LANES
+    a, b, c = group[start] * width, group[start + 1] * width, group[start + 2] * width
+    d, e, f = group[start + 3] * width, group[start + 4] * width, group[start + 5] * width
+    sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = lanes.load(panels, base + (width - 1) * LANES)
+    for factor in range(width - 1):
+        column = lanes.load(panels, base + factor * LANES)
+        sum_a = lanes.multiply_add(lanes.splat_from(users, a + factor), column, sum_a)
+        sum_b = lanes.multiply_add(lanes.splat_from(users, b + factor), column, sum_b)
+        sum_c = lanes.multiply_add(lanes.splat_from(users, c + factor), column, sum_c)
+        sum_d = lanes.multiply_add(lanes.splat_from(users, d + factor), column, sum_d)
+        sum_e = lanes.multiply_add(lanes.splat_from(users, e + factor), column, sum_e)
+        sum_f = lanes.multiply_add(lanes.splat_from(users, f + factor), column, sum_f)
+    lanes.store(sums, 0, sum_a)
+    lanes.store(sums, LANES, sum_b)
+    lanes.store(sums, 2 * LANES, sum_c)
+    lanes.store(sums, 3 * LANES, sum_d)
+    lanes.store(sums, 4 * LANES, sum_e)
+    lanes.store(sums, 5 * LANES, sum_f)
+
+
+@kernel
+def _select_from_factors(
+    users: Floats,
+    panels: Floats,
+    shelved: Rows,
+    limits: Floats,
+    scores: Floats,
+    items: Rows,
+    first: Rows,
+    last: Rows,
+    rated: Rows,
+    allowed: Mask,
+) -> None:
+    lengths = np.zeros(len(users))
+    for user in range(len(users)):
+        for factor in range(users.shape[1] - 1):
+            lengths[user] += np.float64(users[user, factor]) ** 2
+        lengths[user] = np.sqrt(lengths[user])
+    hopeful = np.zeros(len(users) + _GROUP, np.int64)
+    sums = np.zeros((_GROUP, LANES), np.float32)
+    for shelf in range(len(limits)):
+        count = 0
+        for user in range(len(users)):
+            # Cauchy-Schwarz bounds the shelf's best score; the margin covers float32 rounding.
+            reach, bias = lengths[user] * limits[shelf, 0], limits[shelf, 1]
+            hopeful[count] = user
+            count += reach + bias + 1e-3 * (reach + abs(bias)) >= scores[user, 0]
+        for start in range(0, count, _GROUP):
+            for panel in range(shelf * _SHELF, min((shelf + 1) * _SHELF, len(panels))):
+                _score_panel(users, hopeful, start, panels, panel, sums)
+                for member in range(min(_GROUP, count - start)):
+                    user = hopeful[start + member]
+                    if lanes.any_at_least(lanes.load(sums, member * LANES), lanes.splat(scores[user, 0])):
+                        for lane in range(LANES):
+                            if sums[member, lane] >= scores[user, 0]:
+                                item = shelved[panel * LANES + lane]
+                                _offer(scores, items, first, last, rated, allowed, user, sums[member, lane], item)
+    _sort_best_first(scores, items)

@@ -1,0 +1,130 @@
+"""Bayesian personalised ranking: factors that put what a user chose above what they did not."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from tastebridge.core import LANES, Context, Floats, Mask, Ratings, Rows, TastebridgeError, kernel, lanes, spans
+from tastebridge.plugins.latent_models.descent import Descent, DescentConfig, DescentModel
+from tastebridge.plugins.latent_models.grid import Grid
+from tastebridge.plugins.latent_models.pairs import lower_rated_pairs, unobserved_pairs
+
+_LOOK_AHEAD = 4
+_RIVALS = 512
+_REACH, _STEPS_PER_UNIT = 8, 128
+# The slope of -log(sigmoid(margin)), tabulated: an exponential would cost as much as the rest of an update.
+_SLOPES = (1 / (1 + np.exp((np.arange(2 * _REACH * _STEPS_PER_UNIT) + 0.5) / _STEPS_PER_UNIT - _REACH))).astype(
+    np.float32
+)
+
+
+class BprConfig(DescentConfig):
+    pairs: Literal["unobserved", "ratings", "both"] = Field(
+        "unobserved", description="What a rated item must beat: an unrated one, a lower-rated one, or each"
+    )
+    learning_rate: float = Field(0.1, gt=0, description="The first step size")
+    regularization: float = Field(0.01, ge=0, description="Penalty on a vector's squared length, per update")
+
+
+class Bpr(DescentModel):
+    name = "bpr"
+    config: BprConfig
+    validation_rows, epochs_per_check, warm_up_epochs, least_gain, halvings = 5_000, 3, 12, 4e-3, 3
+
+    def start(self, ratings: Ratings, held_out: Mask, context: Context) -> Descent:
+        if self.config.pairs != "unobserved" and ratings.values is None:
+            raise TastebridgeError(f"bpr with `pairs: {self.config.pairs}` needs ratings, but a domain has none")
+        return BprDescent(ratings, held_out, self.config, context)
+
+
+class BprDescent(Descent):
+    def __init__(self, ratings: Ratings, held_out: Mask, config: BprConfig, context: Context) -> None:
+        values = np.ones(len(ratings), np.float32) if ratings.values is None else ratings.values
+        # A job has two item groups, paired anew each epoch, so that every two items come to be compared.
+        grid = Grid(ratings, values, held_out, 2, context)
+        super().__init__(ratings, grid, config.factors, 0.03, context)
+        self.config = config
+        self.in_use = grid.items.placed(ratings.counts("items")) > 0
+        if held_out.any():
+            self._choose_rivals(ratings, held_out)
+
+    def _choose_rivals(self, ratings: Ratings, held_out: Mask) -> None:
+        """Validation ranks each held-out item among the same few hundred others, as far as it should beat them."""
+        used = np.flatnonzero(ratings.counts("items"))
+        rivals = np.sort(self.context.child("rivals").rng().permutation(used)[:_RIVALS])
+        # The grid keeps held-out rows in their original order.
+        users = ratings.users[held_out]
+        rated = ratings.matrix()[:, rivals][users].toarray() > 0
+        self.beatable = ~rated if self.config.pairs != "ratings" else np.zeros_like(rated)
+        if self.config.pairs != "unobserved":
+            self.beatable |= rated & (
+                ratings.matrix(ratings.rated)[:, rivals][users].toarray() < ratings.rated[held_out, None]
+            )
+        self.rivals, self.stands_for = self.grid.items.places[rivals], len(used) / len(rivals)
+
+    def train_block(self, user_group: int, item_groups: list[int], rate: float, seed: int) -> None:
+        rows = np.concatenate([self.grid.block(user_group, group) for group in item_groups])
+        batches = []
+        if self.config.pairs != "ratings":
+            ranges = self.grid.items.edges[np.add.outer(item_groups, [0, 1])]
+            batches.append(unobserved_pairs(rows, ranges, self.in_use, seed))
+        if self.config.pairs != "unobserved":
+            batches.append(lower_rated_pairs(rows, seed))
+        for triples in batches:
+            _descend(triples, *self.vectors, self.biases[1], _SLOPES, rate, self.config.regularization)
+
+    def validation_loss(self) -> float:
+        """Minus the NDCG of the held-out items, from their estimated ranks in the whole catalogue."""
+        (user_vectors, item_vectors), biases, rows = self.vectors, self.biases[1], self.grid.held_out
+        rivals = np.ascontiguousarray(item_vectors[self.rivals].T)
+
+        def gains(part: slice) -> float:
+            users, items = user_vectors[rows[part, 0]], rows[part, 1]
+            own = np.einsum("ij,ij->i", users, item_vectors[items]) + biases[items]
+            scores = users @ rivals
+            scores += biases[self.rivals]
+            ahead = np.count_nonzero((scores >= own[:, None]) & self.beatable[part], axis=1)
+            return float(np.sum(1 / np.log2(2 + ahead * self.stands_for)))
+
+        if not np.abs(item_vectors).max() < 1e6:
+            return np.nan
+        return -sum(self.context.map(gains, spans(len(rows), 512))) / len(rows)
+
+
+@kernel
+def _descend(
+    triples: Rows, users: Floats, items: Floats, biases: Floats, slopes: Floats, rate: float, regularization: float
+) -> None:
+    """One step per (user, better item, worse item) down -log(sigmoid(margin)) plus half the penalty."""
+    width, step_size, kept = users.shape[1], np.float32(rate), np.float32(1 - rate * regularization)
+    keep = lanes.splat(kept)
+    for row in range(len(triples)):
+        better, worse, coming = (
+            np.uint32(triples[row, 1]),
+            np.uint32(triples[row, 2]),
+            min(row + _LOOK_AHEAD, len(triples) - 1),
+        )
+        at_user, at_better, at_worse = triples[row, 0] * width, np.int64(better) * width, np.int64(worse) * width
+        products = lanes.splat(0)
+        for lane in range(0, width, LANES):
+            lanes.prefetch(users, triples[coming, 0] * width + lane)
+            lanes.prefetch(items, triples[coming, 1] * width + lane)
+            lanes.prefetch(items, triples[coming, 2] * width + lane)
+            gap = lanes.load(items, at_better + lane) - lanes.load(items, at_worse + lane)
+            products = lanes.multiply_add(lanes.load(users, at_user + lane), gap, products)
+        margin = biases[better] - biases[worse] + lanes.total(products)
+        cell = (margin + np.float32(_REACH)) * np.float32(_STEPS_PER_UNIT)
+        last = np.float32(len(slopes) - 1)
+        cell = cell if cell > 0 else np.float32(0)  # Also catches NaN.
+        size = step_size * slopes[np.uint32(cell if cell < last else last)]
+        biases[better] = kept * biases[better] + size
+        biases[worse] = kept * biases[worse] - size
+        step = lanes.splat(size)
+        for lane in range(0, width, LANES):
+            p = lanes.load(users, at_user + lane)
+            q_better, q_worse = lanes.load(items, at_better + lane), lanes.load(items, at_worse + lane)
+            move = step * p
+            lanes.store(users, at_user + lane, lanes.multiply_add(step, q_better - q_worse, keep * p))
+            lanes.store(items, at_better + lane, lanes.multiply_add(keep, q_better, move))
+            lanes.store(items, at_worse + lane, keep * q_worse - move)

@@ -1,0 +1,133 @@
+"""Stochastic gradient descent that sets its own step and stopping point on held-out training rows."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from tastebridge.core import Config, Context, Factors, Floats, LatentModel, Mask, Ratings, TastebridgeError, padded
+from tastebridge.plugins.latent_models.grid import Grid
+
+MAX_FACTORS = 1024
+FEWEST_VALIDATION_ROWS = 20
+REFIT_ABOVE_SHARE = 0.02
+EPOCHS_WITHOUT_VALIDATION = 30
+
+
+class DescentConfig(Config):
+    factors: int = Field(20, ge=1, le=MAX_FACTORS, description="K, the length of a user's or item's vector")
+    epochs: int = Field(200, ge=1, le=100_000, description="The most passes over the data")
+    validation: float = Field(
+        0.1, ge=0, le=0.5, description="Share of rows that decides when to stop; 0 runs every epoch"
+    )
+    learning_rate: float = Field(gt=0)
+
+
+class Descent(ABC):
+    """Parameters in training. Rows are in the grid's places, and padded for `lanes`."""
+
+    def __init__(self, ratings: Ratings, grid: Grid, factors: int, spread: float, context: Context) -> None:
+        self.grid, self.context, self.width = grid, context, factors
+        generator = context.child("start").rng()
+        vectors, biases = [], []
+        for axis, counts in ((grid.users, ratings.counts("users")), (grid.items, ratings.counts("items"))):
+            start = generator.random((len(counts), factors), np.float32) - np.float32(0.5)
+            start *= axis.placed((counts > 0) * spread * 12**0.5)[:, None]
+            vectors.append(padded(start))
+            biases.append(np.zeros(len(counts), np.float32))
+        self.vectors, self.biases = (vectors[0], vectors[1]), (biases[0], biases[1])
+
+    @abstractmethod
+    def train_block(self, user_group: int, item_groups: list[int], rate: float, seed: int) -> None: ...
+
+    @abstractmethod
+    def validation_loss(self) -> float: ...
+
+    def run_epoch(self, epoch: int, rate: float) -> None:
+        context = self.context.child(epoch)
+        for jobs in self.grid.rounds(context):
+            context.map(lambda job: self.train_block(*job, rate, context.seed + (job[0] << 8) + job[1][0]), jobs)
+
+    def parameters(self) -> list[Floats]:
+        return [*self.vectors, *self.biases]
+
+    def factors(self) -> Factors:
+        users, items = self.grid.users.places, self.grid.items.places
+        return Factors.of(
+            self.vectors[0][users, : self.width],
+            self.vectors[1][items, : self.width],
+            self.biases[0][users],
+            self.biases[1][items],
+        )
+
+
+class DescentModel(LatentModel):
+    """Halves the step whenever validation stalls, stops at the last halving, and keeps the best epoch."""
+
+    config: DescentConfig
+    validation_rows: ClassVar[int]
+    """More than this many would cost time and training data without making the decision better."""
+    epochs_per_check: ClassVar[int]
+    warm_up_epochs: ClassVar[int]
+    """Small starting factors take a while to grow, which must not pass for a stall."""
+    least_gain: ClassVar[float]
+    halvings: ClassVar[int]
+
+    @abstractmethod
+    def start(self, ratings: Ratings, held_out: Mask, context: Context) -> Descent: ...
+
+    def fit(self, ratings: Ratings, context: Context) -> None:
+        config, held_out = self.config, np.zeros(len(ratings), bool)
+        self.curve: list[float] = []
+        count = min(int(len(ratings) * config.validation), self.validation_rows)
+        if count >= FEWEST_VALIDATION_ROWS:
+            held_out[context.child("validation").rng().choice(len(ratings), count, replace=False)] = True
+            descent = self.start(ratings, held_out, context)
+            rates = self._search(descent, context)
+            if count > REFIT_ABOVE_SHARE * len(ratings):
+                descent = self._replay(ratings, rates, context)
+        else:
+            epochs = min(config.epochs, EPOCHS_WITHOUT_VALIDATION) if config.validation else config.epochs
+            descent = self._replay(ratings, [config.learning_rate] * epochs, context)
+        if not all(np.isfinite(array).all() for array in descent.parameters()):
+            raise self._divergence()
+        self.factors = descent.factors()
+
+    def _replay(self, ratings: Ratings, rates: list[float], context: Context) -> Descent:
+        descent = self.start(ratings, np.zeros(len(ratings), bool), context)
+        for epoch in context.track(range(len(rates)), self.name):
+            descent.run_epoch(epoch, rates[epoch])
+        return descent
+
+    def _search(self, descent: Descent, context: Context) -> list[float]:
+        """Train, leaving the best parameters in place, and give the step of each epoch that led to them."""
+        rate, rates, best_epochs, stalls = self.config.learning_rate, [], 0, 0
+        kept = [np.empty_like(array) for array in descent.parameters()]
+        untrained, best = descent.validation_loss(), np.inf
+        for epoch in context.track(range(self.config.epochs), self.name):
+            descent.run_epoch(epoch, rate)
+            rates.append(rate)
+            if len(rates) % self.epochs_per_check and len(rates) < self.config.epochs:
+                continue
+            loss = descent.validation_loss()
+            if not loss <= 10 * abs(untrained) + 1:
+                raise self._divergence()
+            self.curve.append(loss)
+            stalled = loss > best - self.least_gain * abs(loss) and epoch >= self.warm_up_epochs
+            if loss < best:
+                best, best_epochs = loss, len(rates)
+                for copy, array in zip(kept, descent.parameters(), strict=True):
+                    copy[:] = array
+            if stalled:
+                rate, stalls = rate / 2, stalls + 1
+                if stalls > self.halvings:
+                    break
+        for copy, array in zip(kept, descent.parameters(), strict=True):
+            array[:] = copy
+        return rates[:best_epochs]
+
+    def _divergence(self) -> TastebridgeError:
+        return TastebridgeError(
+            f"training '{self.name}' diverged: lower its learning_rate from {self.config.learning_rate:g}"
+        )

@@ -1,0 +1,107 @@
+"""Matrix factorisation of ratings by least squares."""
+
+import numpy as np
+from pydantic import Field
+
+from tastebridge.core import LANES, Context, Factors, Floats, Mask, Ratings, Rows, kernel, lanes
+from tastebridge.plugins.latent_models.descent import Descent, DescentConfig, DescentModel
+from tastebridge.plugins.latent_models.grid import Grid
+
+_LOOK_AHEAD = 4
+_LARGEST_ERROR = 6.0  # In standard deviations. An outlier's step must not throw the factors out.
+
+
+class MfConfig(DescentConfig):
+    biases: bool = Field(True, description="Learn a mean and user and item biases; the paper's model has none")
+    learning_rate: float = Field(0.03, gt=0, description="The first step size, on standardised ratings")
+    regularization: float = Field(0.03, ge=0, description="Penalty on a vector's squared length, per rating")
+    prior: float = Field(
+        8.0, ge=0, description="Penalty on a vector's squared length, once: it shrinks short histories"
+    )
+    bias_prior: float = Field(4.0, ge=0, description="Penalty on a squared bias, once")
+
+
+class Mf(DescentModel):
+    name = "mf"
+    config: MfConfig
+    predicts_ratings = True
+    validation_rows, epochs_per_check, warm_up_epochs, least_gain, halvings = 20_000, 1, 5, 5e-4, 4
+
+    def start(self, ratings: Ratings, held_out: Mask, context: Context) -> Descent:
+        return MfDescent(ratings, held_out, self.config, context)
+
+
+class MfDescent(Descent):
+    def __init__(self, ratings: Ratings, held_out: Mask, config: MfConfig, context: Context) -> None:
+        self.config = config
+        self.mean = float(ratings.rated.mean(dtype=np.float64)) if config.biases else 0.0
+        values = ratings.rated - np.float32(self.mean)
+        self.unit = float(np.sqrt(np.square(values).mean(dtype=np.float64))) or 1.0
+        values /= np.float32(self.unit)
+        grid = Grid(ratings, values, held_out, 1, context)
+        super().__init__(ratings, grid, config.factors, 0.05, context)
+        # A once-only penalty is spread over the row's ratings.
+        self.shares = [
+            axis.placed(1 / np.maximum(counts, 1))
+            for axis, counts in ((grid.users, ratings.counts("users")), (grid.items, ratings.counts("items")))
+        ]
+
+    def _pass(self, rows: Rows, rate: float) -> float:
+        config = self.config
+        steps = np.array([1, config.regularization, config.prior, config.biases, config.bias_prior], np.float32)
+        return _descend(rows, *self.vectors, *self.biases, self.shares[0], self.shares[1], steps * np.float32(rate))
+
+    def train_block(self, user_group: int, item_groups: list[int], rate: float, seed: int) -> None:
+        self._pass(self.grid.block(user_group, item_groups[0]), rate)
+
+    def validation_loss(self) -> float:
+        return float(np.sqrt(self._pass(self.grid.held_out, 0) / len(self.grid.held_out)))
+
+    def factors(self) -> Factors:
+        standard = super().factors()
+        units = np.array([self.unit**0.5] * self.width + [self.unit], np.float32)
+        return Factors(standard.users * units, standard.items * units, self.mean)
+
+
+@kernel
+def _descend(
+    rows: Rows,
+    users: Floats,
+    items: Floats,
+    user_biases: Floats,
+    item_biases: Floats,
+    user_shares: Floats,
+    item_shares: Floats,
+    steps: Floats,
+) -> float:
+    """One step per row down half its squared error plus its part of the penalties. Returns the squared errors' sum."""
+    rate, decay, prior, bias_rate, bias_prior = steps[0], steps[1], steps[2], steps[3], steps[4]
+    values, width, one, squares = rows.view(np.float32), users.shape[1], np.float32(1), 0.0
+    for row in range(len(rows)):
+        user, item, coming = np.uint32(rows[row, 0]), np.uint32(rows[row, 1]), min(row + _LOOK_AHEAD, len(rows) - 1)
+        at_user, at_item = np.int64(user) * width, np.int64(item) * width
+        next_user, next_item = rows[coming, 0] * width, rows[coming, 1] * width
+        products = lanes.splat(0)
+        for lane in range(0, width, LANES):
+            lanes.prefetch(users, next_user + lane)
+            lanes.prefetch(items, next_item + lane)
+            products = lanes.multiply_add(
+                lanes.load(users, at_user + lane), lanes.load(items, at_item + lane), products
+            )
+        user_bias, item_bias = user_biases[user], item_biases[item]
+        error = values[row, 2] - user_bias - item_bias - lanes.total(products)
+        squares += error * error
+        error = min(max(error, np.float32(-_LARGEST_ERROR)), np.float32(_LARGEST_ERROR))
+        user_share, item_share = user_shares[user], item_shares[item]
+        user_biases[user] = user_bias + bias_rate * error - bias_prior * user_share * user_bias
+        item_biases[item] = item_bias + bias_rate * error - bias_prior * item_share * item_bias
+        step = lanes.splat(rate * error)
+        keep_user, keep_item = (
+            lanes.splat(one - decay - prior * user_share),
+            lanes.splat(one - decay - prior * item_share),
+        )
+        for lane in range(0, width, LANES):
+            p, q = lanes.load(users, at_user + lane), lanes.load(items, at_item + lane)
+            lanes.store(users, at_user + lane, lanes.multiply_add(step, q, keep_user * p))
+            lanes.store(items, at_item + lane, lanes.multiply_add(step, p, keep_item * q))
+    return squares

@@ -1,0 +1,56 @@
+"""BPR's training triples (user, better item, worse item), drawn from within one job's rows of the grid."""
+
+import numpy as np
+
+from tastebridge.core import Mask, Rows, inline_kernel, kernel, random_below, random_bits, stable_order, starts_of
+
+_TRIES = 8
+_BITS_PER_ROW = 32
+
+
+@inline_kernel
+def _slot(user: int, item: int, salt: np.uint64, slots: int) -> np.uint64:
+    half = np.uint64(32)
+    hashed = (np.uint64(user) << half | np.uint64(item)) * salt >> half
+    return hashed * np.uint64(slots) >> half
+
+
+@kernel
+def unobserved_pairs(rows: Rows, ranges: Rows, in_use: Mask, seed: int) -> Rows:
+    """For each row, an item from the two `ranges` of places that its user has not rated.
+
+    Rated pairs are marked in a hashed bit table. A collision only turns down a valid draw, and other ones each time.
+    A user who has rated nearly everything runs out of tries and is skipped.
+    """
+    salt = random_bits(seed, -1) | np.uint64(1)
+    slots = min(len(rows) * _BITS_PER_ROW + 1024, 1 << 31)
+    rated = np.zeros(slots // 8, np.uint8)
+    for row in range(len(rows)):
+        slot = _slot(rows[row, 0], rows[row, 1], salt, slots)
+        rated[slot >> np.uint64(3)] |= np.uint8(1) << (slot & np.uint64(7))
+    first_size = ranges[0, 1] - ranges[0, 0]
+    choices = first_size + ranges[1, 1] - ranges[1, 0]
+    triples, count = np.empty((len(rows), 3), np.int32), 0
+    for row in range(len(rows)):
+        user = rows[row, 0]
+        for attempt in range(_TRIES):
+            pick = random_below(seed, row * _TRIES + attempt, choices)
+            item = ranges[0, 0] + pick + (pick >= first_size) * (ranges[1, 0] - ranges[0, 1])
+            slot = _slot(user, item, salt, slots)
+            if in_use[item] and not rated[slot >> np.uint64(3)] >> (slot & np.uint64(7)) & np.uint8(1):
+                triples[count, 0], triples[count, 1], triples[count, 2] = user, rows[row, 1], item
+                count += 1
+                break
+    return triples[:count]
+
+
+def lower_rated_pairs(rows: Rows, seed: int) -> Rows:
+    """For each row, another of its user's rows; the higher rating is the better item, and equal ones are dropped."""
+    users, values = rows[:, 0] - rows[:, 0].min(initial=np.iinfo(np.int32).max), rows[:, 2].view(np.float32)
+    counts = np.bincount(users)
+    partners = stable_order(users)[starts_of(counts)[users] + np.random.default_rng(seed).integers(counts[users])]
+    triples = np.column_stack([rows[:, 0], rows[:, 1], rows[partners, 1]])
+    reversed_ = values < values[partners]
+    triples[reversed_, 1:] = triples[reversed_, :0:-1]
+    different: Rows = triples[values != values[partners]]
+    return different

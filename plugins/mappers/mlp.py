@@ -1,0 +1,94 @@
+"""The paper's non-linear map: one tanh hidden layer, trained by plain mini-batch gradient descent."""
+
+import numpy as np
+from pydantic import Field
+
+from tastebridge.core import Config, Context, Floats, Mapper, TastebridgeError, spans
+
+FEWEST_VALIDATION_ROWS = 5
+
+
+class MlpConfig(Config):
+    hidden: int | None = Field(None, ge=1, le=8192, description="Hidden units; by default twice the source's K")
+    batch_size: int = Field(16, ge=1)
+    learning_rate: float = Field(0.05, gt=0, description="The first step size; it halves when validation stalls")
+    regularization: float = Field(1.0, ge=0, description="Penalty on the weights, against the summed error")
+    epochs: int = Field(500, ge=1, le=100_000, description="The most passes over the data")
+    validation: float = Field(0.15, gt=0, le=0.5, description="Share of rows that decides when to stop")
+    patience: int = Field(12, ge=1, description="Epochs without a gain before stopping")
+
+
+def forward(layers: list[Floats], inputs: Floats) -> tuple[Floats, Floats]:
+    """The hidden activations and the outputs. `layers` is weights, biases, weights, biases."""
+    hidden = np.tanh(inputs @ layers[0] + layers[1])
+    return hidden, hidden @ layers[2] + layers[3]
+
+
+def gradients(layers: list[Floats], inputs: Floats, targets: Floats) -> list[Floats]:
+    """Of half the summed squared error."""
+    hidden, outputs = forward(layers, inputs)
+    errors = outputs - targets
+    blame = (errors @ layers[2].T) * (1 - hidden * hidden)
+    return [inputs.T @ blame, blame.sum(axis=0), hidden.T @ errors, errors.sum(axis=0)]
+
+
+class Mlp(Mapper):
+    name = "mlp"
+    config: MlpConfig
+
+    def fit(self, source: Floats, target: Floats, context: Context) -> None:
+        # One unit per matrix, not per column, so that faint factors stay faint.
+        self.centres = [matrix.mean(axis=0) for matrix in (source, target)]
+        self.units = [float(np.sqrt(matrix.var(axis=0).max())) or 1.0 for matrix in (source, target)]
+        inputs, targets = self._scaled(source, 0), self._scaled(target, 1)
+        generator = context.rng()
+        hidden = self.config.hidden or 2 * max(source.shape[1] - 1, 1)
+        self.layers: list[Floats] = []
+        for fan_in, fan_out in ((source.shape[1], hidden), (hidden, target.shape[1])):
+            glorot = np.sqrt(6 / (fan_in + fan_out))
+            self.layers += [
+                generator.uniform(-glorot, glorot, (fan_in, fan_out)).astype(np.float32),
+                np.zeros(fan_out, np.float32),
+            ]
+        order = generator.permutation(len(source))
+        count = int(len(source) * self.config.validation)
+        watched, training = (order[:count], order[count:]) if count >= FEWEST_VALIDATION_ROWS else (order, order)
+
+        self.curve: list[float] = []
+        rate, best, kept, waited = self.config.learning_rate, np.inf, self.layers, 0
+        for _ in context.track(range(self.config.epochs), self.name):
+            rows = generator.permutation(training)
+            with np.errstate(all="ignore"):
+                self._run_epoch(inputs[rows], targets[rows], rate)
+                loss = float(np.square(forward(self.layers, inputs[watched])[1] - targets[watched]).mean())
+            if not loss < 1e3:
+                raise TastebridgeError(
+                    f"training 'mlp' diverged: lower its learning_rate from {self.config.learning_rate:g}"
+                )
+            self.curve.append(loss)
+            waited = 0 if loss < best * (1 - 1e-3) else waited + 1
+            if loss < best:
+                best, kept = loss, [layer.copy() for layer in self.layers]
+            if waited >= self.config.patience:
+                break
+            if waited and waited % 4 == 0:
+                rate /= 2
+        self.layers = kept
+
+    def _run_epoch(self, inputs: Floats, targets: Floats, rate: float) -> None:
+        step = rate / min(self.config.batch_size, len(inputs))
+        decay = float(np.exp(-step * self.config.regularization * self.config.batch_size / len(inputs)))
+        for batch in spans(len(inputs), self.config.batch_size):
+            for layer, gradient in zip(self.layers, gradients(self.layers, inputs[batch], targets[batch]), strict=True):
+                gradient *= step
+                layer -= gradient
+                if layer.ndim == 2:
+                    layer *= decay
+
+    def _scaled(self, matrix: Floats, domain: int) -> Floats:
+        scaled: Floats = ((matrix - self.centres[domain]) / self.units[domain]).astype(np.float32)
+        return scaled
+
+    def map(self, source: Floats) -> Floats:
+        mapped: Floats = forward(self.layers, self._scaled(source, 0))[1] * self.units[1] + self.centres[1]
+        return mapped

@@ -1,0 +1,77 @@
+"""EMCDR (Man, Shen, Jin and Cheng, IJCAI 2017): embed each domain, then map source vectors into the target's space."""
+
+import numpy as np
+from pydantic import Field
+
+from tastebridge.core import (
+    Choice,
+    Config,
+    Context,
+    Dataset,
+    FactorMethod,
+    LatentModel,
+    Mapper,
+    Selection,
+    TastebridgeError,
+    choose,
+)
+
+
+class EmcdrConfig(Config):
+    latent_model: Choice[LatentModel] = choose("mf")
+    source_model: Choice[LatentModel] | None = Field(None, description="For the source, if not `latent_model`")
+    selection: Choice[Selection] = choose("popularity")
+    mapper: Choice[Mapper] = choose("linear")
+
+
+class Emcdr(FactorMethod):
+    name = "emcdr"
+    config: EmcdrConfig
+
+    @property
+    def predicts_ratings(self) -> bool:
+        return self.config.latent_model.component.predicts_ratings
+
+    @property
+    def uses_sources(self) -> bool:
+        return True
+
+    @property
+    def _source_model(self) -> Choice[LatentModel]:
+        return self.config.source_model or self.config.latent_model
+
+    def check(self, data: Dataset) -> None:
+        if len(data.sources) != 1:
+            raise TastebridgeError(f"'emcdr' needs one source domain, not {len(data.sources)}")
+        domains = (
+            ("latent_model", self.config.latent_model, data.target),
+            ("source_model", self._source_model, data.sources[0]),
+        )
+        for (setting, model, ratings), domain in zip(domains, ("target", "source"), strict=True):
+            if model.component.predicts_ratings and ratings.values is None:
+                raise TastebridgeError(
+                    f"'{model.component.name}' needs ratings, but the {domain} has none: set {setting} to bpr"
+                )
+
+    def fit(self, data: Dataset, context: Context) -> None:
+        side, source = data.shared, data.sources[0]
+        shared = np.flatnonzero(data.in_source & data.in_target)
+        counts = source.counts(side)[shared], data.target.counts(side)[shared]
+        teachers = shared[self.config.selection.build().select(*counts, context.child("selection"))]
+        if len(teachers) == 0:
+            raise TastebridgeError(
+                f"the selection kept none of the {len(shared):,} shared {side}, so no map can be learnt"
+            )
+
+        self.source = context.child("source").fit(self._source_model, source)
+        self.target = context.child("target").fit(self.config.latent_model, data.target)
+        source_vectors, target_vectors = self.source.factors.vectors(side), self.target.factors.vectors(side).copy()
+        self.mapper = context.child("mapper").fit(
+            self.config.mapper, source_vectors[teachers], target_vectors[teachers]
+        )
+        cold = data.in_source & ~data.in_target
+        if cold.any():
+            target_vectors[cold] = self.mapper.map(source_vectors[cold])
+        self.factors = self.target.factors.with_vectors(side, target_vectors)
+        # One copy of the target's vectors is enough to store.
+        self.target.factors = self.factors
