@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Literal
 
@@ -73,13 +74,16 @@ class Layout:
     above: list[Record]
     rows: list[Record]
 
-    @property
+    @cached_property
     def width(self) -> int:
         return self.header.filled if self.header else _commonest(len(row.cells) for row in self.rows)
 
     @property
     def splits(self) -> bool:
         return self.width > 1 or _commonest(len(row.cells) for row in self.rows) > 1
+
+    def fits(self, row: Record) -> bool:
+        return row.filled <= self.width <= len(row.cells)
 
 
 class LayoutDetector:

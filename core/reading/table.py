@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tastebridge.core.arrays import Array, Mask
+from tastebridge.core.arrays import Array, Mask, Rows
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.reading.ids import clean_id, unguard_formula
 from tastebridge.core.reading.records import IdColumn
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MAX_COLUMNS = 1000
 SAMPLE_ROWS = 200
+_BLOCK = 1 << 18
 log = logging.getLogger("tastebridge")
 
 
@@ -74,21 +75,47 @@ class Table:
             f"CREATE TABLE spellings AS SELECT {', '.join(ids)} FROM cells GROUP BY GROUPING SETS ({', '.join(ids)})"
         )
         self.check_syntax()
-        for name in ids:
-            self.db.execute(f"CREATE TYPE {name}_id AS ENUM (SELECT DISTINCT coalesce({name}, '') FROM spellings)")
-        selected = [f"enum_code(coalesce({name}, '')::{name}_id) AS {name}_code" for name in ids]
-        selected += [f"{sql} AS {name}" for name, sql in numbers.items()]
-        arrays: dict[str, Array] = self.db.execute(f"SELECT {', '.join(selected)} FROM cells").fetchnumpy()
-        keep = np.ones(len(arrays[f"{ids[0]}_code"]), dtype=bool)
-        return Columns(self, keep, {int(name[1:]): self._ids(name, arrays.pop(f"{name}_code")) for name in ids}, arrays)
+        keys = {name: self._key_sql(name) for name in ids}
+        selected = ", ".join(f"{sql} AS {name}" for name, sql in {**keys, **numbers}.items())
+        arrays: dict[str, Array] = self.db.execute(f"SELECT {selected} FROM cells").fetchnumpy()
+        keep = np.ones(len(arrays[ids[0]]), dtype=bool)
+        return Columns(
+            self, keep, {int(name[1:]): self._ids(name, keys[name], arrays.pop(name)) for name in ids}, arrays
+        )
 
-    def _ids(self, name: str, codes: Array) -> IdColumn:
-        texts = map(clean_id, self.db.sql(f"SELECT enum_range(NULL::{name}_id)").fetchall()[0][0])
-        names: dict[str, int] = {}
+    def _key_sql(self, name: str) -> str:
+        """A 64-bit number for each id, checked to be its own. This is several times faster than a cast to an ENUM."""
+        text = f"coalesce({name}, '')"
+        for key in (f"hash({text})", f"md5_number_lower({text})"):
+            if self.db.sql(f"SELECT count(DISTINCT {key}) = count(DISTINCT {text}) FROM spellings").fetchall()[0][0]:
+                return key
+        raise TastebridgeError("two different ids have the same checksum; rename one of them")
+
+    def _ids(self, name: str, key_sql: str, keys: Array) -> IdColumn:
+        distinct = self.db.sql(
+            f"SELECT DISTINCT {key_sql} AS key, coalesce({name}, '') AS text FROM spellings ORDER BY 1"
+        )
+        spellings = distinct.fetchnumpy()
+        texts = map(clean_id, spellings["text"])
         if self.file.path is not None:
             texts = map(unguard_formula, texts)
+        names: dict[str, int] = {}
         merged = np.fromiter((names.setdefault(text, len(names)) for text in texts), dtype=np.int32)
-        return IdColumn(merged[codes], list(names))
+        return IdColumn(merged[_positions(spellings["key"], keys)], list(names))
+
+
+def _positions(ordered: Array, keys: Array) -> Rows:
+    """`np.searchsorted`, but hashes are spread evenly, so their top bits alone place nearly all of them."""
+    bits = len(ordered).bit_length() + 2
+    first_in_bucket = np.searchsorted(ordered, np.arange(1 << bits, dtype=np.uint64) << (64 - bits)).astype(np.int32)
+    positions = np.empty(len(keys), dtype=np.int32)
+    for start in range(0, len(keys), _BLOCK):
+        block = keys[start : start + _BLOCK]
+        guesses = first_in_bucket[block >> (64 - bits)]
+        missed = ordered[guesses] != block
+        guesses[missed] = np.searchsorted(ordered, block[missed])
+        positions[start : start + _BLOCK] = guesses
+    return positions
 
 
 @dataclass
@@ -113,7 +140,8 @@ class Columns:
     def where(self, column: int, test: Callable[[str], bool]) -> Mask:
         """The rows whose id passes `test`, which sees each distinct id once."""
         ids = self.ids[column]
-        return np.fromiter(map(test, ids.names), dtype=bool)[ids.codes]
+        passes = np.fromiter(map(test, ids.names), dtype=bool)
+        return passes[ids.codes]
 
     def refuse_blank(self, column: int) -> None:
         self.refuse(self.where(column, lambda name: not name), column, "is blank")

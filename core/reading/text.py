@@ -61,8 +61,13 @@ def _open_delimited(db: "DuckDBPyConnection", copy: Path, file: TableFile, layou
     detected["header"] = f"line {layout.header.line}" if layout.header else "none"
     header = layout.header.cells[:width] if layout.header else None
     table = Table(file, db, header, width, [row.cells for row in layout.rows], detected)
-    table.locate = partial(_locate, copy, dialect, start, lambda row: row.filled <= width <= len(row.cells))
+    table.locate = partial(_locate, copy, dialect, start, layout.fits)
     table.check_syntax = partial(_check_rejects, table, copy, dialect, start)
+    # DuckDB keeps every row it rejects in memory, so a fault that shows in the first lines is not left to it.
+    for row in layout.rows[:-1]:
+        if not (file.skip_bad_rows or layout.fits(row) or row.line < row.last_line):
+            text = dialect.delimiter.join(row.cells)
+            table.report_bad_rows(1, _wrong_width(row.line, text, row.filled > width, dialect, width))
     return table
 
 
@@ -93,25 +98,27 @@ def _locate(copy: Path, dialect: Dialect, start: int, in_view: Callable[[Record]
 
 
 def _check_rejects(table: Table, copy: Path, dialect: Dialect, start: int) -> None:
-    # An open quotation mark swallows the rows after it. Those come first, as they must never be skipped as one row.
+    # An open quotation mark swallows an unknown number of rows, so it comes first and is never skipped.
     rejects = table.db.sql(f"""
-        SELECT line_byte_position - 1, csv_line, error_type, contains(trim(csv_line, chr(10)), chr(10))
-            AND error_type NOT LIKE '%COLUMNS' AS swallows, count(DISTINCT line_byte_position) OVER ()
-        FROM reject_errors WHERE trim(csv_line, {_WHITESPACE} || chr(10) || {literal(dialect.delimiter)}) <> ''
-        ORDER BY swallows DESC, line_byte_position LIMIT 1
+        SELECT error_type NOT LIKE '%COLUMNS' AS misquoted, if(misquoted, byte_position, line_byte_position) - 1,
+            csv_line, error_type LIKE '%MANY%', count(DISTINCT line_byte_position) OVER ()
+        FROM reject_errors
+        WHERE misquoted OR trim(csv_line, {_WHITESPACE} || chr(10) || {literal(dialect.delimiter)}) <> ''
+        ORDER BY 1 DESC, 2 LIMIT 1
     """).fetchall()
-    for position, text, kind, swallows, count in rejects:
+    for misquoted, position, text, too_many, count in rejects:
         with copy.open("rb") as stream:
             before = sum(stream.read(min(MAX_LINE, position - at)).count(b"\n") for at in range(0, position, MAX_LINE))
-            line = start + before + 1 + len(re.split(rb"[^\n]", stream.read(MAX_LINE), maxsplit=1)[0])
-        shown = text.strip().partition("\n")[0].replace(dialect.delimiter, dialect.separator)
-        if kind.endswith("COLUMNS"):
-            problem = f"has {'more' if 'MANY' in kind else 'fewer'} than {table.width} columns"
-        else:
-            problem = "has a stray quotation mark; if such marks are ordinary text here, set `quoted: false`"
-        if swallows:
-            raise TastebridgeError(f"line {line}: {shown!r:.80} {problem}")
-        table.report_bad_rows(count, f"line {line}: {shown!r:.80} {problem}")
+            after = stream.read(MAX_LINE)
+        line = start + before + 1 + len(after) - len(after.lstrip(b"\n"))
+        if misquoted:
+            raise TastebridgeError(f"line {line}: stray quotation mark; if it is ordinary text, set `quoted: false`")
+        table.report_bad_rows(count, _wrong_width(line, text, too_many, dialect, table.width))
+
+
+def _wrong_width(line: int, text: str, too_many: bool, dialect: Dialect, width: int) -> str:
+    shown = text.strip().replace(dialect.delimiter, dialect.separator)
+    return f"line {line}: {shown!r:.80} has {'more' if too_many else 'fewer'} than {width} columns"
 
 
 def _open_json_lines(db: "DuckDBPyConnection", copy: Path, file: TableFile) -> Table:

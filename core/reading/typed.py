@@ -4,6 +4,7 @@ import csv
 import glob
 import zipfile
 from collections.abc import Iterable, Mapping
+from functools import partial
 from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,7 +37,7 @@ def open_memory(db: "DuckDBPyConnection", copy: Path, file: TableFile) -> Table:
     if isinstance(data, Mapping):
         if not all(hasattr(column, "__len__") for column in data.values()) or len(set(map(len, data.values()))) != 1:
             raise TastebridgeError("its columns must be lists or arrays of one length")
-        if not all(isinstance(column, np.ndarray) and column.dtype.kind in "iuf" for column in data.values()):
+        if not all(_is_numeric_array(column) for column in data.values()):
             return _open_rows(db, copy, file, list(data), zip(*data.values(), strict=True))
         data = {str(name): np.ascontiguousarray(column) for name, column in data.items()}
     elif isinstance(data, list | tuple | set | range):
@@ -58,6 +59,10 @@ def open_memory(db: "DuckDBPyConnection", copy: Path, file: TableFile) -> Table:
         data = data.apply(_without_mixed_floats) if len(data) else data
     db.register("frame", data)
     return _open_relation(db, "frame", file, "data in memory")
+
+
+def _is_numeric_array(column: Any) -> bool:
+    return type(column) is np.ndarray and column.ndim == 1 and column.dtype.kind in "iuf" and column.dtype.isnative
 
 
 def _without_mixed_floats(column: Any) -> Any:
@@ -120,8 +125,9 @@ def workbook_as_csv(path: Path, sheet: int | str | None) -> tuple[str, str]:
                     raise too_large(unpacked_limit(path))
         with calamine.CalamineWorkbook.from_path(path) as workbook:
             names = workbook.sheet_names
+            load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
             if sheet is None:
-                filled = [name for name in names if workbook.get_sheet_by_name(name).start is not None]
+                filled = [name for name in names if load(name).start is not None]
                 if len(filled) > 1:
                     raise TastebridgeError(f"has the sheets {', '.join(filled)}; set `sheet` to one of them")
                 sheet = (filled or names)[0]
@@ -129,6 +135,6 @@ def workbook_as_csv(path: Path, sheet: int | str | None) -> tuple[str, str]:
             if str(sheet) not in choices:
                 raise TastebridgeError(unknown("sheet", sheet, names))
             name = choices[str(sheet)]
-            return name, _as_csv(workbook.get_sheet_by_name(name).to_python(skip_empty_area=False))
+            return name, _as_csv(load(name).to_python(skip_empty_area=False))
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise TastebridgeError(f"cannot be read as a workbook ({error}); if it is a zip archive, unpack it") from None

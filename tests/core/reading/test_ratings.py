@@ -117,3 +117,10 @@ def test_day_first_settles_a_date(read, day_first, days):
 
 def test_times_can_be_ignored(read):
     assert read("user,item,rating,time\na,b,1,soon\n", columns={"time": None}).times is None
+
+
+def test_many_long_and_similar_ids_stay_apart(rows):
+    # Ids that differ only in their 8th and 16th characters are the weak spot of DuckDB's hash.
+    letters = [chr(code) for code in range(48, 123)]
+    pairs = [(f"account{a}-number{b}", b + a) for a in letters for b in letters]
+    assert rows({"user": [user for user, _ in pairs], "item": [item for _, item in pairs]}) == pairs

@@ -69,7 +69,7 @@ def test_settings_overrule_detection(rows):
         (BODY.replace(",", "::") + "a::b\n", "line 4: 'a::b' has fewer"),
         ("user,item,rating\na,b,4,5\nc,d,3,5\n", "line 2: .* more than 3"),
         (CLEAN + ",b,1\n", "line 5: column 'user' is blank"),
-        (CLEAN + '"a"b,c,1\n', "line 5: .* quotation mark"),
+        (CLEAN + '"a"b,c,1\n', "line 5: stray quotation mark"),
         ("user,item\na,b\nuser,item\nc,d\n", "line 3: .* repeats the header"),
         ("a,b\nc,d\nuser,item\ne,f\n", "line 1 looks like data"),
         (JSON_LINES + '{"user": 1, "item"\n', "line 5: not a JSON object"),
@@ -99,9 +99,10 @@ def test_skipped_rows_are_counted_and_leave_no_ids(read, caplog):
     assert "line 7" in caplog.text
 
 
-def test_an_open_quote_is_never_skipped_as_one_row(read):
-    with pytest.raises(TastebridgeError, match=r"line 5: .* quotation mark"):
-        read(CLEAN + 'a,"b,1\nc,d,2\ne,f,3\n', skip_bad_rows=True)
+@pytest.mark.parametrize("rows_after", [2, 1_500_000])
+def test_an_open_quote_is_never_skipped_as_one_row(read, rows_after):
+    with pytest.raises(TastebridgeError, match=r"line 5: stray quotation mark"):
+        read(CLEAN + 'a,"b,1\n' + "c,d,2\n" * rows_after, skip_bad_rows=True)
 
 
 def test_a_decompression_bomb_is_refused(read, monkeypatch):
