@@ -35,6 +35,10 @@ def open_table(file: TableFile, known: Container[str] = (), may_be_list: bool = 
     except TastebridgeError as error:
         joint = ", " if re.match(r"(line|row) \d+:", str(error)) else ": "
         raise TastebridgeError(f"{file.origin}{joint}{error}") from None
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # how DuckDB reports Ctrl-C
+            raise KeyboardInterrupt from None
+        raise
     except OSError as error:
         raise TastebridgeError(f"cannot read {file.origin}: {error.strerror or error}") from None
     except (duckdb.Error, UnicodeError) as error:

@@ -109,6 +109,6 @@ def cannot_tell(table: Table, role: str, problem: str = "", other_fix: str = "")
         seen, value = f"no header; {table.width} column{'s' * (table.width > 1)}", "POSITION"
     else:
         seen, value = f"the header has {', '.join(table.header):.300}", "NAME"
-    if table.width == 1:
+    if table.width == 1 and "separator" in table.detected:
         other_fix += ", or set `separator`"
     return TastebridgeError(f"{problem} ({seen}); set `columns: {{{role}: {value}}}`{other_fix}")

@@ -88,8 +88,8 @@ def text_blocks(path: Path, encoding: str) -> Iterator[str]:
         with path.open(encoding=encoding) as stream:
             while block := stream.read(MAX_LINE):
                 block += stream.readline(MAX_LINE + 1)
-                last_line = block.removesuffix("\n").rpartition("\n")[2]
-                if len(last_line) > MAX_LINE:
+                last_line = block[block.rfind("\n", 0, -1) + 1 :]
+                if len(last_line.rstrip("\n")) > MAX_LINE:
                     line = lines + block.count("\n", 0, -1) + 1
                     raise TastebridgeError(f"line {line} is longer than the limit of {MAX_LINE:,} characters")
                 yield block if lines else block.removeprefix("\ufeff")

@@ -46,7 +46,8 @@ class Table:
     width: int
     sample: list[list[str]]
     detected: dict[str, str]
-    locate: Callable[[int], str] = lambda row: f"row {row + 1}"
+    locate: Callable[[int, int], str] = lambda row, rows: f"row {row + 1}"
+    """Where the user finds a row, given how many there are."""
     check_syntax: Callable[[], None] = lambda: None
     """After a full scan, reports the rows that could not be split into cells."""
     skipped: int = 0
@@ -134,7 +135,7 @@ class Columns:
             row, table = int(bad.argmax()), self.table
             text = table.cell(row, column)
             subject = f"{text!r:.60} in {table.label(column)}" if text else table.label(column)
-            table.report_bad_rows(int(bad.sum()), f"{table.locate(row)}: {subject} {problem}")
+            table.report_bad_rows(int(bad.sum()), f"{table.locate(row, len(bad))}: {subject} {problem}")
             self.keep &= ~bad
 
     def where(self, column: int, test: Callable[[str], bool]) -> Mask:

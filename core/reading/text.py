@@ -90,9 +90,12 @@ def scan(copy: Path, dialect: Dialect, width: int) -> str:
     """
 
 
-def _locate(copy: Path, dialect: Dialect, start: int, in_view: Callable[[Record], bool], row: int) -> str:
-    """DuckDB does not number the lines it accepts, so a message walks the file up to its row."""
+def _locate(copy: Path, dialect: Dialect, start: int, in_view: Callable[[Record], bool], row: int, rows: int) -> str:
+    """DuckDB does not number the lines it accepts. Unless each line is a row, a message walks the file to find it."""
     with copy.open(encoding="utf-8") as lines:
+        if sum(1 for _ in lines) == rows:
+            return f"line {start + row + 1}"
+        lines.seek(0)
         record = next(islice(filter(in_view, dialect.records(lines)), row, None), None)
     return f"line {start + record.line}" if record else f"row {row + 1}"
 
@@ -139,8 +142,8 @@ def _open_json_lines(db: "DuckDBPyConnection", copy: Path, file: TableFile) -> T
     table = Table(file, db, header, len(header), sample_of(db), {"format": "JSON Lines"})
     valid = db.execute(f"SELECT {is_object} AS valid FROM lines").fetchnumpy()["valid"]
     locate = partial(_locate, copy, dialect, 0, lambda record: len(record.cells) == 1)
-    table.locate = lambda row: locate(int(valid.nonzero()[0][row]))
+    table.locate = lambda row, rows: locate(int(valid.nonzero()[0][row]), len(valid))
     table.check_syntax = partial(_check_rejects, table, copy, dialect, 0)
     if not valid.all():
-        table.report_bad_rows(int((~valid).sum()), f"{locate(int(valid.argmin()))}: not a JSON object")
+        table.report_bad_rows(int((~valid).sum()), f"{locate(int(valid.argmin()), len(valid))}: not a JSON object")
     return table

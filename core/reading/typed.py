@@ -135,6 +135,7 @@ def workbook_as_csv(path: Path, sheet: int | str | None) -> tuple[str, str]:
             if str(sheet) not in choices:
                 raise TastebridgeError(unknown("sheet", sheet, names))
             name = choices[str(sheet)]
-            return name, _as_csv(load(name).to_python(skip_empty_area=False))
+            rows = load(name).to_python(skip_empty_area=False)
+            return name, _as_csv(row if row.count("") < len(row) else () for row in rows)
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise TastebridgeError(f"cannot be read as a workbook ({error}); if it is a zip archive, unpack it") from None
