@@ -24,6 +24,8 @@ class _InlineKernel:
     def _compile(self, **options: bool) -> Any:
         import numba
 
+        import tastebridge.core.kernels.simd  # noqa: F401  numba must see its intrinsics before it starts typing.
+
         return numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(self.__wrapped__)
 
     @functools.cached_property

@@ -10,7 +10,7 @@ from tastebridge.plugins.latent_models.descent import Descent, DescentConfig, De
 from tastebridge.plugins.latent_models.grid import Grid
 from tastebridge.plugins.latent_models.pairs import lower_rated_pairs, unobserved_pairs
 
-_LOOK_AHEAD = 4
+K=dict(b=1,c=10,p=.5,s=.03)
 _RIVALS = 512
 _REACH, _STEPS_PER_UNIT = 8, 128
 # The slope of -log(sigmoid(margin)), tabulated: an exponential would cost as much as the rest of an update.
@@ -43,9 +43,12 @@ class BprDescent(Descent):
         values = np.ones(len(ratings), np.float32) if ratings.values is None else ratings.values
         # A job has two item groups, paired anew each epoch, so that every two items come to be compared.
         grid = Grid(ratings, values, held_out, 2, context)
-        super().__init__(ratings, grid, config.factors, 0.03, context)
+        super().__init__(ratings, grid, config.factors, K['s'], context)
         self.config = config
         self.in_use = grid.items.placed(ratings.counts("items")) > 0
+        # Rows that are updated often take smaller steps, so that one learning rate suits sparse and dense data.
+        updates = ratings.counts("users"), ratings.counts("items") + len(ratings) / self.in_use.sum()
+        self.paces = grid.users.placed((1 + updates[0] / K['c']) ** -K['p']), grid.items.placed((1 + updates[1] / K['c']) ** -K['p'])
         if held_out.any():
             self._choose_rivals(ratings, held_out)
 
@@ -71,8 +74,9 @@ class BprDescent(Descent):
             batches.append(unobserved_pairs(rows, ranges, self.in_use, seed))
         if self.config.pairs != "unobserved":
             batches.append(lower_rated_pairs(rows, seed))
+        steps = np.array([rate, rate * self.config.regularization, K['b']], np.float32)
         for triples in batches:
-            _descend(triples, *self.vectors, self.biases[1], _SLOPES, rate, self.config.regularization)
+            _descend(triples, *self.vectors, self.biases[1], *self.paces, _SLOPES, steps)
 
     def validation_loss(self) -> float:
         """Minus the NDCG of the held-out items, from their estimated ranks in the whole catalogue."""
@@ -94,37 +98,38 @@ class BprDescent(Descent):
 
 @kernel
 def _descend(
-    triples: Rows, users: Floats, items: Floats, biases: Floats, slopes: Floats, rate: float, regularization: float
+    triples: Rows,
+    users: Floats,
+    items: Floats,
+    biases: Floats,
+    user_paces: Floats,
+    item_paces: Floats,
+    slopes: Floats,
+    steps: Floats,
 ) -> None:
     """One step per (user, better item, worse item) down -log(sigmoid(margin)) plus half the penalty."""
-    width, step_size, kept = users.shape[1], np.float32(rate), np.float32(1 - rate * regularization)
-    keep = lanes.splat(kept)
+    width, one, rate, decay = users.shape[1], np.float32(1), steps[0], steps[1]
+    last_cell = np.float32(len(slopes) - 1)
     for row in range(len(triples)):
-        better, worse, coming = (
-            np.uint32(triples[row, 1]),
-            np.uint32(triples[row, 2]),
-            min(row + _LOOK_AHEAD, len(triples) - 1),
-        )
-        at_user, at_better, at_worse = triples[row, 0] * width, np.int64(better) * width, np.int64(worse) * width
+        user, better, worse = np.uint32(triples[row, 0]), np.uint32(triples[row, 1]), np.uint32(triples[row, 2])
+        at_user, at_better, at_worse = np.int64(user) * width, np.int64(better) * width, np.int64(worse) * width
         products = lanes.splat(0)
         for lane in range(0, width, LANES):
-            lanes.prefetch(users, triples[coming, 0] * width + lane)
-            lanes.prefetch(items, triples[coming, 1] * width + lane)
-            lanes.prefetch(items, triples[coming, 2] * width + lane)
             gap = lanes.load(items, at_better + lane) - lanes.load(items, at_worse + lane)
             products = lanes.multiply_add(lanes.load(users, at_user + lane), gap, products)
         margin = biases[better] - biases[worse] + lanes.total(products)
         cell = (margin + np.float32(_REACH)) * np.float32(_STEPS_PER_UNIT)
-        last = np.float32(len(slopes) - 1)
         cell = cell if cell > 0 else np.float32(0)  # Also catches NaN.
-        size = step_size * slopes[np.uint32(cell if cell < last else last)]
-        biases[better] = kept * biases[better] + size
-        biases[worse] = kept * biases[worse] - size
-        step = lanes.splat(size)
+        pull = rate * slopes[np.uint32(cell if cell < last_cell else last_cell)]
+        pace, pace_better, pace_worse = user_paces[user], item_paces[better], item_paces[worse]
+        kept_better, kept_worse = one - decay * pace_better, one - decay * pace_worse
+        biases[better] = kept_better * biases[better] + pull * pace_better * steps[2]
+        biases[worse] = kept_worse * biases[worse] - pull * pace_worse * steps[2]
+        step, up, down = lanes.splat(pull * pace), lanes.splat(pull * pace_better), lanes.splat(-pull * pace_worse)
+        keep, keep_better, keep_worse = lanes.splat(one - decay * pace), lanes.splat(kept_better), lanes.splat(kept_worse)
         for lane in range(0, width, LANES):
             p = lanes.load(users, at_user + lane)
             q_better, q_worse = lanes.load(items, at_better + lane), lanes.load(items, at_worse + lane)
-            move = step * p
             lanes.store(users, at_user + lane, lanes.multiply_add(step, q_better - q_worse, keep * p))
-            lanes.store(items, at_better + lane, lanes.multiply_add(keep, q_better, move))
-            lanes.store(items, at_worse + lane, keep * q_worse - move)
+            lanes.store(items, at_better + lane, lanes.multiply_add(up, p, keep_better * q_better))
+            lanes.store(items, at_worse + lane, lanes.multiply_add(down, p, keep_worse * q_worse))
