@@ -11,8 +11,7 @@ import yaml
 from tastebridge import core
 from tastebridge.core import FILE, common_options, current_project, show
 from tastebridge.core.engine.assignments import assigned, parse_assignments
-from tastebridge.core.engine.inventory import plugin_table
-from tastebridge.core.engine.registry import DEFAULT_METHOD
+from tastebridge.core.engine.references import DEFAULT_METHOD
 from tastebridge.core.experiments.results import run_table
 from tastebridge.core.terminal.group import RootGroup
 
@@ -24,23 +23,6 @@ log = logging.getLogger("tastebridge")
 @common_options
 def main() -> None:
     """Cross-domain and multi-criteria recommendation. Start with `tastebridge run`."""
-
-
-@main.command()
-@click.argument("experiments", nargs=-1)
-@common_options
-def run(experiments: tuple[str, ...]) -> None:
-    """Run the registry's experiments, or the demo if there is no registry."""
-    project = current_project()
-    if project.is_demo:
-        log.info("There is no registry.yaml here, so this is the demo, on generated data.")
-    names = experiments or tuple(project.registry.experiments)
-    if not names:
-        raise core.TastebridgeError("the registry has no experiments")
-    runs = [run for name in names for run in core.run_experiment(project, name)]
-    show(core.summary_table(project.store, runs))
-    if failed := [run for run in runs if run.error]:
-        raise core.TastebridgeError("\n".join(f"run {run.id} ({run.model}) failed: {run.error}" for run in failed))
 
 
 @main.command()
@@ -133,10 +115,3 @@ def show_run(number: int) -> None:
 def delete_runs(numbers: tuple[int, ...]) -> None:
     """Delete runs, with their metrics and models."""
     current_project().store.runs.delete(numbers)
-
-
-@main.command()
-@common_options
-def plugins() -> None:
-    """List every component and command, with its origin and settings."""
-    show(plugin_table(current_project().catalog))

@@ -20,8 +20,16 @@ ML_1M, ML_100K = FOLDER / "ml-1m/ml-1m.inter", FOLDER / "ml-100k/ml-100k.inter"
 RATED_PAIRS = {
     "Douban book to music": {"source": BOOKS, "target": MUSIC},
     "Douban music to book": {"source": MUSIC, "target": BOOKS},
-    "MovieLens small to MovieTweetings": {"source": {"path": ML_SMALL, "links": ML_LINKS}, "target": TWEETS, "shared": "items"},
-    "MovieTweetings to MovieLens small": {"source": {"path": TWEETS, "links": ML_LINKS}, "target": ML_SMALL, "shared": "items"},
+    "MovieLens small to MovieTweetings": {
+        "source": {"path": ML_SMALL, "links": ML_LINKS},
+        "target": TWEETS,
+        "shared": "items",
+    },
+    "MovieTweetings to MovieLens small": {
+        "source": {"path": TWEETS, "links": ML_LINKS},
+        "target": ML_SMALL,
+        "shared": "items",
+    },
     "MovieLens 1M to 100K": {"source": ML_1M, "target": ML_100K, "shared": "items"},
 }
 # Target: source, and how many of the first user ids mean the same person in both.
@@ -39,7 +47,7 @@ def cold_fold(pair, validation=False):
     keys = getattr(labels, data.shared).names
     if spec.target.path == ML_SMALL:
         with ML_LINKS.open() as links:
-            imdb = {row['movieId']: row['imdbId'] for row in csv.DictReader(links)}
+            imdb = {row["movieId"]: row["imdbId"] for row in csv.DictReader(links)}
         keys = [imdb.get(key) for key in keys]
 
     def split(salt):

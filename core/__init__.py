@@ -21,6 +21,7 @@ from tastebridge.core.kernels import lanes
 from tastebridge.core.kernels.chance import random_below, random_bits
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.layout import LANES, padded
+from tastebridge.core.memory import require_memory
 from tastebridge.core.model import Model
 from tastebridge.core.predictor import Predictor
 from tastebridge.core.reading import RatingsFile, TableFile
@@ -94,6 +95,7 @@ __all__ = [
     "padded",
     "random_below",
     "random_bits",
+    "require_memory",
     "run_experiment",
     "show",
     "spans",

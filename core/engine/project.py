@@ -14,7 +14,8 @@ from tastebridge.core.config import validate
 from tastebridge.core.context import Context, Progress, all_cores, no_progress
 from tastebridge.core.data.loading import DatasetSpec, load_dataset
 from tastebridge.core.engine.document import Document
-from tastebridge.core.engine.registry import DEFAULT_METHOD, ModelSpec, Registry, entry
+from tastebridge.core.engine.references import DEFAULT_METHOD
+from tastebridge.core.engine.registry import ModelSpec, Registry, entry
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.model import Model
 from tastebridge.core.packing import fingerprint, pack, unpack

@@ -1,36 +1,20 @@
 """The shape of `registry.yaml`."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
-from pydantic import AfterValidator, Field, ValidationInfo, model_validator
+from pydantic import Field, model_validator
 
 from tastebridge.core.choice import Choice, choose
-from tastebridge.core.config import Config, FilePath, OneOrMore, invalid
+from tastebridge.core.config import Config, FilePath, OneOrMore
 from tastebridge.core.data.loading import DatasetSpec
+from tastebridge.core.deployments.spec import DeploymentSpec
+from tastebridge.core.engine.references import DEFAULT_METHOD, DatasetName, ModelName, Seed
 from tastebridge.core.errors import TastebridgeError, unknown
 from tastebridge.core.stages.evaluator import Evaluator
 from tastebridge.core.stages.method import Method
 
-DEFAULT_METHOD = "emcdr"
 T = TypeVar("T")
-Seed = Annotated[int, Field(ge=0, lt=2**63)]
-
-
-def _name_in(section: str) -> AfterValidator:
-    """Check a reference to another section. A method's name stands for a model with its defaults."""
-
-    def check(name: str, info: ValidationInfo) -> str:
-        valid = (info.context or {}).get("names", {}).get(section)
-        if valid is not None and name not in valid:
-            raise invalid(unknown(section.removesuffix("s"), name, valid))
-        return name
-
-    return AfterValidator(check)
-
-
-DatasetName = Annotated[str, _name_in("datasets")]
-ModelName = Annotated[str, _name_in("models")]
 
 
 class ModelSpec(Config):
@@ -45,12 +29,6 @@ class ExperimentSpec(Config):
     models: OneOrMore[ModelName] = Field(min_length=1)
     baselines: OneOrMore[ModelName] = ("ave", "bias", "popular")
     evaluator: Choice[Evaluator] = choose("cold-start")
-    seed: Seed = 0
-
-
-class DeploymentSpec(Config):
-    dataset: DatasetName
-    model: ModelName = DEFAULT_METHOD
     seed: Seed = 0
 
 

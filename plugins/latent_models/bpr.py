@@ -10,7 +10,7 @@ from tastebridge.plugins.latent_models.descent import Descent, DescentConfig, De
 from tastebridge.plugins.latent_models.grid import Grid
 from tastebridge.plugins.latent_models.pairs import lower_rated_pairs, unobserved_pairs
 
-K=dict(b=1,c=10,p=.5,s=.03)
+K = dict(b=1, c=10, p=0.5, s=0.03)
 _RIVALS = 512
 _REACH, _STEPS_PER_UNIT = 8, 128
 # The slope of -log(sigmoid(margin)), tabulated: an exponential would cost as much as the rest of an update.
@@ -43,12 +43,15 @@ class BprDescent(Descent):
         values = np.ones(len(ratings), np.float32) if ratings.values is None else ratings.values
         # A job has two item groups, paired anew each epoch, so that every two items come to be compared.
         grid = Grid(ratings, values, held_out, 2, context)
-        super().__init__(ratings, grid, config.factors, K['s'], context)
+        super().__init__(ratings, grid, config.factors, K["s"], context)
         self.config = config
         self.in_use = grid.items.placed(ratings.counts("items")) > 0
         # Rows that are updated often take smaller steps, so that one learning rate suits sparse and dense data.
         updates = ratings.counts("users"), ratings.counts("items") + len(ratings) / self.in_use.sum()
-        self.paces = grid.users.placed((1 + updates[0] / K['c']) ** -K['p']), grid.items.placed((1 + updates[1] / K['c']) ** -K['p'])
+        self.paces = (
+            grid.users.placed((1 + updates[0] / K["c"]) ** -K["p"]),
+            grid.items.placed((1 + updates[1] / K["c"]) ** -K["p"]),
+        )
         if held_out.any():
             self._choose_rivals(ratings, held_out)
 
@@ -74,7 +77,7 @@ class BprDescent(Descent):
             batches.append(unobserved_pairs(rows, ranges, self.in_use, seed))
         if self.config.pairs != "unobserved":
             batches.append(lower_rated_pairs(rows, seed))
-        steps = np.array([rate, rate * self.config.regularization, K['b']], np.float32)
+        steps = np.array([rate, rate * self.config.regularization, K["b"]], np.float32)
         for triples in batches:
             _descend(triples, *self.vectors, self.biases[1], *self.paces, _SLOPES, steps)
 
@@ -126,7 +129,11 @@ def _descend(
         biases[better] = kept_better * biases[better] + pull * pace_better * steps[2]
         biases[worse] = kept_worse * biases[worse] - pull * pace_worse * steps[2]
         step, up, down = lanes.splat(pull * pace), lanes.splat(pull * pace_better), lanes.splat(-pull * pace_worse)
-        keep, keep_better, keep_worse = lanes.splat(one - decay * pace), lanes.splat(kept_better), lanes.splat(kept_worse)
+        keep, keep_better, keep_worse = (
+            lanes.splat(one - decay * pace),
+            lanes.splat(kept_better),
+            lanes.splat(kept_worse),
+        )
         for lane in range(0, width, LANES):
             p = lanes.load(users, at_user + lane)
             q_better, q_worse = lanes.load(items, at_better + lane), lanes.load(items, at_worse + lane)

@@ -15,7 +15,8 @@ class MfConfig(DescentConfig):
     biases: bool = Field(True, description="Learn a mean and user and item biases; the paper's model has none")
     learning_rate: float = Field(0.05, gt=0, description="The first step size, on standardised ratings")
     regularization: float = Field(0.03, ge=0, description="Penalty on a vector's squared length, per rating")
-    prior: float = Field(5.0, ge=0, description="Penalty on a vector's squared length, once: it shrinks short histories"
+    prior: float = Field(
+        5.0, ge=0, description="Penalty on a vector's squared length, once: it shrinks short histories"
     )
     bias_prior: float = Field(4.0, ge=0, description="Penalty on a squared bias, once")
 
