@@ -46,6 +46,7 @@ CREATE TABLE trials (
     artifact INTEGER REFERENCES artifacts (id),
     PRIMARY KEY (run, split)
 );
+CREATE INDEX trials_by_artifact ON trials (artifact);
 CREATE TABLE metrics (
     run INTEGER NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
     split INTEGER NOT NULL,
@@ -59,8 +60,22 @@ CREATE TABLE models (
     current INTEGER NOT NULL,
     run INTEGER NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
     artifact INTEGER NOT NULL REFERENCES artifacts (id),
+    replaced INTEGER,
     PRIMARY KEY (name, version)
-)
+);
+CREATE TABLE cache (
+    key TEXT PRIMARY KEY,
+    kind TEXT NOT NULL,
+    recipe TEXT NOT NULL,
+    used REAL NOT NULL,
+    artifact INTEGER NOT NULL UNIQUE REFERENCES artifacts (id) ON DELETE CASCADE
+);
+CREATE TABLE cache_scopes (
+    key TEXT NOT NULL REFERENCES cache (key) ON DELETE CASCADE,
+    scope TEXT NOT NULL,
+    PRIMARY KEY (key, scope)
+);
+CREATE INDEX keys_by_scope ON cache_scopes (scope)
 """
 
 
