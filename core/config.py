@@ -1,5 +1,6 @@
 """The base of every settings class, and validation errors that name their place."""
 
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -19,6 +20,7 @@ from tastebridge.core.errors import TastebridgeError, unknown
 
 Place = tuple[str | int, ...]
 T = TypeVar("T")
+MAX_FAULTS_SHOWN = 20
 
 
 class Config(BaseModel):
@@ -50,7 +52,10 @@ def invalid(message: str, key: str | None = None) -> PydanticCustomError:
 
 def _beside_registry(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    return folder / path.expanduser()
+    if "\0" in str(path):
+        raise invalid("a path cannot hold a null character; in double quotes, YAML needs each backslash doubled")
+    # Unlike Path.expanduser, this leaves a name such as ~$ratings.xlsx alone.
+    return folder / os.path.expanduser(path)  # noqa: PTH111
 
 
 FilePath = Annotated[Path, AfterValidator(_beside_registry)]
@@ -72,7 +77,7 @@ def validate(
         return kind.model_validate(given, context=context)
     except ValidationError as error:
         lines = []
-        for fault in error.errors():
+        for fault in error.errors()[:MAX_FAULTS_SHOWN]:
             key = fault.get("ctx", {}).get("key")
             place = fault["loc"] if key is None else (*fault["loc"], key)
             message = fault["msg"].removeprefix("Value error, ")
@@ -80,4 +85,6 @@ def validate(
                 message += f", not {fault['input']!r:.60}"
             path = ".".join(map(str, place))
             lines.append(locate(place) + (f"{path}: {message}" if path else message))
+        if error.error_count() > len(lines):
+            lines.append(f"and {error.error_count() - len(lines):,} more")
         raise TastebridgeError("\n".join(lines)) from None

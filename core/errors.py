@@ -5,9 +5,15 @@ import importlib
 from collections.abc import Iterable
 from types import ModuleType
 
+_LONGEST_NAME, _MOST_COMPARED, _MOST_LISTED = 100, 1000, 40
+
 
 class TastebridgeError(Exception):
     """A mistake in data, settings or usage. The command line prints it without a traceback."""
+
+
+class UnsupportedError(TastebridgeError):
+    """A model was asked for something that its method does not offer."""
 
 
 def describe(error: BaseException) -> str:
@@ -20,10 +26,13 @@ def describe(error: BaseException) -> str:
 def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
     """Say that `name` is no valid `kind`, and point to the nearest one that is."""
     names = sorted(valid)
-    problem = f"unknown {kind} '{name}'"
-    if nearest := difflib.get_close_matches(str(name).lower(), names, n=1, cutoff=0.5):
-        return f"{problem}; did you mean '{nearest[0]}'?"
-    return f"{problem}; choose from {', '.join(names)}" if names else f"{problem}; there are none"
+    shown = str(name)[:_LONGEST_NAME]
+    problem = f"unknown {kind} '{shown}'"
+    spellings = {each.lower()[:_LONGEST_NAME]: each for each in names[:_MOST_COMPARED]}
+    if nearest := difflib.get_close_matches(shown.lower(), spellings, n=1, cutoff=0.5):
+        return f"{problem}; did you mean '{spellings[nearest[0]]}'?"
+    choices = ", ".join(names[:_MOST_LISTED]) + (", ..." if len(names) > _MOST_LISTED else "")
+    return f"{problem}; choose from {choices}" if names else f"{problem}; there are none"
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

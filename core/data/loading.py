@@ -2,15 +2,19 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from pydantic import field_validator
 
-from tastebridge.core.config import Config, OneOrMore
+from tastebridge.core.arrays import Rows
+from tastebridge.core.config import Config, OneOrMore, invalid
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.demo import DEMO_PREFIX, demo_table
 from tastebridge.core.data.ids import Ids, Labels
+from tastebridge.core.data.overlap import count_common, ids_of, lookalike_warning, no_overlap_error
 from tastebridge.core.data.ratings import Ratings, Side, other
+from tastebridge.core.diagnosis.values import missing_code_warnings
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.reading import RatingsFile, read_links, read_ratings, read_titles
 from tastebridge.core.reading.records import IdColumn, RatingRecords
@@ -24,9 +28,12 @@ class DatasetSpec(Config):
     source: OneOrMore[RatingsFile] = ()
     shared: Side = "users"
 
-
-def ids_of(records: RatingRecords, side: Side) -> IdColumn:
-    return records.users if side == "users" else records.items
+    @field_validator("target")
+    @classmethod
+    def _refuse_links(cls, target: RatingsFile) -> RatingsFile:
+        if target.links:
+            raise invalid("links belong to a source: they give its ids the target's spelling", key="links")
+        return target
 
 
 def read_domain(file: RatingsFile) -> RatingRecords:
@@ -39,33 +46,67 @@ def read_domain(file: RatingsFile) -> RatingRecords:
 
 def load_dataset(spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> tuple[Dataset, Labels]:
     """Read and number a dataset. Rows of `held_out` files join the target, marked in its `parts`."""
-    shared = spec.shared
-    target, parts = _joined([read_domain(file) for file in (spec.target, *held_out)])
-    titles = [read_titles(file.titles) if file.titles else {} for file in (spec.target, *spec.source)]
-    sources = []
-    for position, file in enumerate(spec.source, start=1):
-        source = read_domain(file)
-        if file.links:
-            source, renamed = _linked(source, target, file, shared)
-            if shared == "items":
-                titles[position] = {renamed.get(name, ""): title for name, title in titles[position].items()}
-        _require_overlap(source, target, shared)
-        sources.append(source)
+    domains, shared = Domains.read(spec, held_out), spec.shared
+    target, *sources = domains.records
+    for source in sources:
+        if problem := no_overlap_error(source, target, shared):
+            raise TastebridgeError(problem)
+        overlap = count_common(ids_of(source, shared), ids_of(target, shared))
+        log.info(f"{source.origin} and {target.origin} share {overlap:,} {shared}.")
+        if problem := lookalike_warning(source, target, shared):
+            log.warning(problem)
+    for records in domains.records:
+        for problem in missing_code_warnings(records):
+            log.warning(f"{records.origin}: {problem}")
+    return domains.numbered()
 
-    domains = [target, *sources]
-    shared_titles = {name: title for domain in reversed(titles) for name, title in domain.items()}
-    shared_ids = Ids.of(
-        (name for domain in domains for name in ids_of(domain, shared).names),
-        shared_titles if shared == "items" else None,
-    )
-    own_ids = [
-        Ids.of(ids_of(domain, other(shared)).names, domain_titles if shared == "users" else None)
-        for domain, domain_titles in zip(domains, titles, strict=True)
-    ]
-    axes = [(shared_ids, own) if shared == "users" else (own, shared_ids) for own in own_ids]
-    ratings = [numbered(target, *axes[0], parts=parts)]
-    ratings += [numbered(source, *axis) for source, axis in zip(sources, axes[1:], strict=True)]
-    return Dataset(ratings[0], tuple(ratings[1:]), shared), Labels(*axes[0], tuple(own_ids[1:]))
+
+@dataclass(frozen=True)
+class Domains:
+    """The rows and titles of the target and then of each source, with links applied."""
+
+    records: list[RatingRecords]
+    titles: list[dict[str, str]]
+    shared: Side
+    parts: Rows | None
+
+    @classmethod
+    def read(cls, spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> "Domains":
+        target, parts = _joined([read_domain(file) for file in (spec.target, *held_out)])
+        domains, titles = [], []
+        for position, file in enumerate((spec.target, *spec.source)):
+            records = read_domain(file) if position else target
+            if file.path is None:
+                records = replace(records, origin=f"source {position}" if position else "the target")
+            named = read_titles(file.titles) if file.titles else {}
+            if file.titles and named.keys().isdisjoint(records.items.names):
+                raise TastebridgeError(
+                    f"{file.titles.origin} has no title for any item of {records.origin}, such as "
+                    f"{records.items.names[0]!r:.60}; `columns` names its `item` and `title`"
+                )
+            if file.links:
+                records, renamed = _linked(records, target, file, spec.shared)
+                if spec.shared == "items":
+                    named = {renamed[name]: title for name, title in named.items() if name in renamed}
+            domains.append(records)
+            titles.append(named)
+        return cls(domains, titles, spec.shared, parts)
+
+    def numbered(self) -> tuple[Dataset, Labels]:
+        shared, (target, *sources) = self.shared, self.records
+        shared_titles = {name: title for titles in reversed(self.titles) for name, title in titles.items()}
+        shared_ids = Ids.of(
+            (name for records in self.records for name in ids_of(records, shared).names),
+            shared_titles if shared == "items" else None,
+        )
+        own_ids = [
+            Ids.of(ids_of(records, other(shared)).names, titles if shared == "users" else None)
+            for records, titles in zip(self.records, self.titles, strict=True)
+        ]
+        axes = [(shared_ids, own) if shared == "users" else (own, shared_ids) for own in own_ids]
+        ratings = [numbered(target, *axes[0], parts=self.parts)]
+        ratings += [numbered(source, *axis) for source, axis in zip(sources, axes[1:], strict=True)]
+        return Dataset(ratings[0], tuple(ratings[1:]), shared), Labels(*axes[0], tuple(own_ids[1:]))
 
 
 def numbered(records: RatingRecords, users: Ids, items: Ids, **fields: object) -> Ratings:
@@ -85,7 +126,7 @@ def numbered(records: RatingRecords, users: Ids, items: Ids, **fields: object) -
     return ratings
 
 
-def _joined(files: list[RatingRecords]) -> tuple[RatingRecords, object]:
+def _joined(files: list[RatingRecords]) -> tuple[RatingRecords, Rows | None]:
     first = files[0]
     if len(files) == 1:
         return first, None
@@ -121,26 +162,3 @@ def _linked(
     ids = Ids.of(renamed.values())
     column = IdColumn(ids.rows(renamed.values())[column.codes], ids.names)
     return replace(source, users=column) if shared == "users" else replace(source, items=column), renamed
-
-
-def _require_overlap(source: RatingRecords, target: RatingRecords, shared: Side) -> None:
-    def common(source_side: Side, target_side: Side) -> int:
-        return len(set(ids_of(source, source_side).names).intersection(ids_of(target, target_side).names))
-
-    if overlap := common(shared, shared):
-        log.info(f"{source.origin} and {target.origin} share {overlap:,} {shared}.")
-        return
-    unshared = other(shared)
-    message = (
-        f"{source.origin} ({len(ids_of(source, shared).names):,} {shared}) and "
-        f"{target.origin} ({len(ids_of(target, shared).names):,} {shared}) have no {shared} in common. "
-    )
-    if swapped := common(shared, unshared):
-        message += f"{swapped:,} of them are {unshared} in {target.origin}: are its user and item columns swapped?"
-    elif swapped := common(unshared, shared):
-        message += f"{swapped:,} of them are {unshared} in {source.origin}: are its user and item columns swapped?"
-    elif overlap := common(unshared, unshared):
-        message += f"They do share {overlap:,} {unshared}: set shared to {unshared}."
-    else:
-        message += "If each has its own ids, give a link file."
-    raise TastebridgeError(message)

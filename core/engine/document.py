@@ -5,6 +5,7 @@ text, and pydantic converts them (and `1e-2`) for a field that does not.
 """
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import yaml
 
 from tastebridge.core.config import Place
 from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.reading.source import encoding_of
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
@@ -34,9 +36,9 @@ class Document:
             raise TastebridgeError(f"cannot read the registry {path}: {error.strerror}") from None
         if len(raw) > MAX_BYTES:
             raise TastebridgeError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes for a registry")
-        from charset_normalizer import from_bytes
-
-        return cls.parse(str(from_bytes(raw).best() or raw.decode(errors="replace")), str(path))
+        if (encoding := encoding_of(raw)) is None:
+            raise TastebridgeError(f"{path} is not text in a known encoding: save it as UTF-8")
+        return cls.parse(raw.decode(encoding), str(path))
 
     @classmethod
     def parse(cls, text: str, origin: str) -> "Document":
@@ -72,9 +74,8 @@ class Document:
         except RecursionError:
             raise TastebridgeError(f"{origin}: past the limit of {MAX_DEPTH} levels of nesting") from None
         except yaml.YAMLError as error:
-            raise TastebridgeError(
-                f"{origin} is not valid YAML: {error}".replace('in "<unicode string>", ', "")
-            ) from None
+            problem = f"{origin} is not valid YAML: {error}".replace('in "<unicode string>", ', "")
+            raise TastebridgeError(problem + _unseen_cause(text)) from None
         return cls(origin, None if root is None else plain(root, (), root), lines)
 
     def locate(self, place: Place) -> str:
@@ -82,6 +83,13 @@ class Document:
         while place and place not in self.lines:
             place = place[:-1]
         return f"{self.origin}, line {self.lines.get(place, 1)}: "
+
+
+def _unseen_cause(text: str) -> str:
+    if not (found := re.search(r"^ *\t|(^ *|[:-])\xa0", text, re.MULTILINE)):
+        return ""
+    line, kind = text.count("\n", 0, found.end()) + 1, "tab" if "\t" in found[0] else "no-break space"
+    return f"\nLine {line} has a {kind} where YAML needs plain spaces."
 
 
 def _scalar(node: yaml.ScalarNode) -> Any:

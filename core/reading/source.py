@@ -66,19 +66,23 @@ def _copy(stream: Any, destination: Path, limit: int) -> Path:
     return destination
 
 
-def detect_encoding(path: Path) -> str:
+def encoding_of(sample: bytes) -> str | None:
     from charset_normalizer import from_bytes
 
+    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False).best()
+    return None if match is None else match.encoding
+
+
+def detect_encoding(path: Path) -> str:
     with path.open("rb") as stream:
         # ASCII says nothing about the encoding, so the sample is the first block that has anything else.
         blocks = iter(lambda: stream.read(_BLOCK >> 4), b"")
         sample = next((block for block in blocks if not block.isascii()), b"")
         if not sample.startswith((b"\xff\xfe", b"\xfe\xff")):
             sample += stream.readline(4 * MAX_LINE)
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False).best()
-    if match is None:
+    if (encoding := encoding_of(sample)) is None:
         raise TastebridgeError("is not UTF-8, UTF-16 or Windows-1252 text; if it is text, set `encoding`")
-    return match.encoding
+    return encoding
 
 
 def text_blocks(path: Path, encoding: str) -> Iterator[str]:

@@ -1,12 +1,14 @@
 """Packed values in the store: a manifest and arrays, in chunks, under one checksum."""
 
 import json
+import math
 import sqlite3
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.memory import require_memory
 from tastebridge.core.packing import Packed
 
 if TYPE_CHECKING:
@@ -39,16 +41,20 @@ def write_artifact(database: "sqlite_utils.Database", packed: Packed, run: int |
 
 def read_artifact(connection: sqlite3.Connection, artifact: int, description: str) -> Packed:
     damaged = TastebridgeError(f"{description} is damaged in the store: it does not match its checksum")
-    layout, digest = connection.execute("SELECT layout, digest FROM artifacts WHERE id = ?", [artifact]).fetchone()
+    row = connection.execute("SELECT layout, digest, bytes FROM artifacts WHERE id = ?", [artifact]).fetchone()
     try:
-        parts = [np.zeros(shape, dtype) for dtype, shape in json.loads(layout)]
+        layout, digest, size = json.loads(row[0]), row[1], row[2]
+        if sum(np.dtype(dtype).itemsize * math.prod(shape) for dtype, shape in layout) != size:
+            raise damaged
+        require_memory(size, f"loading {description}", "use a machine with more memory")
+        parts = [np.zeros(shape, dtype) for dtype, shape in layout]
         for number, start, data in connection.execute(
             "SELECT part, start, data FROM chunks WHERE artifact = ?", [artifact]
         ):
             parts[number].reshape(-1).view(np.uint8)[start : start + len(data)] = np.frombuffer(data, np.uint8)
         packed = Packed(parts[0].tobytes(), parts[1:])
+        if packed.digest() != digest:
+            raise damaged
     except (ValueError, TypeError, IndexError) as error:
         raise damaged from error
-    if packed.digest() != digest:
-        raise damaged
     return packed

@@ -6,6 +6,7 @@ large model is written once instead of twice.
 
 import contextlib
 import sqlite3
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +19,17 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"TBRG")
 LOCK_WAIT_SECONDS = 120
+_WAIT_STEP_MILLISECONDS = 250
+_NO_SPACE = "if the disk is full, free some space. What was stored before is unchanged"
+_NO_ACCESS = "check the permissions of the file and its folder, or name another store with --store"
+_ADVICE = {
+    sqlite3.SQLITE_FULL: _NO_SPACE,
+    sqlite3.SQLITE_IOERR: _NO_SPACE,
+    sqlite3.SQLITE_READONLY: _NO_ACCESS,
+    sqlite3.SQLITE_CANTOPEN: _NO_ACCESS,
+    sqlite3.SQLITE_BUSY: "another program has it open in a transaction",
+    sqlite3.SQLITE_CORRUPT: "restore a copy of it, or name another store with --store",
+}
 
 
 class Database:
@@ -32,15 +44,19 @@ class Database:
         from tastebridge.core.store.schema import migrations
 
         with self._connection("rwc") as connection:
+            if self.path.stat().st_size == 0:
+                # Deleting runs then gives their space back. It can be chosen only before the first transaction.
+                _when_unlocked(connection, "PRAGMA auto_vacuum = FULL")
             # A deferred transaction that later writes fails at once when another process holds the lock.
-            connection.execute("BEGIN IMMEDIATE")
+            _when_unlocked(connection, "BEGIN IMMEDIATE")
             database = sqlite_utils.Database(connection, execute_plugins=False)
             if self._version(connection) < FORMAT_VERSION:
                 migrations.apply(database)
                 connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             yield database
-            connection.commit()
+            if connection.in_transaction:
+                _when_unlocked(connection, "COMMIT")
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -67,11 +83,12 @@ class Database:
                 connection.execute("PRAGMA foreign_keys = ON")
                 yield connection
         except (sqlite3.DatabaseError, OSError) as error:
-            raise TastebridgeError(f"cannot use the store {self.path}: {error}") from error
+            advice = _ADVICE.get(_code_of(error), "")
+            raise TastebridgeError(f"cannot use the store {self.path}: {error}{advice and '; '}{advice}") from error
 
     def _version(self, connection: sqlite3.Connection) -> int:
-        version, application, tables = connection.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
+        version, application, tables = _when_unlocked(
+            connection, "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
         ).fetchone()
         if tables and application != APPLICATION_ID:
             raise TastebridgeError(f"{self.path} is another program's database, not a Tastebridge store")
@@ -81,3 +98,23 @@ class Database:
                 f"(format {version}; this one reads up to {FORMAT_VERSION}): upgrade to open it"
             )
         return int(version)
+
+
+def _code_of(error: Exception) -> int:
+    """SQLite's primary result code, or 0."""
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def _when_unlocked(connection: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
+    """Wait for the lock in short steps, because Ctrl-C cannot end a wait inside SQLite."""
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    connection.execute(f"PRAGMA busy_timeout = {_WAIT_STEP_MILLISECONDS}")
+    try:
+        while True:
+            try:
+                return connection.execute(statement)
+            except sqlite3.OperationalError as error:
+                if _code_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {1000 * LOCK_WAIT_SECONDS}")

@@ -1,5 +1,6 @@
 """Notes and progress bars on stderr."""
 
+import contextlib
 import functools
 import logging
 import sys
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 T = TypeVar("T")
+_REMEMBERED = 1000
 
 
 class _Notes(logging.Handler):
@@ -24,9 +26,12 @@ class _Notes(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if (message := self.format(record)) not in self._said:
+            if len(self._said) >= _REMEMBERED:  # A server must not remember every note for ever.
+                self._said.clear()
             self._said.add(message)
-            # Looked up now, because a progress bar swaps sys.stderr while it shows.
-            print(("Warning: " if record.levelno >= logging.WARNING else "") + printable(message), file=sys.stderr)
+            # Looked up now, because a progress bar swaps sys.stderr while it shows. If nobody reads it, work goes on.
+            with contextlib.suppress(OSError):
+                print(("Warning: " if record.levelno >= logging.WARNING else "") + printable(message), file=sys.stderr)
 
 
 def show_notes() -> None:

@@ -1,7 +1,11 @@
 """The root command: finds plugins' commands, and turns mistakes into messages."""
 
+import contextlib
 import errno
-from typing import Any
+import io
+import os
+import sys
+from typing import Any, TextIO
 
 import click
 
@@ -26,11 +30,28 @@ class RootGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         show_notes()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A file or pipe gets UTF-8 in any locale, so that every id reads back.
+            sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            finally:
+                _flush_or_discard(sys.stdout)
+                with contextlib.suppress(OSError):
+                    _flush_or_discard(sys.stderr)
         except MemoryError as error:
             raise click.ClickException(f"out of memory. {error}") from error
         except (TastebridgeError, OSError) as error:
             if getattr(error, "errno", None) == errno.EPIPE:  # click ends quietly when the reader has gone.
                 raise
             raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from error
+
+
+def _flush_or_discard(stream: TextIO) -> None:
+    """Fail now, not in Python's own flush at exit, which prints a warning and sets the status to 120."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise
