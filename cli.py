@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -38,16 +39,73 @@ def fit(name: str, method: str, seed: int, **options: Any) -> None:
     project.fit(name, dataset, assigned(project.model_settings(method), settings), seed=seed)
 
 
+def answer_options(command: Callable[..., None]) -> Callable[..., None]:
+    """What `predict` and `recommend` share."""
+    for option in (
+        click.option("--output", type=FILE, help="Write to a .csv, .jsonl or .parquet file, whole or not at all."),
+        click.option("--explain", is_flag=True, help="Add the history items and criteria behind each answer."),
+        click.option(
+            "--set",
+            "assignments",
+            multiple=True,
+            metavar="KEY=VALUE",
+            help="How to read a file: history.columns.item=2.",
+        ),
+        click.option("--domain", metavar="source|target", help="Where the new ratings are from, if ids cannot tell."),
+        click.option("--new-items", type=FILE, help="Ratings of new items; the answers are about these items."),
+        click.option("--history", type=FILE, help="Ratings by new users; the answers are for these users."),
+    ):
+        command = option(command)
+    return common_options(command)
+
+
+def _load(
+    name: str, history: Path | None, new_items: Path | None, domain: str | None, settings: dict[str, Any]
+) -> core.Model:
+    if history and new_items:
+        raise click.UsageError("give --history or --new-items, not both")
+    project = current_project()
+    model = project.load(name)
+    if not (history or new_items):
+        if domain or "history" in settings:
+            raise click.UsageError("--domain and history settings need --history or --new-items")
+        return model
+    file = {"path": history or new_items, **settings.get("history", {})}
+    return model.with_history(file, domain=domain, side="users" if history else "items", context=project.context())
+
+
+def _file_settings(assignments: tuple[str, ...], *files: str) -> dict[str, Any]:
+    settings = assigned({}, parse_assignments(assignments))
+    for key, value in settings.items():
+        if key not in files or not isinstance(value, dict):
+            raise click.UsageError(f"--set takes {' or '.join(file + '.SETTING' for file in files)} here, not '{key}'")
+    return settings
+
+
+def _deliver(tables: Iterable[core.Table], output: Path | None) -> None:
+    show(tables)
+
+
 @main.command()
 @click.argument("name")
 @click.argument("pairs", type=FILE)
-@click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="How to read PAIRS: columns.item=7.")
-@common_options
-def predict(name: str, pairs: Path, assignments: tuple[str, ...]) -> None:
+@click.option(
+    "--interval", type=float, metavar="SHARE", help="Add low and high, between which this share of ratings falls."
+)
+@answer_options
+def predict(
+    name: str,
+    pairs: Path,
+    interval: float | None,
+    assignments: tuple[str, ...],
+    explain: bool,
+    output: Path | None,
+    **new: Any,
+) -> None:
     """Predict a rating for each user and item in the file PAIRS."""
-    project = current_project()
-    file = assigned({"path": pairs}, parse_assignments(assignments))
-    show(project.load(name).predict(file, context=project.context()))
+    settings = _file_settings(assignments, "pairs", "history")
+    model, file = _load(name, settings=settings, **new), {"path": pairs, **settings.get("pairs", {})}
+    _deliver([model.predict(file, explain=explain, interval=interval, context=current_project().context())], output)
 
 
 @main.command()
@@ -58,7 +116,7 @@ def predict(name: str, pairs: Path, assignments: tuple[str, ...]) -> None:
 @click.option("-n", type=click.IntRange(1), default=10, show_default=True, help="Items per user.")
 @click.option("--allow", type=FILE, help="A file of the only items to recommend.")
 @click.option("--deny", type=FILE, help="A file of items never to recommend.")
-@common_options
+@answer_options
 def recommend(
     name: str,
     users: tuple[str, ...],
@@ -67,13 +125,33 @@ def recommend(
     n: int,
     allow: Path | None,
     deny: Path | None,
+    assignments: tuple[str, ...],
+    explain: bool,
+    output: Path | None,
+    **new: Any,
 ) -> None:
     """List the best items that each user has not rated."""
-    if sum(map(bool, (users, users_file, everyone))) != 1:
-        raise click.UsageError("give one of --user, --users and --all")
-    project = current_project()
-    model = project.load(name)
-    show(model.recommend_in_batches(users or users_file, n, allow=allow, deny=deny, context=project.context()))
+    if sum(map(bool, (users, users_file, everyone, new["history"]))) != 1:
+        raise click.UsageError("give one of --user, --users, --all and --history")
+    model, context = _load(name, settings=_file_settings(assignments, "history"), **new), current_project().context()
+    _deliver(
+        model.recommend_in_batches(users or users_file, n, allow=allow, deny=deny, explain=explain, context=context),
+        output,
+    )
+
+
+@main.command()
+@click.argument("name")
+@click.option("--user", "users", multiple=True, metavar="ID", help="May be repeated.  [default: everyone]")
+@click.option("--history", type=FILE, help="Ratings by new users, with their criteria.")
+@click.option("--population", is_flag=True, help="The weights for everyone together, with 95% intervals.")
+@common_options
+def weights(name: str, users: tuple[str, ...], history: Path | None, population: bool) -> None:
+    """Show how much each criterion matters to each user."""
+    if population and (users or history):
+        raise click.UsageError("--population takes no users")
+    model = _load(name, history, None, "target" if history else None, {})
+    show(model.population_weights() if population else model.weights(users or None))
 
 
 @main.group(invoke_without_command=True)

@@ -3,28 +3,39 @@
 from tastebridge.core.arrays import Array, Floats, Mask, Rows, for_kernel
 from tastebridge.core.biases import Biases, fit_biases
 from tastebridge.core.choice import Choice, choose
+from tastebridge.core.cluster.options import worker_options
+from tastebridge.core.cluster.recommending import recommend_on
+from tastebridge.core.cluster.workers import Workers
 from tastebridge.core.component import Component
 from tastebridge.core.config import Config, FilePath, OneOrMore
 from tastebridge.core.context import Context, spans
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.data.ratings import Ratings, Side, other, stable_order, starts_of
+from tastebridge.core.data.ratings import Ratings, Side, other, runs_of, stable_order, starts_of
+from tastebridge.core.deployments.model_file import export_model, import_model
+from tastebridge.core.deployments.release import deploy, version_table
+from tastebridge.core.diagnosis.description import describe_dataset
 from tastebridge.core.engine.project import Project, fit
-from tastebridge.core.errors import TastebridgeError, import_extra, unknown
+from tastebridge.core.errors import TastebridgeError, UnsupportedError, import_extra, unknown
+from tastebridge.core.experiments.comparison import compare_runs
 from tastebridge.core.experiments.measures import Measures, Metric
 from tastebridge.core.experiments.metrics import discounts
-from tastebridge.core.experiments.results import metric_table, summary_table
-from tastebridge.core.experiments.runner import evaluate, run_experiment
+from tastebridge.core.experiments.replay import replay
+from tastebridge.core.experiments.results import experiment_runs, metric_table, summary_table
+from tastebridge.core.experiments.runner import evaluate, run_experiment, run_experiments
 from tastebridge.core.experiments.split import Fold, Split
+from tastebridge.core.experiments.verdict import verdict
 from tastebridge.core.factors import Factors
 from tastebridge.core.hooks import hookimpl
 from tastebridge.core.kernels import lanes
 from tastebridge.core.kernels.chance import random_below, random_bits
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
+from tastebridge.core.kernels.gaussian import row_posteriors
 from tastebridge.core.kernels.layout import LANES, padded
 from tastebridge.core.memory import require_memory
 from tastebridge.core.model import Model
 from tastebridge.core.predictor import Predictor
 from tastebridge.core.reading import RatingsFile, TableFile
+from tastebridge.core.saving import whole_file, write_rows
 from tastebridge.core.stages.aggregator import Aggregator
 from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig
 from tastebridge.core.stages.latent_model import LatentModel
@@ -34,7 +45,11 @@ from tastebridge.core.stages.selection import Selection
 from tastebridge.core.table import Table
 from tastebridge.core.terminal.dataset_options import dataset_from_options, dataset_options
 from tastebridge.core.terminal.options import FILE, common_options, current_project, output_format, show
+from tastebridge.core.terminal.output import printable
 from tastebridge.core.topn import TopLists
+from tastebridge.core.tuning.search import explore
+from tastebridge.core.tuning.settings import Tuning
+from tastebridge.core.tuning.space import Space
 
 __all__ = [
     "FILE",
@@ -69,23 +84,34 @@ __all__ = [
     "Rows",
     "Selection",
     "Side",
+    "Space",
     "Split",
     "Table",
     "TableFile",
     "TastebridgeError",
     "TopLists",
+    "Tuning",
+    "UnsupportedError",
+    "Workers",
     "choose",
     "common_options",
+    "compare_runs",
     "current_project",
     "dataset_from_options",
     "dataset_options",
+    "deploy",
+    "describe_dataset",
     "discounts",
     "evaluate",
+    "experiment_runs",
+    "explore",
+    "export_model",
     "fit",
     "fit_biases",
     "for_kernel",
     "hookimpl",
     "import_extra",
+    "import_model",
     "inline_kernel",
     "kernel",
     "lanes",
@@ -93,14 +119,25 @@ __all__ = [
     "other",
     "output_format",
     "padded",
+    "printable",
     "random_below",
     "random_bits",
+    "recommend_on",
+    "replay",
     "require_memory",
+    "row_posteriors",
     "run_experiment",
+    "run_experiments",
+    "runs_of",
     "show",
     "spans",
     "stable_order",
     "starts_of",
     "summary_table",
     "unknown",
+    "verdict",
+    "version_table",
+    "whole_file",
+    "worker_options",
+    "write_rows",
 ]

@@ -13,4 +13,5 @@ Mask = NDArray[np.bool_]
 
 def for_kernel(array: Array, dtype: type[np.generic]) -> Array:
     """The array as kernels take it: contiguous and writable, since numba compiles again for any other kind."""
-    return np.require(array, dtype, ["C", "W"])
+    contiguous = np.ascontiguousarray(array, dtype)
+    return contiguous if contiguous.flags.writeable else contiguous.copy()

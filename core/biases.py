@@ -1,11 +1,11 @@
 """User and item biases, shrunk as far as the data says they should be. The fallback, and many methods' start."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tastebridge.core.arrays import Floats, Rows
-from tastebridge.core.data.ratings import Ratings
+from tastebridge.core.data.ratings import Ratings, Side
 from tastebridge.core.factors import Factors
 from tastebridge.core.packing import storable
 
@@ -35,6 +35,15 @@ class Biases:
             - np.repeat(self.users + np.float32(self.mean), ratings.counts("users"))
             - self.items[ratings.items]
         )
+
+    def fold_in(self, history: Ratings, side: Side) -> "Biases":
+        """The same biases with the newcomers of `history` as their `side`."""
+        known = self.items[history.items] if side == "users" else self.users[history.users]
+        counts = history.counts(side)
+        sums = np.bincount(history.rows_of(side), history.rated - self.mean - known, len(counts))
+        if side == "users":
+            return replace(self, users=(sums / (counts + self.user_shrinkage)).astype(np.float32))
+        return replace(self, items=(sums / (counts + self.item_shrinkage)).astype(np.float32))
 
     def as_factors(self) -> Factors:
         return Factors.of_biases(self.users, self.items, self.mean)

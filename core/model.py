@@ -2,20 +2,24 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
+from tastebridge.core.answers import answer_columns
 from tastebridge.core.arrays import Mask, Rows
 from tastebridge.core.config import validate
 from tastebridge.core.context import Context, spans
 from tastebridge.core.data.ids import Ids, Labels
-from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.data.ratings import Side
+from tastebridge.core.errors import TastebridgeError, UnsupportedError
+from tastebridge.core.history import Rated, number_history, records_of
 from tastebridge.core.packing import storable
-from tastebridge.core.predictor import BASES, Predictor
-from tastebridge.core.reading import TableFile, read_ids, read_pairs
+from tastebridge.core.predictor import Predictor
+from tastebridge.core.reading import HistoryFile, RatingRecords, TableFile, read_history, read_ids, read_pairs
 from tastebridge.core.table import Table, cells
 from tastebridge.core.topn import EMPTY
 
@@ -28,108 +32,166 @@ ROWS_PER_BATCH = 100_000
 class Model:
     predictor: Predictor
     labels: Labels
+    offered: Mask | None = None
+    """A standing filter, such as a deployment's; a call's own filters narrow it."""
 
-    def predict(self, pairs: object, *, context: Context | None = None) -> Table:
+    def predict(
+        self, pairs: object, *, explain: bool = False, interval: float | None = None, context: Context | None = None
+    ) -> Table:
         """A row per (user, item) pair, in order. `pairs` is a path, a data frame or a list of tuples."""
+        users, items = (_pick(column.names, column.codes) for column in read_pairs(validate(TableFile, pairs)))
+        return self.predict_ids(users, items, explain=explain, interval=interval, context=context)
+
+    def predict_ids(
+        self,
+        users: Sequence[str],
+        items: Sequence[str],
+        *,
+        explain: bool = False,
+        interval: float | None = None,
+        context: Context | None = None,
+    ) -> Table:
+        """`predict` for two lists of ids of the same length."""
+        if len(users) != len(items):
+            raise TastebridgeError(f"{len(users):,} users do not pair up with {len(items):,} items")
         context = context or Context()
-        user_column, item_column = read_pairs(validate(TableFile, pairs))
-        users = _rows(self.labels.users, user_column.names, "users", "get the fallback")[user_column.codes]
-        items = _rows(self.labels.items, item_column.names, "items", "get the fallback")[item_column.codes]
-        return Table(
-            {
-                "user": _pick(user_column.names, user_column.codes),
-                "item": _pick(item_column.names, item_column.codes),
-                **self._answers(users, items, cells(self.predictor.scores(users, items, context)), context),
-            }
-        )
+        user_rows = _rows(self.labels.users, users, "users", "get the fallback")
+        item_rows = _rows(self.labels.items, items, "items", "get the fallback")
+        scores = self.predictor.scores(user_rows, item_rows, context)
+        answers = answer_columns(self.predictor, self.labels, user_rows, item_rows, scores, context, explain, interval)
+        return Table({"user": list(users), "item": list(items), **answers})
 
     def recommend(
         self,
         users: IdList | None = None,
         n: int = 10,
         *,
-        allow: IdList | None = None,
+        allow: IdList | Mask | None = None,
         deny: IdList | None = None,
+        explain: bool = False,
         context: Context | None = None,
     ) -> Table:
         """Each user's best `n` items that they have not rated, from `allow` if given and never from `deny`.
 
         Ids are given as one id, several, or a `Path` to a file of them. Without `users`, everyone gets a list.
         """
-        return Table.joined(self.recommend_in_batches(users, n, allow=allow, deny=deny, context=context))
+        return Table.joined(
+            self.recommend_in_batches(users, n, allow=allow, deny=deny, explain=explain, context=context)
+        )
 
     def recommend_in_batches(
         self,
         users: IdList | None = None,
         n: int = 10,
         *,
-        allow: IdList | None = None,
+        allow: IdList | Mask | None = None,
         deny: IdList | None = None,
+        explain: bool = False,
         context: Context | None = None,
     ) -> Iterator[Table]:
         """`recommend` in bounded memory: a table for each batch of users."""
         if n < 1:
             raise TastebridgeError(f"n must be at least 1, not {n}")
-        context = context or Context()
-        names = self.labels.users.names if users is None else _as_text(users, "user", self.labels.users)
+        context, names, allowed = context or Context(), self.user_ids(users), self.allowed(allow, deny)
         rows = _rows(self.labels.users, names, "users", "get the most popular items")
-        allowed = self._allowed(allow, deny)
         batches = spans(len(rows), max(ROWS_PER_BATCH // min(n, len(allowed)), 1)) or [slice(0)]
         return (
-            self._lists(names[batch], rows[batch], n, allowed, context)
+            self._lists(names[batch], rows[batch], n, allowed, explain, context)
             for batch in context.track(batches, "Recommending")
         )
 
-    def _lists(self, names: list[str], rows: Rows, n: int, allowed: Mask, context: Context) -> Table:
+    def _lists(self, names: list[str], rows: Rows, n: int, allowed: Mask, explain: bool, context: Context) -> Table:
         lists = self.predictor.top(rows, n, allowed, context)
-        positions, ranks = np.nonzero(lists.items != EMPTY)
-        items = lists.items[positions, ranks]
+        filled = lists.items != EMPTY
+        (positions, ranks), items, scores = filled.nonzero(), lists.items[filled], lists.scores[filled]
         return Table(
             {
                 "user": _pick(names, positions),
                 "rank": (ranks + 1).tolist(),
                 "item": _pick(self.labels.items.names, items),
-                **self._answers(rows[positions], items, cells(lists.scores[positions, ranks]), context),
+                **answer_columns(self.predictor, self.labels, rows[positions], items, scores, context, explain),
             }
         )
 
-    def _answers(self, users: Rows, items: Rows, scores: list[float | None], context: Context) -> dict[str, list[Any]]:
-        columns: dict[str, list[Any]] = {
-            "rating": cells(self.predictor.ratings(users, items, context)),
-            "score": scores,
-            "basis": _pick(BASES, self.predictor.basis(users, items)),
-        }
-        if titles := self.labels.items.titles:
-            columns["title"] = [titles[item] if item >= 0 else "" for item in items.tolist()]
-        return columns
+    def user_ids(self, users: IdList | None) -> list[str]:
+        """The ids that `recommend` would serve, in order."""
+        return self.labels.users.names if users is None else _as_text(users, "user", self.labels.users)
 
-    def _allowed(self, allow: IdList | None, deny: IdList | None) -> Mask:
-        allowed = np.full(len(self.labels.items), allow is None)
+    def allowed(self, allow: IdList | Mask | None = None, deny: IdList | None = None) -> Mask:
+        """Filters as a mask over the items, which `allow` takes too."""
+        if allow is None and deny is None:
+            return self._on_offer
+        if isinstance(allow, np.ndarray) and allow.dtype == bool:
+            allowed, allow = allow.copy(), None
+        else:
+            allowed = np.full(len(self.labels.items), allow is None)
         for listed, verdict in ((allow, True), (deny, False)):
             if listed is not None:
-                rows = _rows(
-                    self.labels.items, _as_text(listed, "item", self.labels.items), "items", "are never recommended"
-                )
+                names = _as_text(listed, "item", self.labels.items)
+                rows = _rows(self.labels.items, names, "items", "are never recommended")
                 allowed[rows[rows >= 0]] = verdict
-        return allowed
+        return allowed & self._on_offer
+
+    @cached_property
+    def _on_offer(self) -> Mask:
+        return np.ones(len(self.labels.items), bool) if self.offered is None else self.offered
+
+    def with_history(
+        self, history: object, *, domain: str | None = None, side: Side = "users", context: Context | None = None
+    ) -> "Model":
+        """A model whose users (or items) are the newcomers in `history`, a file or frame of their ratings."""
+        items = {name for ids in (self.labels.items, *self.labels.sources) for name in ids.names}
+        criteria = list(self.predictor.method.criterion_weights())
+        return self._with_records(read_history(validate(HistoryFile, history), items, criteria), domain, side, context)
+
+    def with_rated(self, rows: Sequence[Rated], *, context: Context | None = None) -> "Model":
+        """`with_history` for one user, called `new`, from (domain or None, item, rating or None) tuples."""
+        return self._with_records(records_of(rows), None, "users", context)
+
+    def _with_records(self, records: RatingRecords, domain: str | None, side: Side, context: Context | None) -> "Model":
+        history, newcomers = number_history(records, domain, side, self.predictor.trained_on, self.labels)
+        predictor = self.predictor.with_history(history, side, context or Context())
+        if side == "items":
+            return Model(predictor, replace(self.labels, items=newcomers))
+        return Model(predictor, replace(self.labels, users=newcomers), self.offered)
+
+    def weights(self, users: IdList | None = None) -> Table:
+        """How much each criterion matters to each user. An unknown user gets the population's weights."""
+        population, names = self.population_weights(), self.user_ids(users)
+        rows = _rows(self.labels.users, names, "users", "get the population's weights")
+        weights = zip(self.predictor.method.criterion_weights().items(), population["weight"], strict=True)
+        columns = {name: cells(np.where(rows < 0, typical, column[rows])) for (name, column), typical in weights}
+        return Table(
+            {"user": names} | {f"{name}_weight" if name == "user" else name: columns[name] for name in columns}
+        )
+
+    def population_weights(self) -> Table:
+        """The one set of weights that fits everyone best, with 95% intervals."""
+        if not (weights := self.predictor.method.population_weights()):
+            raise UnsupportedError("this model has no criteria: fit it with --criteria, and `auto` or `multi-criteria`")
+        figures = map(cells, np.transpose(list(weights.values())))
+        return Table({"criterion": list(weights), **dict(zip(("weight", "low", "high"), figures, strict=True))})
 
 
 def _as_text(ids: IdList, role: Literal["user", "item"], known: Ids) -> list[str]:
+    if isinstance(ids, str):
+        return [ids]
     if isinstance(ids, Path):
         return read_ids(validate(TableFile, ids), role, known)
-    return [str(name) for name in ids] if isinstance(ids, Iterable) and not isinstance(ids, str) else [str(ids)]
+    return [str(name) for name in ids] if isinstance(ids, Iterable) else [str(ids)]
 
 
 def _pick(names: Sequence[str], positions: Rows) -> list[str]:
     return [names[position] for position in positions.tolist()]
 
 
-def _rows(ids: Ids, names: list[str], kind: str, consequence: str) -> Rows:
+def _rows(ids: Ids, names: Sequence[str], kind: str, consequence: str) -> Rows:
     rows = ids.rows(names)
-    if len(missing := np.flatnonzero(rows < 0)):
-        examples = ", ".join(map(repr, _pick(names, missing[:3]))) + (", ..." if len(missing) > 3 else "")
+    if np.count_nonzero(rows < 0):
+        missing = list(dict.fromkeys(_pick(names, np.flatnonzero(rows < 0))))
+        examples = ", ".join(map(repr, missing[:3])) + (", ..." if len(missing) > 3 else "")
         logging.getLogger("tastebridge").info(
-            f"{len(missing):,} of {len(names):,} {kind} are unknown to the model ({examples}); "
+            f"{len(missing):,} of {len(set(names)):,} {kind} are unknown to the model ({examples}); "
             f"unknown {kind} {consequence}."
         )
     return rows

@@ -1,16 +1,14 @@
 """A fitted method with the rules that hold for every method: fallbacks, clipping, and the basis of each answer."""
 
-import contextlib
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from tastebridge.core.arrays import Floats, Mask, Rows
 from tastebridge.core.biases import Biases, fit_biases
+from tastebridge.core.blas import one_blas_thread as one_blas_thread
 from tastebridge.core.choice import Choice
 from tastebridge.core.context import Context, spans
 from tastebridge.core.data.dataset import Dataset
@@ -47,19 +45,41 @@ class Predictor:
         kept = Dataset(_bare(data.target), tuple(map(_bare, data.sources)), data.shared)
         return cls(method, kept, None if data.target.values is None else fit_biases(data.target))
 
+    @property
+    def trained_on(self) -> Dataset:
+        return self.data
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        return self.trained_on.target.scale
+
+    def with_history(self, history: Dataset, side: Side, context: Context) -> "Predictor":
+        """A predictor whose `side` is the newcomers in `history`."""
+        biases = self.biases and self.biases.fold_in(history.target, side)
+        return _Newcomers(self.method.fold_in(history, side, context), history, biases, self, side)
+
     def ratings(self, users: Rows, items: Rows, context: Context) -> Floats:
         """Within the target's scale, or NaN without one. A method that only ranks leaves ratings to the biases."""
         if self.biases is None:
             return np.full(len(users), np.nan, np.float32)
-        ratings = self.biases.predict(users, items)
-        if self.method.predicts_ratings:
-            ratings = _where_known(self.method.predict, users, items, ratings, context)
-        return np.clip(ratings, *self.data.target.scale)
+        answer = self.method.predict if self.method.predicts_ratings else None
+        low, high = self.scale
+        return np.minimum(np.maximum(_or_else(answer, self.biases.predict, users, items, context), low), high)
+
+    def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
+        """The standard deviation of each rating. With nothing known, it is that of all ratings."""
+        if self.biases is None:
+            raise TastebridgeError("intervals need ratings, but the target has none")
+        deviation = self.trained_on.target.moments[1]
+        return _or_else(self.method.spread, lambda users, _: np.full(len(users), deviation), users, items, context)
 
     def scores(self, users: Rows, items: Rows, context: Context) -> Floats:
         """What a list is ordered by. An unknown user's is popularity, and an unknown item has none."""
-        fallback = np.where((users < 0) & (items >= 0), self.popularity.items[items, 0], np.float32("nan"))
-        return _where_known(self.method.score, users, items, fallback, context)
+
+        def fallback(users: Rows, items: Rows) -> Floats:
+            return np.where((users < 0) & (items >= 0), self.popularity.items[items, 0], np.float32("nan"))
+
+        return _or_else(self.method.score, fallback, users, items, context)
 
     def basis(self, users: Rows, items: Rows) -> Rows:
         """For each pair, a position in BASES."""
@@ -67,13 +87,13 @@ class Predictor:
 
     @cached_property
     def _standing(self) -> dict[Side, Rows]:
-        standing: dict[Side, Rows] = {}
-        for side in ("users", "items"):
-            rows = np.where(self.data.target.counts(side) > 0, WARM, FALLBACK)
-            if side == self.data.shared and self.method.uses_sources:
-                rows[self.data.in_source & ~self.data.in_target] = COLD
-            standing[side] = np.append(rows, FALLBACK)  # Row -1.
-        return standing
+        return {"users": self._standing_of("users"), "items": self._standing_of("items")}
+
+    def _standing_of(self, side: Side) -> Rows:
+        rows = np.where(self.data.target.counts(side) > 0, WARM, FALLBACK)
+        if side == self.data.shared and self.method.uses_sources:
+            rows[self.data.in_source & ~self.data.in_target] = COLD
+        return np.append(rows, FALLBACK)  # Row -1.
 
     @cached_property
     def popularity(self) -> Factors:
@@ -82,7 +102,7 @@ class Predictor:
 
     def blocks(self, count: int) -> list[slice]:
         """Spans of users whose scores for every item fit in a few megabytes."""
-        return spans(count, int(np.clip(SCORES_PER_BLOCK // self.data.target.item_count, 1, 256)))
+        return spans(count, min(max(SCORES_PER_BLOCK // self.data.target.item_count, 1), 256))
 
     def score_all(self, users: Rows, context: Context) -> Floats:
         """Scores of a block of users for every item."""
@@ -99,12 +119,15 @@ class Predictor:
     def top(self, users: Rows, n: int, allowed: Mask, context: Context) -> TopLists:
         lists = TopLists(users, min(n, self.data.target.item_count), self.data.target, allowed)
         factors, known = self.method.ranking_factors(), users >= 0
-        if known.any() and not known.all():
+        count = np.count_nonzero(known)
+        if 0 < count < len(users):
             for part in (known, ~known):
                 filled = self.top(users[part], n, allowed, context)
                 lists.items[part], lists.scores[part] = filled.items, filled.scores
-        elif factors is not None or not known.any():
-            lists.fill_from_factors(factors if factors is not None and known.any() else self.popularity, context)
+        elif not count:
+            lists.fill_from_factors(self.popularity, context)
+        elif factors is not None:
+            lists.fill_from_factors(factors, context)
         else:
             alone = replace(context, threads=1)
             context.map(
@@ -113,30 +136,49 @@ class Predictor:
         return lists
 
 
-@functools.cache
-def _blas() -> Any:
-    import scipy.linalg  # noqa: F401  It brings a second BLAS, which must be loaded to be limited.
-    from threadpoolctl import ThreadpoolController
+@dataclass(frozen=True, eq=False)
+class _Newcomers(Predictor):
+    """`data` holds the newcomers' ratings. What is known of the other side still comes from the trained model."""
 
-    return ThreadpoolController()
+    trained: Predictor
+    side: Side
 
+    @property
+    def trained_on(self) -> Dataset:
+        return self.trained.trained_on
 
-@contextlib.contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """BLAS sums in an order that depends on its thread count, so parallel work goes through `Context.map` instead."""
-    with _blas().limit(limits=1, user_api="blas"):
-        yield
+    def with_history(self, history: Dataset, side: Side, context: Context) -> Predictor:
+        if side != self.side:
+            raise TastebridgeError("new users and new items cannot be placed together")
+        return self.trained.with_history(history, side, context)
+
+    def _standing_of(self, side: Side) -> Rows:
+        return super()._standing_of(side) if side == self.side else self.trained._standing[side]
+
+    @cached_property
+    def popularity(self) -> Factors:
+        return self.trained.popularity if self.side == "users" else super().popularity
 
 
 def _bare(ratings: Ratings) -> Ratings:
     return ratings.with_values(ratings.values, ratings.declared_scale)
 
 
-def _where_known(
-    answer: Callable[[Rows, Rows, Context], Floats], users: Rows, items: Rows, fallback: Floats, context: Context
+def _or_else(
+    answer: Callable[[Rows, Rows, Context], Floats] | None,
+    fallback: Callable[[Rows, Rows], Floats],
+    users: Rows,
+    items: Rows,
+    context: Context,
 ) -> Floats:
-    known = (users >= 0) & (items >= 0)
-    if known.any():
-        answers = answer(users[known], items[known], context)
-        fallback[known] = np.where(np.isnan(answers), fallback[known], answers)
-    return fallback
+    """The method's answer for the pairs that it knows and does not leave as NaN."""
+    known = (users | items) >= 0
+    if answer is None or not (count := np.count_nonzero(known)):
+        return fallback(users, items)
+    if count == len(known):
+        answers = answer(users, items, context)
+    else:
+        answers = np.full(len(known), np.nan, np.float32)
+        answers[known] = answer(users[known], items[known], context)
+    blank = np.isnan(answers)
+    return np.where(blank, fallback(users, items), answers) if np.count_nonzero(blank) else answers

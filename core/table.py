@@ -44,6 +44,6 @@ class Table:
 def cells(numbers: Floats) -> list[float | None]:
     """Numbers as a column: six decimals, about all that float32 holds, and None for NaN."""
     column: list[float | None] = numbers.astype(np.float64).round(6).tolist()
-    for blank in np.flatnonzero(~np.isfinite(numbers)):
+    for blank in (~np.isfinite(numbers)).nonzero()[0]:
         column[blank] = None
     return column

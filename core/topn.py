@@ -37,8 +37,10 @@ class TopLists:
         _select_from_scores(for_kernel(scores, np.float32), *self._block(span))
 
     def fill_from_factors(self, factors: Factors, context: Context) -> None:
-        if (shelves := _SHELVES.get(factors)) is None:
-            shelves = _SHELVES[factors] = _Shelves.of(factors)
+        # Kept by the item matrix, which the factors of folded-in users share with their model's.
+        if (shelves := _SHELVES.get(key := id(factors.items))) is None:
+            shelves = _SHELVES[key] = _Shelves.of(factors)
+            weakref.finalize(factors.items, _SHELVES.pop, key, None)
 
         def fill(span: slice) -> None:
             users = self.users[span]
@@ -75,7 +77,7 @@ class _Shelves:
         return cls(panels, order, limits)
 
 
-_SHELVES: "weakref.WeakKeyDictionary[Factors, _Shelves]" = weakref.WeakKeyDictionary()
+_SHELVES: dict[int, _Shelves] = {}
 
 
 @inline_kernel

@@ -32,6 +32,10 @@ class Dataset:
             known |= source.counts(self.shared) > 0
         return known
 
+    @property
+    def domains(self) -> tuple[Ratings, ...]:
+        return (self.target, *self.sources)
+
     def with_target(self, target: Ratings) -> "Dataset":
         return replace(self, target=target)
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tastebridge.core.arrays import Rows
+from tastebridge.core.data.ratings import Side
 from tastebridge.core.packing import storable
 from tastebridge.core.reading.records import IdColumn
 
@@ -58,3 +59,6 @@ class Labels:
     items: Ids
     sources: tuple[Ids, ...] = ()
     """For each source, the ids of its side that is not shared."""
+
+    def of(self, side: Side) -> Ids:
+        return self.users if side == "users" else self.items

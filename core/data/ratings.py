@@ -34,6 +34,12 @@ def starts_of(counts: Rows | Mask) -> Rows:
     return np.concatenate(([0], np.cumsum(counts, dtype=np.int64)))
 
 
+def runs_of(starts: Rows, counts: Rows) -> Rows:
+    """The ranges `start:start + count`, end to end."""
+    rows: Rows = np.repeat(starts - starts_of(counts)[:-1], counts) + np.arange(counts.sum())
+    return rows
+
+
 @storable
 @dataclass(frozen=True, eq=False)
 class Ratings:
@@ -132,6 +138,12 @@ class Ratings:
     def scale(self) -> Scale:
         """The declared scale, or else the range of these rows: held-out rows have no say in it."""
         return self.declared_scale or (float(self.rated.min()), float(self.rated.max()))
+
+    @cached_property
+    def moments(self) -> tuple[float, float]:
+        """The mean and the standard deviation, which is 1 if all the values are equal."""
+        mean = float(self.rated.mean(dtype=np.float64))
+        return mean, float(np.square(self.rated - np.float32(mean)).mean(dtype=np.float64) ** 0.5) or 1.0
 
     def take(self, keep: Mask) -> "Ratings":
         """Some of the rows, with users and items numbered as before."""

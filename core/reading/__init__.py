@@ -1,5 +1,6 @@
 """The one reader: ratings, pairs, id lists, titles and links, from files or from memory."""
 
+from tastebridge.core.reading.history import HistoryFile, read_history
 from tastebridge.core.reading.ids import clean_id, guard_formula
 from tastebridge.core.reading.links import read_links
 from tastebridge.core.reading.lists import read_ids, read_pairs, read_titles
@@ -8,6 +9,7 @@ from tastebridge.core.reading.records import IdColumn, RatingRecords, Scale
 from tastebridge.core.reading.settings import RatingsFile, TableFile
 
 __all__ = [
+    "HistoryFile",
     "IdColumn",
     "RatingRecords",
     "RatingsFile",
@@ -15,6 +17,7 @@ __all__ = [
     "TableFile",
     "clean_id",
     "guard_formula",
+    "read_history",
     "read_ids",
     "read_links",
     "read_pairs",

@@ -31,8 +31,8 @@ def require_rows(table: Table) -> None:
 
 def fetch_pairs(table: Table, roles: Mapping[str, int], numbers: Mapping[str, str] | None = None) -> Columns:
     """Fetch users and items, refusing rows that lack either."""
-    user, item = roles["user"], roles["item"]
-    columns = table.fetch([user, item], numbers)
+    user, item = roles.get("user", roles["item"]), roles["item"]
+    columns = table.fetch([roles[role] for role in ("user", "item", "domain") if role in roles], numbers)
     columns.refuse_blank(user)
     columns.refuse_blank(item)
     if table.header and table.file.header is None:
@@ -62,7 +62,7 @@ def _find_id_column(table: Table, role: str, known: Container[str]) -> int:
         other = "item" if role == "user" else "user"
         candidates = [column for column in candidates if not is_usual(table.header[column], other)]
     if len(free_columns(table, ())) > 1:
-        candidates = [column for column in candidates if _mostly_known(table.sampled(column), known)]
+        candidates = [column for column in candidates if mostly_known(table.sampled(column), known)]
         # Small whole numbers are ids in every column, but the usual layouts all begin with the user.
         if role == "user" and not table.header and 0 in candidates and len(table.sample) > 1:
             return 0
@@ -71,7 +71,7 @@ def _find_id_column(table: Table, role: str, known: Container[str]) -> int:
     return candidates[0]
 
 
-def _mostly_known(cells: list[str], known: Container[str]) -> bool:
+def mostly_known(cells: list[str], known: Container[str]) -> bool:
     return sum(cell in known for cell in cells) >= len(cells) / 2
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from tastebridge.core.errors import TastebridgeError, unknown
 from tastebridge.core.reading.lists import MAX_UNNAMED_COLUMNS, fetch_pairs, require_rows
 from tastebridge.core.reading.opening import open_table
-from tastebridge.core.reading.records import RatingRecords, Scale
+from tastebridge.core.reading.records import ANONYMOUS, IdColumn, RatingRecords, Scale
 from tastebridge.core.reading.roles import cannot_tell, find_column, find_roles, free_columns, require
 from tastebridge.core.reading.settings import RatingsFile
 from tastebridge.core.reading.table import Columns, Table, log
@@ -16,41 +16,46 @@ def read_ratings(file: RatingsFile) -> RatingRecords:
     """The rows in file order, repeated pairs included."""
     with open_table(file) as table:
         require_rows(table)
-        criteria = _find_criteria(table, file)
-        roles = _find_rating_roles(table, file, list(criteria.values()))
-        rated = [roles["rating"], *criteria.values()] if "rating" in roles else []
-        numbers = {f"rating{column}": rating_sql(column, file) for column in rated}
-        if "time" in roles:
-            numbers["time"] = time_sql(table, roles["time"], file.day_first)
-        columns = fetch_pairs(table, roles, numbers)
-        if rated:
-            _check_overall(columns, roles["rating"], file)
-        for name, column in criteria.items():
-            _check_ratings(columns, column, file.criterion_scales.get(name, file.scale))
-        if "time" in roles:
-            fix = "is no date or epoch time; set `day_first`, or ignore times with `columns: {time: null}`"
-            columns.refuse(~np.isfinite(columns.numbers["time"]), roles["time"], fix)
-        if not columns.keep.any():
-            raise TastebridgeError("no usable row is left")
-        kept = {name: columns.kept(values) for name, values in columns.numbers.items()}
-        detected = table.detected | {role: table.label(column) for role, column in roles.items()}
-        detected |= {f"criterion {name}": table.label(column) for name, column in criteria.items()}
-        if table.skipped:
-            detected["rows skipped"] = str(table.skipped)
-        return RatingRecords(
-            origin=file.origin,
-            users=columns.kept_ids(roles["user"]),
-            items=columns.kept_ids(roles["item"]),
-            values=kept[f"rating{rated[0]}"] if rated else None,
-            times=in_seconds(kept["time"]) if "time" in roles else None,
-            criteria={name: kept[f"rating{column}"] for name, column in criteria.items()},
-            scale=file.scale if rated else None,
-            criterion_scales=dict(file.criterion_scales),
-            detected=detected,
-        )
+        criteria = find_criteria(table, file)
+        return records_in(table, file, find_rating_roles(table, file, list(criteria.values())), criteria)
 
 
-def _find_criteria(table: Table, file: RatingsFile) -> dict[str, int]:
+def records_in(table: Table, file: RatingsFile, roles: dict[str, int], criteria: dict[str, int]) -> RatingRecords:
+    rated = [roles["rating"], *criteria.values()] if "rating" in roles else []
+    numbers = {f"rating{column}": rating_sql(column, file) for column in rated}
+    if "time" in roles:
+        numbers["time"] = time_sql(table, roles["time"], file.day_first)
+    columns = fetch_pairs(table, roles, numbers)
+    if rated:
+        _check_overall(columns, roles["rating"], file)
+    for name, column in criteria.items():
+        _check_ratings(columns, column, file.criterion_scales.get(name, file.scale))
+    if "time" in roles:
+        fix = "is no date or epoch time; set `day_first`, or ignore times with `columns: {time: null}`"
+        columns.refuse(~np.isfinite(columns.numbers["time"]), roles["time"], fix)
+    if not columns.keep.any():
+        raise TastebridgeError("no usable row is left")
+    kept = {name: columns.kept(values) for name, values in columns.numbers.items()}
+    detected = table.detected | {role: table.label(column) for role, column in roles.items()}
+    detected |= {f"criterion {name}": table.label(column) for name, column in criteria.items()}
+    if table.skipped:
+        detected["rows skipped"] = str(table.skipped)
+    items = columns.kept_ids(roles["item"])
+    return RatingRecords(
+        origin=file.origin,
+        users=columns.kept_ids(roles["user"]) if "user" in roles else IdColumn(items.codes * 0, [ANONYMOUS]),
+        items=items,
+        values=kept[f"rating{rated[0]}"] if rated else None,
+        times=in_seconds(kept["time"]) if "time" in roles else None,
+        criteria={name: kept[f"rating{column}"] for name, column in criteria.items()},
+        scale=file.scale if rated else None,
+        criterion_scales=dict(file.criterion_scales),
+        detected=detected,
+        domains=columns.kept_ids(roles["domain"]) if "domain" in roles else None,
+    )
+
+
+def find_criteria(table: Table, file: RatingsFile) -> dict[str, int]:
     if isinstance(file.criteria, dict):
         criteria = {name: find_column(table, column) for name, column in file.criteria.items()}
     else:
@@ -66,7 +71,7 @@ def _find_criteria(table: Table, file: RatingsFile) -> dict[str, int]:
     return criteria
 
 
-def _find_rating_roles(table: Table, file: RatingsFile, criteria: list[int]) -> dict[str, int]:
+def find_rating_roles(table: Table, file: RatingsFile, criteria: list[int]) -> dict[str, int]:
     implicit = file.implicit or file.columns.get("rating", "") is None
     roles = find_roles(table, [role for role in file.roles if role != "rating" or not implicit], criteria)
     narrow = len(free_columns(table, criteria)) <= MAX_UNNAMED_COLUMNS

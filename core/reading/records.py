@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from tastebridge.core.arrays import Floats, Rows
 
 Scale = tuple[float, float]
+ANONYMOUS = "new"
+"""The user of a history that names none."""
 
 
 @dataclass(frozen=True)
@@ -34,3 +36,5 @@ class RatingRecords:
     criterion_scales: dict[str, Scale] = field(default_factory=dict)
     detected: dict[str, str] = field(default_factory=dict)
     """How the file was understood: format, separator, the column behind each role, rows skipped."""
+    domains: IdColumn | None = None
+    """In a history, the domain of each row."""

@@ -31,6 +31,7 @@ USUAL_NAMES: dict[str, list[set[str]]] = {
         _spellings("date ts ratedat createdat reviewtime reviewdate"),
     ],
     "title": [_spellings(_ITEMS, "title") | {"title"}, _spellings(_ITEMS, "name") | {"name"}],
+    "domain": [{"domain"}],
     "source": [{"source", "sourceid"}],
     "target": [{"target", "targetid"}],
 }

@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+from tastebridge.core.arrays import Floats
 from tastebridge.core.component import Component
 from tastebridge.core.context import Context
-from tastebridge.core.data.ratings import Ratings
+from tastebridge.core.data.ratings import Ratings, Side
 from tastebridge.core.factors import Factors
+from tastebridge.core.fold_in import Population
 
 
 class LatentModel(Component, ABC):
@@ -14,7 +16,30 @@ class LatentModel(Component, ABC):
     predicts_ratings: ClassVar[bool] = False
     """True if the factors give ratings, which the data must then have; False if they only rank."""
     factors: Factors
+    noise: float | None = None
+    """The variance of a rating about its prediction, if `fit` knows it."""
 
     @abstractmethod
     def fit(self, ratings: Ratings, context: Context) -> None:
         """Set `self.factors`, with a row for every user and item, including those without ratings."""
+
+    def fold_in(self, history: Ratings, side: Side, context: Context, start: Floats | None = None) -> Floats:
+        """A vector for each of the `side` of `history`, with the other side's held fixed.
+
+        `start` holds a guess at each, and is the answer for one without ratings. By default it is `typical`.
+        """
+        population = self._population(side)
+        start = population.mean if start is None else start
+        if self.predicts_ratings:
+            return population.from_ratings(history.by(side), start, self.noise or population.typical_noise(), context)
+        return population.from_choices(history.by(side), start)
+
+    def typical(self, side: Side) -> Floats:
+        """The mean trained vector."""
+        return self._population(side).mean
+
+    def _population(self, side: Side) -> Population:
+        populations: dict[Side, Population] = vars(self).setdefault("_populations", {})
+        if side not in populations:
+            populations[side] = Population.of(self.factors, side)
+        return populations[side]

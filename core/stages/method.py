@@ -1,6 +1,8 @@
 """A dataset to a model."""
 
+import copy
 from abc import ABC, abstractmethod
+from typing import Self
 
 import numpy as np
 
@@ -8,7 +10,8 @@ from tastebridge.core.arrays import Floats, Rows
 from tastebridge.core.component import Component
 from tastebridge.core.context import Context
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.data.ratings import Side
+from tastebridge.core.errors import TastebridgeError, UnsupportedError
 from tastebridge.core.factors import Factors
 
 
@@ -51,6 +54,39 @@ class Method(Component, ABC):
     def ranking_factors(self) -> Factors | None:
         """Factors that give `score`, if there are any; top-N is then much faster."""
         return None
+
+    def fold_in(self, history: Dataset, side: Side, context: Context) -> "Method":
+        """A copy whose `side` is the newcomers in `history`, some of whom may have no ratings. Do not retrain.
+
+        The other side is numbered as in training. `history` has sources only if `side` is the shared one.
+        """
+        raise UnsupportedError(f"'{self.name}' cannot work from a new history")
+
+    def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
+        """The standard deviation of each pair's rating about its prediction."""
+        raise UnsupportedError(f"'{self.name}' gives no intervals; `joint` and `auto` do")
+
+    def criterion_weights(self) -> dict[str, Floats]:
+        """By criterion, each user's weight."""
+        return {}
+
+    def population_weights(self) -> dict[str, Floats]:
+        """By criterion, the weight for everyone together and the two ends of its 95% interval."""
+        return {}
+
+    def criterion_ratings(self, users: Rows, items: Rows, context: Context) -> tuple[Floats, Floats]:
+        """Pairs x criteria, twice: the rating on the criterion's own scale, and its part of the overall rating."""
+        raise UnsupportedError(f"'{self.name}' has no criteria")
+
+    def summary(self) -> str:
+        """What `fit` found or chose, if the user should hear of it."""
+        return ""
+
+    def copy_with(self, **state: object) -> Self:
+        """A shallow copy with other values for some attributes."""
+        changed = copy.copy(self)
+        vars(changed).update(state)
+        return changed
 
 
 class FactorMethod(Method):

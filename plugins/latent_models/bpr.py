@@ -5,12 +5,13 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import LANES, Context, Floats, Mask, Ratings, Rows, TastebridgeError, kernel, lanes, spans
-from tastebridge.plugins.latent_models.descent import Descent, DescentConfig, DescentModel
+from tastebridge.core import LANES, Context, Floats, Mask, Ratings, Rows, Side, TastebridgeError, kernel, lanes, spans
+from tastebridge.plugins.latent_models.descent import MAX_FACTORS, Descent, DescentConfig, DescentModel
 from tastebridge.plugins.latent_models.grid import Grid
 from tastebridge.plugins.latent_models.pairs import lower_rated_pairs, unobserved_pairs
 
-K = dict(b=1, c=10, p=0.5, s=0.03)
+_UPDATES_AT_FULL_PACE = 10
+_BIAS_PACE = 0.2  # At full pace, biases learn popularity before the factors can learn taste.
 _RIVALS = 512
 _REACH, _STEPS_PER_UNIT = 8, 128
 # The slope of -log(sigmoid(margin)), tabulated: an exponential would cost as much as the rest of an update.
@@ -20,11 +21,12 @@ _SLOPES = (1 / (1 + np.exp((np.arange(2 * _REACH * _STEPS_PER_UNIT) + 0.5) / _ST
 
 
 class BprConfig(DescentConfig):
+    factors: int = Field(64, ge=1, le=MAX_FACTORS, description="K, the length of a user's or item's vector")
     pairs: Literal["unobserved", "ratings", "both"] = Field(
         "unobserved", description="What a rated item must beat: an unrated one, a lower-rated one, or each"
     )
-    learning_rate: float = Field(0.1, gt=0, description="The first step size")
-    regularization: float = Field(0.01, ge=0, description="Penalty on a vector's squared length, per update")
+    learning_rate: float = Field(0.8, gt=0, description="The first step size")
+    regularization: float = Field(0.02, ge=0, description="Penalty on a vector's squared length, per update")
 
 
 class Bpr(DescentModel):
@@ -37,20 +39,36 @@ class Bpr(DescentModel):
             raise TastebridgeError(f"bpr with `pairs: {self.config.pairs}` needs ratings, but a domain has none")
         return BprDescent(ratings, held_out, self.config, context)
 
+    def fit(self, ratings: Ratings, context: Context) -> None:
+        super().fit(ratings, context)
+        counts = ratings.counts("items")
+        self.bias_line = np.linalg.lstsq(_count_features(counts[counts > 0]), self.factors.items[counts > 0, -1])[0]
+
+    def fold_in(self, history: Ratings, side: Side, context: Context, start: Floats | None = None) -> Floats:
+        """Who chose an item says nothing of its bias; how many did, does."""
+        vectors = super().fold_in(history, side, context, start)
+        if side == "items" and start is None:
+            vectors[:, -1] = _count_features(history.counts(side)) @ self.bias_line
+        return vectors
+
+
+def _count_features(counts: Rows) -> Floats:
+    return np.column_stack([np.ones(len(counts)), np.log1p(counts)])
+
 
 class BprDescent(Descent):
     def __init__(self, ratings: Ratings, held_out: Mask, config: BprConfig, context: Context) -> None:
         values = np.ones(len(ratings), np.float32) if ratings.values is None else ratings.values
         # A job has two item groups, paired anew each epoch, so that every two items come to be compared.
         grid = Grid(ratings, values, held_out, 2, context)
-        super().__init__(ratings, grid, config.factors, K["s"], context)
+        super().__init__(ratings, grid, config.factors, 0.03, context)
         self.config = config
         self.in_use = grid.items.placed(ratings.counts("items")) > 0
         # Rows that are updated often take smaller steps, so that one learning rate suits sparse and dense data.
         updates = ratings.counts("users"), ratings.counts("items") + len(ratings) / self.in_use.sum()
         self.paces = (
-            grid.users.placed((1 + updates[0] / K["c"]) ** -K["p"]),
-            grid.items.placed((1 + updates[1] / K["c"]) ** -K["p"]),
+            grid.users.placed((1 + updates[0] / _UPDATES_AT_FULL_PACE) ** -0.5),
+            grid.items.placed((1 + updates[1] / _UPDATES_AT_FULL_PACE) ** -0.5),
         )
         if held_out.any():
             self._choose_rivals(ratings, held_out)
@@ -77,7 +95,7 @@ class BprDescent(Descent):
             batches.append(unobserved_pairs(rows, ranges, self.in_use, seed))
         if self.config.pairs != "unobserved":
             batches.append(lower_rated_pairs(rows, seed))
-        steps = np.array([rate, rate * self.config.regularization, K["b"]], np.float32)
+        steps = np.array([rate, rate * self.config.regularization, _BIAS_PACE], np.float32)
         for triples in batches:
             _descend(triples, *self.vectors, self.biases[1], *self.paces, _SLOPES, steps)
 

@@ -6,7 +6,18 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import Config, Context, Factors, Floats, LatentModel, Mask, Ratings, TastebridgeError, padded
+from tastebridge.core import (
+    Config,
+    Context,
+    Factors,
+    Floats,
+    LatentModel,
+    Mask,
+    Ratings,
+    TastebridgeError,
+    padded,
+    require_memory,
+)
 from tastebridge.plugins.latent_models.grid import Grid
 
 MAX_FACTORS = 1024
@@ -79,6 +90,8 @@ class DescentModel(LatentModel):
 
     def fit(self, ratings: Ratings, context: Context) -> None:
         config, held_out = self.config, np.zeros(len(ratings), bool)
+        needed = 16 * sum(ratings.shape) * (config.factors + 16) + 20 * len(ratings)
+        require_memory(needed, f"'{self.name}' with {config.factors} factors", "use fewer factors")
         self.curve: list[float] = []
         count = min(int(len(ratings) * config.validation), self.validation_rows)
         if count >= FEWEST_VALIDATION_ROWS:

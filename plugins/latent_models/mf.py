@@ -30,6 +30,11 @@ class Mf(DescentModel):
     def start(self, ratings: Ratings, held_out: Mask, context: Context) -> Descent:
         return MfDescent(ratings, held_out, self.config, context)
 
+    def fit(self, ratings: Ratings, context: Context) -> None:
+        super().fit(ratings, context)
+        if self.curve and self.config.biases:
+            self.noise = max(min(self.curve), 0.05) ** 2 * ratings.moments[1] ** 2
+
 
 class MfDescent(Descent):
     def __init__(self, ratings: Ratings, held_out: Mask, config: MfConfig, context: Context) -> None:

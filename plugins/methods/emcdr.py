@@ -11,7 +11,9 @@ from tastebridge.core import (
     FactorMethod,
     LatentModel,
     Mapper,
+    Method,
     Selection,
+    Side,
     TastebridgeError,
     choose,
 )
@@ -75,3 +77,12 @@ class Emcdr(FactorMethod):
         self.factors = self.target.factors.with_vectors(side, target_vectors)
         # One copy of the target's vectors is enough to store.
         self.target.factors = self.factors
+
+    def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
+        """The mapped source vector is the starting point, which any target ratings then correct."""
+        start = np.tile(self.target.typical(side), (len(history.target.counts(side)), 1))
+        if history.sources and history.in_source.any():
+            vectors = self.source.fold_in(history.sources[0], side, context)
+            start[history.in_source] = self.mapper.map(vectors[history.in_source].astype(np.float32))
+        vectors = self.target.fold_in(history.target, side, context, start) if len(history.target) else start
+        return self.copy_with(factors=self.factors.with_vectors(side, vectors))

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from tastebridge.core import Choice, Context, Dataset, FactorMethod, LatentModel
+from tastebridge.core import Choice, Context, Dataset, FactorMethod, LatentModel, Method, Side
 from tastebridge.plugins.latent_models.bpr import Bpr, BprConfig
 from tastebridge.plugins.latent_models.mf import Mf, MfConfig
 
@@ -17,6 +17,11 @@ class TargetOnly(FactorMethod):
     def fit(self, data: Dataset, context: Context) -> None:
         self.latent = context.fit(Choice(self.latent_model, self.config), data.target)
         self.factors = self.latent.factors
+
+    def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
+        return self.copy_with(
+            factors=self.factors.with_vectors(side, self.latent.fold_in(history.target, side, context))
+        )
 
 
 class TargetMf(TargetOnly):
