@@ -54,7 +54,10 @@ class Choice(Generic[C]):
 def resolve(stage: str, given: object, context: Mapping[str, Any]) -> Choice[Any]:
     """Validate a name, or a name with settings, against the catalog in the validation context."""
     from tastebridge.core.catalog import installed_catalog  # The catalog's plugins import this module.
+    from tastebridge.core.tuning.space import as_tuned  # It is made of choices.
 
+    if stage == "method":
+        given = as_tuned(given, context)
     if isinstance(given, Component):
         given = Choice(type(given), given.config)
     if isinstance(given, Choice):

@@ -1,4 +1,4 @@
-"""What the engine lends a component while it works: a seed, threads and a progress display."""
+"""What the engine lends a component while it works: a seed, threads, a progress display and a cache."""
 
 import functools
 import hashlib
@@ -7,12 +7,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 import psutil
 
 if TYPE_CHECKING:
+    from tastebridge.core.cache.stages import StageCache
     from tastebridge.core.choice import Choice
     from tastebridge.core.component import Component
 
@@ -44,6 +45,7 @@ class Context:
     seed: int = 0
     threads: int = field(default_factory=all_cores)
     progress: Progress = no_progress
+    cache: "StageCache | None" = None
 
     def child(self, label: object) -> "Context":
         """The same context with a seed of its own, for one named part of the work."""
@@ -59,11 +61,20 @@ class Context:
         return self.progress(steps, description)
 
     def fit(self, choice: "Choice[C]", *inputs: object) -> C:
-        """Build a chosen component and call its `fit(*inputs, context)`."""
-        component: Any = choice.build()
-        component.fit(*inputs, self)
-        fitted: C = component
-        return fitted
+        """Build a chosen component and call its `fit(*inputs, context)`, unless the cache has the result."""
+
+        def train() -> C:
+            component = choice.build()
+            cast(Any, component).fit(*inputs, self)
+            return component
+
+        return train() if self.cache is None else self.cache.fitted(choice, inputs, self.seed, train)
+
+    def rehearsing(self) -> "Context":
+        """The same context for fits that only choose between settings: they are reused in memory, and not stored."""
+        from tastebridge.core.cache.stages import StageCache  # It imports most of core.
+
+        return replace(self, cache=(self.cache or StageCache()).without_storing())
 
     def map(self, function: Callable[[T], R], jobs: Iterable[T]) -> list[R]:
         """Run the jobs on up to `threads` threads; results are in the jobs' order. Ctrl-C acts between jobs."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from tastebridge.core.engine.document import Document
 from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.tuning.space import AXIS_KEYS
 
 _FILE_KEYS = ("target", "source", "titles", "links")
 
@@ -33,6 +34,8 @@ def assigned(settings: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str
 def _with(holder: Any, holder_key: str, path: list[str], value: Any) -> Any:
     if not path:
         return value
+    if path[0] in AXIS_KEYS and not isinstance(holder, Mapping):  # `factors.grid=[10,20]` replaces `factors: 20`.
+        holder = None
     if isinstance(holder, list):
         return [_with(entry, holder_key, path, value) for entry in holder]
     if not isinstance(holder, Mapping):

@@ -1,20 +1,23 @@
 """The shape of `registry.yaml`."""
 
+import math
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from tastebridge.core.choice import Choice, choose
-from tastebridge.core.config import Config, FilePath, OneOrMore
+from tastebridge.core.config import Config, FilePath, OneOrMore, invalid
 from tastebridge.core.data.loading import DatasetSpec
 from tastebridge.core.deployments.spec import DeploymentSpec
 from tastebridge.core.engine.references import DEFAULT_METHOD, DatasetName, ModelName, Seed
 from tastebridge.core.errors import TastebridgeError, unknown
 from tastebridge.core.stages.evaluator import Evaluator
 from tastebridge.core.stages.method import Method
+from tastebridge.core.tuning.settings import Tuning
 
 T = TypeVar("T")
+MAX_SWEEP = 1000
 
 
 class ModelSpec(Config):
@@ -27,9 +30,20 @@ class ModelSpec(Config):
 class ExperimentSpec(Config):
     dataset: DatasetName
     models: OneOrMore[ModelName] = Field(min_length=1)
-    baselines: OneOrMore[ModelName] = ("ave", "bias", "popular")
+    baselines: OneOrMore[ModelName] | None = Field(None, description="By default the usual ones that suit the data")
     evaluator: Choice[Evaluator] = choose("cold-start")
+    sweep: dict[str, Annotated[OneOrMore[Any], Field(min_length=1)]] = Field(
+        default_factory=dict, description="Settings and their values; each model runs with every combination"
+    )
+    tuning: Tuning = Field(default_factory=Tuning.model_construct)
     seed: Seed = 0
+
+    @field_validator("sweep")
+    @classmethod
+    def _limit_sweep(cls, sweep: dict[str, tuple[Any, ...]]) -> dict[str, tuple[Any, ...]]:
+        if math.prod(map(len, sweep.values())) > MAX_SWEEP:
+            raise invalid(f"past the limit of {MAX_SWEEP:,} combinations")
+        return sweep
 
 
 class PluginsSpec(Config):
@@ -39,6 +53,7 @@ class PluginsSpec(Config):
 
 class Registry(Config):
     store: FilePath = Field(default="tastebridge.db")  # type: ignore[assignment]
+    cache_gb: float = Field(2, ge=0, description="The most that the store caches; the least recently used goes first")
     plugins: PluginsSpec = Field(default_factory=PluginsSpec)
     datasets: dict[str, DatasetSpec] = Field(default_factory=dict)
     models: dict[str, Choice[Method]] = Field(default_factory=dict)

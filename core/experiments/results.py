@@ -4,6 +4,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable
 
+from tastebridge.core.errors import TastebridgeError, unknown
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
 from tastebridge.core.table import Table
@@ -57,3 +58,28 @@ def run_table(store: Store) -> Table:
         for run in store.runs.all()
     ]
     return Table({name: [row[name] for row in rows] for name in names})
+
+
+def require_experiment(run: Run) -> Run:
+    if run.kind != "experiment":
+        raise TastebridgeError(f"run {run.id} is a {run.kind} and has no metrics; only `run` measures models")
+    return run
+
+
+def experiment_runs(store: Store, references: Iterable[str] = ()) -> list[Run]:
+    """Runs by number, or by an experiment's name for its latest runs; by default the latest of every experiment."""
+    runs = [run for run in store.runs.all() if run.kind == "experiment" and "replays" not in run.config["role"]]
+    latest = {run.name: run.batch for run in runs}
+    if not (references := list(references)):
+        if not runs:
+            raise TastebridgeError(f"there are no experiments in {store.database.path}: `tastebridge run` makes them")
+        return [run for run in runs if run.batch == latest[run.name]]
+    chosen = []
+    for reference in references:
+        if reference in latest:
+            chosen += [run for run in runs if run.batch == latest[reference]]
+        elif reference.isdecimal():
+            chosen.append(require_experiment(store.runs.get(int(reference))))
+        else:
+            raise TastebridgeError(unknown("experiment", reference, latest))
+    return chosen

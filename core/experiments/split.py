@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tastebridge.core.arrays import Mask, Rows
+from tastebridge.core.arrays import Array, Mask, Rows
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ids import UNKNOWN
 from tastebridge.core.data.ratings import Ratings, Side
@@ -27,6 +27,28 @@ class Split:
     def __post_init__(self) -> None:
         if (self.train & self.test).any():
             raise ValueError("a split has rows that are both training and test")
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class SmallSplit:
+    """A split at a bit per row, for holding many and for sending."""
+
+    rows: int
+    train: Array
+    test: Array
+    condition: str
+    candidates: Mask | None
+
+    @classmethod
+    def of(cls, split: Split) -> "SmallSplit":
+        return cls(
+            len(split.train), np.packbits(split.train), np.packbits(split.test), split.condition, split.candidates
+        )
+
+    def expanded(self) -> Split:
+        train, test = (np.unpackbits(bits, count=self.rows).view(bool) for bits in (self.train, self.test))
+        return Split(train, test, self.condition, self.candidates)
 
 
 @dataclass(frozen=True, eq=False)

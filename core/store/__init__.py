@@ -1,7 +1,8 @@
-"""The SQLite store of runs, metrics and models."""
+"""The SQLite store of runs, metrics, models and cached results."""
 
 from pathlib import Path
 
+from tastebridge.core.store.cache import Cache
 from tastebridge.core.store.database import Database
 from tastebridge.core.store.models import Models
 from tastebridge.core.store.runs import Runs
@@ -13,4 +14,5 @@ class Store:
     def __init__(self, path: Path) -> None:
         self.database = Database(path)
         self.runs = Runs(self.database)
+        self.cache = Cache(self.database)
         self.models = Models(self.database)

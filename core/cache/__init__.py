@@ -1,0 +1,1 @@
+"""Reusing what has been trained or measured before."""

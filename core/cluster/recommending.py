@@ -1,0 +1,51 @@
+"""Batch recommendation, a shard of users at a time."""
+
+import contextlib
+from collections.abc import Iterator
+
+from tastebridge.core.arrays import Mask
+from tastebridge.core.catalog import Catalog, installed_catalog
+from tastebridge.core.cluster.parcel import Parcel
+from tastebridge.core.cluster.workers import Lost, Workers
+from tastebridge.core.context import Context, spans
+from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.model import ROWS_PER_BATCH, IdList, Model
+from tastebridge.core.table import Table
+
+
+def recommend_on(
+    workers: Workers,
+    model: Model,
+    users: IdList | None = None,
+    n: int = 10,
+    *,
+    allow: IdList | Mask | None = None,
+    deny: IdList | None = None,
+    explain: bool = False,
+    context: Context | None = None,
+    catalog: Catalog | None = None,
+) -> Iterator[Table]:
+    """The tables of `Model.recommend_in_batches`, in order. `catalog` brings the model's plugin files along."""
+    context, names, allowed = context or Context(), model.user_ids(users), model.allowed(allow, deny)
+    # This checks the arguments and reports unknown users, but makes no list until it is iterated.
+    local = model.recommend_in_batches(names, n, allow=allowed, explain=explain, context=context)
+    if workers.here or not names:
+        return local
+    shards = spans(len(names), max(ROWS_PER_BATCH // min(n, len(allowed)), 1))
+    request = (model, allowed, n, explain, context.seed, workers.threads_each(context.threads))
+    results = workers.map(_lists, Parcel(request, catalog or installed_catalog()), (names[shard] for shard in shards))
+
+    def tables() -> Iterator[Table]:
+        with contextlib.closing(results):
+            for _, (shard, table) in zip(context.track(shards, "Recommending"), results, strict=True):
+                if isinstance(table, Lost):
+                    raise TastebridgeError(f"the batch that starts at user '{shard[0]}' failed: {table.reason}")
+                yield table
+
+    return tables()
+
+
+def _lists(parcel: Parcel, users: list[str]) -> Table:
+    model, allowed, n, explain, seed, threads = parcel.open()
+    table: Table = model.recommend(users, n, allow=allowed, explain=explain, context=Context(seed, threads))
+    return table

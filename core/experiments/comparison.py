@@ -1,0 +1,126 @@
+"""Runs against a baseline, with intervals and corrected p-values."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from tastebridge.core.errors import TastebridgeError, unknown
+from tastebridge.core.experiments.paired import LEVEL, holm
+from tastebridge.core.experiments.results import LIST_TRAITS
+from tastebridge.core.experiments.scores import EVERYONE, Lengths, Pairing, Scores, best_of, gain, require_comparable
+from tastebridge.core.store import Store
+from tastebridge.core.store.runs import Run
+from tastebridge.core.table import Table
+
+HISTORIES: dict[str, Lengths] = {
+    "0": (0, 0),
+    "1-4": (1, 4),
+    "5-19": (5, 19),
+    "20-99": (20, 99),
+    "100+": (100, EVERYONE[1]),
+}
+_COLUMNS = "condition metric history model run baseline baseline_run value baseline_value difference low high pairs p"
+
+
+def compare_runs(
+    store: Store,
+    runs: Sequence[Run],
+    *,
+    baseline: str | None = None,
+    metrics: Collection[str] = (),
+    by_history: bool = False,
+    paired_by: Pairing = "user",
+) -> Table:
+    """A row per condition, metric and run. Holm's correction covers the whole table.
+
+    `baseline` is a model's name or a run's number. By default it is, for each metric, the best of the runs that were
+    only baselines, or else the first run.
+    """
+    if len(runs) < 2:
+        raise TastebridgeError("a comparison needs two runs or more")
+    require_comparable(runs)
+    scores = [Scores.read(store, run) for run in runs]
+    table = comparison(scores, baseline, metrics, by_history, paired_by)
+    if not table:
+        raise TastebridgeError("these runs have no metric in common on any split")
+    return table
+
+
+def comparison(
+    scores: Sequence[Scores],
+    baseline: str | None = None,
+    metrics: Collection[str] = (),
+    by_history: bool = False,
+    paired_by: Pairing = "user",
+) -> Table:
+    rows = []
+    for condition in dict.fromkeys(name for each in scores for name in each.conditions.values()):
+        within = [each.within(condition) for each in scores]
+        for metric in _chosen_metrics(scores, metrics):
+            for ours, theirs in _pairs(within, baseline, headline(scores)[-1] if metric in LIST_TRAITS else metric):
+                for history, lengths in (HISTORIES if by_history else {"all": EVERYONE}).items():
+                    if found := ours.against(theirs, metric, paired_by, lengths):
+                        names = (
+                            condition,
+                            metric,
+                            history,
+                            ours.run.model,
+                            ours.run.id,
+                            theirs.run.model,
+                            theirs.run.id,
+                        )
+                        figures = (found.value, found.baseline, found.size, found.low, found.high, found.pairs or None)
+                        rows.append(dict(zip(_COLUMNS.split(), (*names, *figures, found.p), strict=True)))
+    for row, corrected in zip(rows, holm([row["p"] for row in rows]), strict=True):  # type: ignore[misc]
+        row |= {"p_holm": corrected, "verdict": _word(row, corrected)}
+    columns = Table.of(rows, (*_COLUMNS.split(), "p_holm", "verdict")).columns
+    return Table({name: column for name, column in columns.items() if by_history or name != "history"})
+
+
+def headline(scores: Sequence[Scores]) -> list[str]:
+    """Of the metrics that were measured, one for ratings and one for ranking."""
+    measured = [name for each in scores for name in each.metrics if name not in LIST_TRAITS]
+    kinds = (("rmse", "mae"), ("ndcg", "recall", "f1", "precision", "hit", "auc"))
+    firsts = (
+        next((name for kind in order for name in measured if name.split("@")[0] == kind), None) for order in kinds
+    )
+    return [name for name in firsts if name] or measured[:1] or [""]
+
+
+def _chosen_metrics(scores: Sequence[Scores], asked: Collection[str]) -> list[str]:
+    measured = list(dict.fromkeys(name for each in scores for name in each.metrics))
+    chosen = [] if asked else [*headline(scores), *LIST_TRAITS]
+    for name in asked:
+        if not (matches := [metric for metric in measured if name.lower() in ("all", metric, metric.split("@")[0])]):
+            raise TastebridgeError(unknown("metric", name, measured))
+        chosen += matches
+    return [name for name in dict.fromkeys(chosen) if name in measured]
+
+
+def _pairs(scores: Sequence[Scores], baseline: str | None, metric: str) -> Iterator[tuple[Scores, Scores]]:
+    if baseline is None:
+        usual = [each for each in scores if each.run.config["role"]["baseline"]]
+        others = [each for each in scores if not each.run.config["role"]["baseline"]]
+        if others and (best := best_of(usual, metric)):
+            yield from ((each, best) for each in others)
+        elif measured := [each for each in scores if metric in each.metrics]:
+            yield from ((each, measured[0]) for each in measured[1:])
+        return
+    named = [
+        each for each in scores if baseline in (str(each.run.id), each.run.model, each.run.config["role"]["model"])
+    ]
+    if not named:
+        raise TastebridgeError(unknown("baseline", baseline, (each.run.model for each in scores)))
+    for ours in scores:
+        # In a sweep, a model meets the baseline that has the same values.
+        alike = [each for each in named if each.run.config["role"]["sweep"] == ours.run.config["role"]["sweep"]]
+        if (theirs := (alike or named)[0]) is not ours:
+            yield ours, theirs
+
+
+def _word(row: dict[str, Any], p: float | None) -> str | None:
+    if p is None:
+        return None
+    if p >= LEVEL:
+        return "unclear" if row["difference"] else "same"
+    words = ("higher", "lower") if row["metric"] in LIST_TRAITS else ("better", "worse")
+    return words[gain(row["metric"], row["difference"]) < 0]

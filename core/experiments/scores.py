@@ -1,0 +1,105 @@
+"""A run's findings, split by split, and their difference from another run's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.experiments.findings import Findings
+from tastebridge.core.experiments.measures import ERRORS
+from tastebridge.core.experiments.paired import Difference, paired_by_repeat, paired_by_user
+from tastebridge.core.experiments.results import require_experiment
+from tastebridge.core.store import Store
+from tastebridge.core.store.runs import Run
+
+Pairing = Literal["user", "repeat"]
+Lengths = tuple[int, float]
+"""The shortest and longest history of a group of users."""
+EVERYONE: Lengths = (0, np.inf)
+_MEANING_OF_METRICS = ("liked", "candidates", "negatives")
+
+
+@dataclass(frozen=True)
+class Scores:
+    run: Run
+    findings: dict[int, Findings]
+    """By split, for the trials that succeeded."""
+    conditions: dict[int, str]
+    figures: dict[int, dict[str, float]]
+
+    @classmethod
+    def read(cls, store: Store, run: Run) -> "Scores":
+        trials = [trial for trial in store.runs.trials(require_experiment(run).id) if not trial.error]
+        findings = {split: Findings.read(packed) for split, packed in store.runs.details(run.id).items()}
+        return cls(run, findings, {t.split: t.condition for t in trials}, {t.split: t.metrics for t in trials})
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(dict.fromkeys(name for figures in self.figures.values() for name in figures))
+
+    @property
+    def extras(self) -> frozenset[str]:
+        return frozenset(name for findings in self.findings.values() for name in findings.extras)
+
+    def within(self, condition: str) -> "Scores":
+        kept = [split for split, name in self.conditions.items() if name == condition]
+        return replace(self, figures={split: self.figures[split] for split in kept})
+
+    def against(
+        self, baseline: "Scores", metric: str, pairing: Pairing = "user", lengths: Lengths = EVERYONE
+    ) -> Difference | None:
+        """On the splits where both have the metric; None if there are none."""
+        splits = [
+            s for s, figures in self.figures.items() if metric in figures and metric in baseline.figures.get(s, ())
+        ]
+        if not splits:
+            return None
+        if metric in self.findings[splits[0]].measures.totals:
+            if lengths != EVERYONE:
+                return None
+            whole = paired_by_repeat(*([scores.figures[s][metric] for s in splits] for scores in (self, baseline)))
+            return whole if pairing == "repeat" else Difference(whole.value, whole.baseline, 0)
+        paired = []
+        for split in splits:
+            ours, theirs = self.findings[split].measures, baseline.findings[split].measures
+            chosen = (ours.history_lengths >= lengths[0]) & (ours.history_lengths <= lengths[1])
+            first, second = (
+                replace(m, weights=m.weights * chosen) for m in (ours.per_user[metric], theirs.per_user[metric])
+            )
+            if first.weights.any() and second.weights.any():
+                paired.append((ours.users, first, second))
+        if paired and pairing == "repeat":
+            return paired_by_repeat(
+                [first.overall() for _, first, _ in paired], [second.overall() for *_, second in paired]
+            )
+        return paired_by_user(paired) if paired else None
+
+
+def gain(metric: str, difference: float) -> float:
+    """A difference, signed so that more is better."""
+    return -difference if metric in ERRORS else difference
+
+
+def best_of(candidates: Sequence[Scores], metric: str) -> Scores | None:
+    """Of those with the most trials that have the metric, so that none wins by failing the hard splits."""
+
+    def merit(scores: Scores) -> tuple[int, float]:
+        values = [figures[metric] for figures in scores.figures.values() if metric in figures]
+        return len(values), gain(metric, float(np.mean(values)))
+
+    return max((scores for scores in candidates if metric in scores.metrics), key=merit, default=None)
+
+
+def require_comparable(runs: Sequence[Run]) -> None:
+    first = runs[0]
+    for run in map(require_experiment, runs):
+        pair = f"runs {first.id} and {run.id} cannot be compared"
+        if run.data_hash != first.data_hash:
+            raise TastebridgeError(f"{pair}: they were made on different data")
+        if run.split_hash != first.split_hash:
+            raise TastebridgeError(f"{pair}: they have different splits; give both the same evaluator and seed")
+        for setting in _MEANING_OF_METRICS:
+            if run.config["evaluator"].get(setting) != first.config["evaluator"].get(setting):
+                raise TastebridgeError(f"{pair}: their evaluators differ in '{setting}', and so their metrics do")

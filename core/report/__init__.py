@@ -1,0 +1,1 @@
+"""Stored experiments as a page and as tables."""

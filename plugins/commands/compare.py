@@ -1,0 +1,32 @@
+"""`tastebridge compare`."""
+
+from typing import Literal
+
+import click
+
+from tastebridge import core
+from tastebridge.core import common_options, current_project, show
+
+
+@click.command()
+@click.argument("runs", nargs=-1)
+@click.option("--baseline", metavar="MODEL|RUN", help="[default: the best baseline, or else the first run]")
+@click.option("--metric", "metrics", multiple=True, metavar="NAME", help="Such as ndcg@10, or all. May be repeated.")
+@click.option("--by-history", is_flag=True, help="Break the users down by how many ratings the model had of them.")
+@click.option("--paired-by", type=click.Choice(["user", "repeat"]), default="user", show_default=True)
+@common_options
+def compare(
+    runs: tuple[str, ...],
+    baseline: str | None,
+    metrics: tuple[str, ...],
+    by_history: bool,
+    paired_by: Literal["user", "repeat"],
+) -> None:
+    """Test whether RUNS differ from a baseline. Give run numbers or an experiment; by default the latest one."""
+    store = current_project().store
+    chosen = core.experiment_runs(store, runs or [core.experiment_runs(store)[-1].name])
+    if baseline and baseline.isdecimal() and all(baseline not in (str(run.id), run.model) for run in chosen):
+        chosen += core.experiment_runs(store, [baseline])
+    show(
+        core.compare_runs(store, chosen, baseline=baseline, metrics=metrics, by_history=by_history, paired_by=paired_by)
+    )

@@ -1,0 +1,34 @@
+"""`tastebridge datasets`."""
+
+from pathlib import Path
+
+import click
+
+from tastebridge.core import common_options, get_public, public_table, show
+
+
+@click.group(invoke_without_command=True)
+@common_options
+@click.pass_context
+def datasets(context: click.Context) -> None:
+    """List or get the public datasets behind the documented figures."""
+    if context.invoked_subcommand is None:
+        show(public_table())
+
+
+@datasets.command()
+@click.argument("names", nargs=-1)
+@click.option("--to", "folder", type=click.Path(file_okay=False, path_type=Path), default="data", show_default=True)
+@click.option(
+    "--from",
+    "local",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Copy from this folder, which has a folder for each set, and download nothing.",
+)
+@click.option("--mirror", metavar="URL", help="A server that has the files under the same paths as GitHub's.")
+@common_options
+def get(names: tuple[str, ...], folder: Path, local: Path | None, mirror: str | None) -> None:
+    """Download the named sets, or all of them, and verify their checksums."""
+    if local and mirror:
+        raise click.UsageError("give either --from or --mirror")
+    show(get_public(list(names), folder, local=local, host=mirror))

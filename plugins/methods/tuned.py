@@ -1,0 +1,93 @@
+"""Stands in for a model with open settings: picks them by cross-validation in its training data, then trains it."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from tastebridge import core
+from tastebridge.core import Config, Context, Dataset, FilePath, Fold, Method, Space, TastebridgeError, Tuning
+from tastebridge.plugins.evaluators.inner_folds import InnerFolds
+from tastebridge.plugins.methods.wrapper import Wrapper
+
+
+class TunedConfig(Config):
+    folder: FilePath = Field(Path(), description="Where the model's relative paths start")
+    model: Space = Field(description="A model in which any setting may be a grid or a search")
+    tuning: Tuning = Field(default_factory=Tuning.model_construct)
+
+
+class Tuned(Wrapper):
+    name = "tuned"
+    config: TunedConfig
+
+    @property
+    def _possible(self) -> list[Method]:
+        return [self.inner] if "inner" in vars(self) else [choice.build() for choice in self.config.model.samples]
+
+    @property
+    def predicts_ratings(self) -> bool:
+        return all(method.predicts_ratings for method in self._possible)
+
+    @property
+    def uses_sources(self) -> bool:
+        return any(method.uses_sources for method in self._possible)
+
+    def _metric(self, data: Dataset) -> str:
+        has_ratings = self.predicts_ratings and data.target.values is not None
+        return self.config.tuning.metric or ("rmse" if has_ratings else "ndcg@10")
+
+    def _evaluator(self, data: Dataset) -> InnerFolds:
+        hide = self.config.tuning.hide or ("shared" if data.sources and self.uses_sources else "rows")
+        return InnerFolds.of(self.config.tuning, self._metric(data), hide == "shared")
+
+    @property
+    def _budget(self) -> int:
+        return self.config.tuning.budget or self.config.model.default_budget()
+
+    def check(self, data: Dataset) -> None:
+        for method in self._possible:
+            method.check(data)
+        if self._budget and self.config.model.grid_size is None:
+            core.import_extra("optuna", "tune")
+        (evaluator := self._evaluator(data)).check(data)
+        if not evaluator.can_measure(self.predicts_ratings):
+            raise TastebridgeError(f"a candidate only ranks, so it cannot be tuned for {self._metric(data)}")
+        if evaluator.config.cold and not data.sources:
+            raise TastebridgeError("tuning with `hide: shared` needs a source domain")
+
+    def fit(self, data: Dataset, context: Context) -> None:
+        space, metric, evaluator = self.config.model, self._metric(data), self._evaluator(data)
+        folds = [Fold(data, split) for split in evaluator.splits(data, context.child("folds"))]
+        if not folds:
+            raise TastebridgeError("there is too little data to tune on")
+        rehearsal, sign, failures = context.rehearsing(), 1 if metric in ("rmse", "mae") else -1, []
+
+        def loss(values: dict[str, Any]) -> float | None:
+            try:
+                figures = [
+                    core.evaluate(space.choice(values), fold, evaluator, rehearsal.child(number)).overall()[metric]
+                    for number, fold in enumerate(folds)
+                ]
+            except Exception as failure:  # A setting that diverges must not end the search.
+                failures.append(failure)
+                return None
+            measured = [figure for figure in figures if math.isfinite(figure)]
+            return sign * sum(measured) / len(measured) if measured else None
+
+        tried = core.explore(space, self._budget, loss, context.child("search"))
+        if not (scored := [(found, place) for place, (_, found) in enumerate(tried) if found is not None]):
+            raise failures[0] if failures else TastebridgeError(f"no fold of the training data gives {metric}")
+        self.metric, self.best = metric, min(scored)[1]
+        self.candidates = [{"settings": values, "figure": found and sign * found} for values, found in tried]
+        self.inner = context.fit(space.choice(tried[self.best][0]), data)
+
+    def summary(self) -> str:
+        best: dict[str, Any] = self.candidates[self.best]
+        failed = sum(candidate["figure"] is None for candidate in self.candidates)
+        return (
+            f"Tuning chose {core.spelt(best['settings']) or 'the settings given'}, with {self.metric} "
+            f"{best['figure']:.4f} in cross-validation, among {len(self.candidates)} candidates"
+            f"{f', of which {failed} failed' if failed else ''}. {self.inner.summary()}"
+        ).rstrip()
