@@ -68,3 +68,50 @@ def amazon_fold(target, validation=False):
     files = [RatingsFile(path=folder / target / name) for name in ("test.txt", "valid.txt")]
     data, _ = load_dataset(DatasetSpec.model_validate(spec), files)
     return Fold(data, Split(data.target.parts == 0, data.target.parts == 1 + validation))
+
+
+YAHOO = {
+    "path": FOLDER / "yahoo-movies/data_movies.txt",
+    "columns": {"user": 1, "rating": 6, "item": 7},
+    "criteria": {"story": 2, "acting": 3, "direction": 4, "visuals": 5},
+}
+CRITERIA_SPLITS = {"Yahoo": ("yahoo", 4), "TripAdvisor": ("tripadvisor", 7), "BeerAdvocate": ("beeradvocate", 4)}
+
+
+def criteria_parts(name):
+    stem, count = CRITERIA_SPLITS[name]
+    criteria = [f"c{number + 1}" for number in range(count)]
+    return [
+        {"path": FOLDER / f"criteria-splits/{stem}-{part}.csv.gz", "criteria": criteria} for part in ("train", "test")
+    ]
+
+
+def criteria_fold(name, validation=False):
+    """A fifth of the ratings of `yahoo-movies` or `BeerAdvocate`, by a hash of their ids."""
+    target = YAHOO
+    if name != "yahoo-movies":
+        import pandas as pd
+
+        train, test = criteria_parts(name)
+        # Of a repeated pair the later row counts, so the training part wins.
+        frame = pd.concat([pd.read_csv(part["path"]) for part in (test, train)])
+        target = {"data": frame, "criteria": train["criteria"]}
+    data, labels = load_dataset(DatasetSpec.model_validate({"target": target}))
+    users, items = labels.users.names, labels.items.names
+    keys = [f"{users[user]}:{items[item]}" for user, item in zip(data.target.users, data.target.items, strict=True)]
+    test = np.array([is_held_out(key, 0) for key in keys])
+    return _validation_fold(data, ~test) if validation else Fold(data, Split(~test, test))
+
+
+def published_criteria_fold(name, validation=False):
+    """The CA-GF paper's training and test parts."""
+    train, test = criteria_parts(name)
+    data, _ = load_dataset(DatasetSpec.model_validate({"target": train}), [RatingsFile.model_validate(test)])
+    training = data.target.parts == 0
+    return _validation_fold(data, training) if validation else Fold(data, Split(training, ~training))
+
+
+def _validation_fold(data, training):
+    data = data.with_target(data.target.take(training))
+    test = np.random.default_rng(1).random(len(data.target)) < 0.2
+    return Fold(data, Split(~test, test))

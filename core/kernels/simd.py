@@ -119,10 +119,18 @@ def total(builder: Any, vector: Any) -> Any:
     return builder.extract_element(vector, _INT(0))
 
 
+def _at_least(builder: Any, a: Any, b: Any) -> Any:
+    return builder.zext(builder.bitcast(builder.fcmp_ordered(">=", a, b), ir.IntType(LANES)), _INT)
+
+
 @_operation(types.boolean, _LANES, _LANES)
 def any_at_least(builder: Any, a: Any, b: Any) -> Any:
-    bits = builder.bitcast(builder.fcmp_ordered(">=", a, b), ir.IntType(LANES))
-    return builder.icmp_unsigned("!=", bits, bits.type(0))
+    return builder.icmp_unsigned("!=", _at_least(builder, a, b), _INT(0))
+
+
+@_operation(types.int32, _LANES, _LANES)
+def count_at_least(builder: Any, a: Any, b: Any) -> Any:
+    return builder.ctpop(_at_least(builder, a, b))
 
 
 def _define_operator(python_operator: Any, instruction: str) -> None:
@@ -130,5 +138,5 @@ def _define_operator(python_operator: Any, instruction: str) -> None:
     overload(python_operator)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _LANES else None)
 
 
-for _operator, _instruction in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
-    _define_operator(_operator, _instruction)
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define_operator(getattr(operator, _name), _instruction)

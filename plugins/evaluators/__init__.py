@@ -3,8 +3,11 @@
 from tastebridge.core import Evaluator, hookimpl
 from tastebridge.plugins.evaluators.cold_start import ColdStart
 from tastebridge.plugins.evaluators.fixed import Fixed
+from tastebridge.plugins.evaluators.given_n import GivenN
+from tastebridge.plugins.evaluators.holdout import Holdout
+from tastebridge.plugins.evaluators.k_fold import KFold
 
 
 @hookimpl
 def tastebridge_evaluators() -> list[type[Evaluator]]:
-    return [ColdStart, Fixed]
+    return [ColdStart, Holdout, KFold, GivenN, Fixed]

@@ -1,0 +1,12 @@
+"""The paper's baseline: every criterion counts the same."""
+
+import numpy as np
+
+from tastebridge.core import Aggregator, Context, Floats, Ratings
+
+
+class Equal(Aggregator):
+    name = "equal"
+
+    def fit(self, overall: Ratings, criteria: Floats, context: Context) -> None:
+        self.weights = np.full((overall.user_count, criteria.shape[1]), 1 / criteria.shape[1])

@@ -1,0 +1,128 @@
+"""Hwang's method (2010): predict each criterion on its own, then weigh the predictions as the user does."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from tastebridge.core import (
+    Aggregator,
+    Choice,
+    Config,
+    Context,
+    Dataset,
+    Floats,
+    Method,
+    Ratings,
+    Rows,
+    Side,
+    TastebridgeError,
+    choose,
+)
+from tastebridge.plugins.methods.criteria import Weighing, check_criteria
+from tastebridge.plugins.methods.user_cf import UserCf
+
+
+class MultiCriteriaConfig(Config):
+    predictor: Choice[Method] = choose("user-cf")
+    aggregator: Choice[Aggregator] = choose("ga")
+    folds: int = Field(5, ge=2, le=100, description="For a wrapper's predictions, unless the predictor is user-cf")
+
+
+class MultiCriteria(Weighing):
+    name = "multi-criteria"
+    config: MultiCriteriaConfig
+
+    @property
+    def uses_sources(self) -> bool:
+        return self.config.predictor.build().uses_sources
+
+    def check(self, data: Dataset) -> None:
+        predictor = self.config.predictor.build()
+        if not data.target.criteria:
+            raise TastebridgeError("'multi-criteria' needs criteria: name their columns with --criteria or `criteria`")
+        if not predictor.predicts_ratings:
+            raise TastebridgeError(
+                f"'{predictor.name}' only ranks with these settings, so it cannot predict a criterion"
+            )
+        check_criteria(data.target)
+        predictor.check(data.with_target(data.target.with_values(data.target.values)))
+
+    def fit(self, data: Dataset, context: Context) -> None:
+        self.learn_scales(data.target)
+        self.source_criteria = [sorted(source.criteria.keys() & set(self.criteria)) for source in data.sources]
+        columns = self.columns_of(data.target)
+        self.means = np.nanmean(columns, axis=0)
+        self.predictors = self._fit_predictors(data, columns, context)
+        if self.config.aggregator.build().learns_from_predictions:
+            columns = self._held_out(data, columns, context)
+        overall = data.target.with_values(data.target.values)
+        self.aggregator = context.child("aggregator").fit(self.config.aggregator, overall, columns)
+        self.weights, self.everyone = self.aggregator.weights, self.aggregator.population()
+
+    def _fit_predictors(self, data: Dataset, columns: Floats, context: Context) -> list[Method]:
+        if isinstance(together := self.config.predictor.build(), UserCf):
+            together.fit_columns(data.target, columns)
+            return [together]
+        # One seed for all, so that whatever the criteria share, such as a source's factors, is the same work.
+        context = context.child("predictor")
+        return [
+            context.fit(self.config.predictor, self._one_criterion(data, name, column))
+            for name, column in zip(context.track(self.criteria, "Criteria"), columns.T, strict=True)
+        ]
+
+    def _one_criterion(self, data: Dataset, name: str, column: Floats) -> Dataset:
+        """A source lends its criterion of the same name, or else its overall ratings."""
+        sources = tuple(
+            _without_blanks(source, source.criteria[name])
+            if name in names and name in source.criteria
+            else source.with_values(source.values)
+            for source, names in zip(data.sources, self.source_criteria, strict=False)
+        )
+        return replace(data, target=_without_blanks(data.target, column), sources=sources)
+
+    def _held_out(self, data: Dataset, columns: Floats, context: Context) -> Floats:
+        """A prediction for each training row from predictors that have not seen it."""
+        if isinstance(self.predictors[0], UserCf):
+            return self.predictors[0].leave_one_out(context)
+        folds = context.child("folds").rng().permutation(len(columns)) % self.config.folds
+        predictions = np.empty_like(columns)
+        for fold in context.track(range(min(self.config.folds, len(columns))), "Folds"):
+            held = folds == fold
+            others = self._fit_predictors(data.with_target(data.target.take(~held)), columns[~held], context)
+            pairs = data.target.users[held], data.target.items[held]
+            predictions[held] = self.copy_with(predictors=others).predict_columns(*pairs, context)
+        return predictions
+
+    def predict_columns(self, users: Rows, items: Rows, context: Context) -> Floats:
+        if isinstance(self.predictors[0], UserCf):
+            return self.predictors[0].predict_columns(users, items, context)
+        columns = np.column_stack([predictor.predict(users, items, context) for predictor in self.predictors])
+        return np.where(np.isnan(columns), self.means, columns)
+
+    def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
+        ratings: Floats = (self.predict_columns(users, items, context) * self.weights[users]).sum(axis=1)
+        return ratings.astype(np.float32)
+
+    def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
+        """Where a newcomer gives no criteria, the overall rating stands for each of them."""
+        given = self.columns_of(history.target)
+        columns = np.where(np.isnan(given).all(axis=1, keepdims=True), history.target.rated[:, None], given)
+        predictors: list[Method]
+        if isinstance(self.predictors[0], UserCf):
+            predictors = [self.predictors[0].fold_in_columns(history.target, columns, side)]
+        else:
+            predictors = [
+                predictor.fold_in(self._one_criterion(history, name, column), side, context)
+                for predictor, name, column in zip(self.predictors, self.criteria, columns.T, strict=True)
+            ]
+        if side == "items":
+            return self.copy_with(predictors=predictors)
+        if self.aggregator.learns_from_predictions:
+            # Only user CF can predict a newcomer's rows without having seen them; the rest get everyone's weights.
+            given = given * 0 + (predictors[0].leave_one_out(context) if isinstance(predictors[0], UserCf) else np.nan)
+        return self.copy_with(predictors=predictors, weights=self.aggregator.fold_in(history.target, given, context))
+
+
+def _without_blanks(ratings: Ratings, column: Floats) -> Ratings:
+    return ratings.with_values(column).take(~np.isnan(column))
