@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from tastebridge.core.arrays import Rows
 from tastebridge.core.config import Config, OneOrMore, invalid
@@ -13,6 +13,7 @@ from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.demo import DEMO_PREFIX, demo_table
 from tastebridge.core.data.ids import Ids, Labels
 from tastebridge.core.data.overlap import count_common, ids_of, lookalike_warning, no_overlap_error
+from tastebridge.core.data.pruning import k_core_rows, only_rows
 from tastebridge.core.data.ratings import Ratings, Side, other
 from tastebridge.core.diagnosis.values import missing_code_warnings
 from tastebridge.core.errors import TastebridgeError
@@ -27,6 +28,7 @@ class DatasetSpec(Config):
     target: RatingsFile
     source: OneOrMore[RatingsFile] = ()
     shared: Side = "users"
+    min_ratings: int = Field(default=1, ge=1, description="Drop the target's users and items with fewer, repeatedly")
 
     @field_validator("target")
     @classmethod
@@ -73,6 +75,8 @@ class Domains:
     @classmethod
     def read(cls, spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> "Domains":
         target, parts = _joined([read_domain(file) for file in (spec.target, *held_out)])
+        if spec.min_ratings > 1:
+            target, parts = _pruned(target, parts, spec.min_ratings)
         domains, titles = [], []
         for position, file in enumerate((spec.target, *spec.source)):
             records = read_domain(file) if position else target
@@ -149,6 +153,21 @@ def _joined(files: list[RatingRecords]) -> tuple[RatingRecords, Rows | None]:
         criteria={name: np.concatenate([column, blanks]) for name, column in first.criteria.items()},
     )
     return joined, np.repeat(np.arange(len(files), dtype=np.int8), sizes)
+
+
+def _pruned(target: RatingRecords, parts: Rows | None, least: int) -> tuple[RatingRecords, Rows | None]:
+    """Rows of held-out files do not count: they must have no say in what is learnt."""
+    counted = np.ones(len(target.users.codes), bool) if parts is None else parts == 0
+    keep = k_core_rows(target, least, counted)
+    if not (keep & counted).any():
+        raise TastebridgeError(f"{target.origin}: min_ratings of {least:,} leaves no user and no item; lower it")
+    kept, dropped = only_rows(target, keep), len(keep) - int(keep.sum())
+    log.info(
+        f"{target.origin}: min_ratings keeps {len(keep) - dropped:,} of {len(keep):,} rows, "
+        f"with {len(kept.users.names):,} users and {len(kept.items.names):,} items."
+    )
+    detected = kept.detected | {"rows below min_ratings": str(dropped)}
+    return replace(kept, detected=detected), None if parts is None else parts[keep]
 
 
 def _linked(

@@ -19,6 +19,8 @@ from tastebridge.core.reading.source import encoding_of
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 200_000
+MAX_CHARACTERS = 10 * MAX_BYTES
+"""This and MAX_VALUES count an alias each time that it is used."""
 
 
 @dataclass(frozen=True)
@@ -43,14 +45,19 @@ class Document:
     @classmethod
     def parse(cls, text: str, origin: str) -> "Document":
         lines: dict[Place, int] = {}
+        characters = 0
 
         def refuse(node: yaml.Node, problem: str) -> TastebridgeError:
             return TastebridgeError(f"{origin}, line {node.start_mark.line + 1}: {problem}")
 
         def plain(node: yaml.Node, place: Place, named_at: yaml.Node) -> Any:
+            nonlocal characters
             lines[place] = named_at.start_mark.line + 1
             if len(place) > MAX_DEPTH or len(lines) > MAX_VALUES:
                 raise refuse(node, f"past the limit of {MAX_DEPTH} levels of nesting or {MAX_VALUES:,} values")
+            characters += sum(len(each.value) for each in (node, named_at) if isinstance(each, yaml.ScalarNode))
+            if characters > MAX_CHARACTERS:
+                raise refuse(node, f"its aliases expand past the limit of {MAX_CHARACTERS:,} characters")
             if isinstance(node, yaml.ScalarNode):
                 return _scalar(node)
             if isinstance(node, yaml.SequenceNode):

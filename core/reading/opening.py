@@ -1,10 +1,11 @@
 """Open any input as a table, and give every failure the input's name."""
 
+import errno
 import re
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import TYPE_CHECKING
 
 from tastebridge.core.errors import TastebridgeError
@@ -40,6 +41,11 @@ def open_table(file: TableFile, known: Container[str] = (), may_be_list: bool = 
             raise KeyboardInterrupt from None
         raise
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise TastebridgeError(
+                f"cannot read {file.origin}: there is no room for a working copy in {gettempdir()} "
+                f"({error.strerror}); free some space, or set TMPDIR to another folder"
+            ) from None
         raise TastebridgeError(f"cannot read {file.origin}: {error.strerror or error}") from None
     except (duckdb.Error, UnicodeError) as error:
         raise TastebridgeError(f"cannot read {file.origin}: {str(error).splitlines()[0]}") from error

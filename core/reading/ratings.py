@@ -30,9 +30,12 @@ def records_in(table: Table, file: RatingsFile, roles: dict[str, int], criteria:
         _check_overall(columns, roles["rating"], file)
     for name, column in criteria.items():
         _check_ratings(columns, column, file.criterion_scales.get(name, file.scale))
+    if "time" in roles and np.isnan(columns.numbers["time"]).all():
+        roles = {role: column for role, column in roles.items() if role != "time"}
     if "time" in roles:
-        fix = "is no date or epoch time; set `day_first`, or ignore times with `columns: {time: null}`"
-        columns.refuse(~np.isfinite(columns.numbers["time"]), roles["time"], fix)
+        times, fix = columns.numbers["time"], "ignore times with `columns: {time: null}`"
+        columns.refuse(np.isnan(times), roles["time"], f"is blank; fill it in, or {fix}")
+        columns.refuse(np.isinf(times), roles["time"], f"is no date or epoch time; set `day_first`, or {fix}")
     if not columns.keep.any():
         raise TastebridgeError("no usable row is left")
     kept = {name: columns.kept(values) for name, values in columns.numbers.items()}

@@ -18,15 +18,15 @@ MAX_EXPANSION = 200
 ANY_EXPANSION_BELOW = 64 << 20
 MAX_LINE = 1_000_000
 _BLOCK = 1 << 20
-_UNPACKERS: dict[bytes, Callable[[Path], Any]] = {
+_UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
 
 
-def unpacked_limit(packed: Path) -> int:
-    return min(MAX_BYTES, max(ANY_EXPANSION_BELOW, MAX_EXPANSION * packed.stat().st_size))
+def unpacked_limit(packed_bytes: int) -> int:
+    return min(MAX_BYTES, max(ANY_EXPANSION_BELOW, MAX_EXPANSION * packed_bytes))
 
 
 def too_large(limit: int) -> TastebridgeError:
@@ -46,22 +46,23 @@ def stage(path: Path, scratch: Path) -> Path:
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise too_large(MAX_BYTES)
     with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as stream:
-        copy = _copy(stream, scratch / "bytes", MAX_BYTES)
+        copy = _copy(stream, scratch / "bytes", lambda: MAX_BYTES)
     for signature, unpack in _UNPACKERS.items():
         if re.match(signature, first_bytes(copy)):
             try:
-                with unpack(copy) as stream:
-                    return _copy(stream, scratch / "unpacked", unpacked_limit(copy))
+                # The limit follows the bytes read so far, so a large bomb is stopped as early as a small one.
+                with copy.open("rb") as packed, unpack(packed) as stream:
+                    return _copy(stream, scratch / "unpacked", lambda: unpacked_limit(packed.tell()))
             except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
                 raise TastebridgeError(f"the compressed data is damaged or cut short ({error})") from None
     return copy
 
 
-def _copy(stream: Any, destination: Path, limit: int) -> Path:
+def _copy(stream: Any, destination: Path, limit: Callable[[], int]) -> Path:
     with destination.open("wb") as out:
         while block := stream.read(_BLOCK):
-            if out.tell() + len(block) > limit:
-                raise too_large(limit)
+            if out.tell() + len(block) > limit():
+                raise too_large(limit())
             out.write(block)
     return destination
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from tastebridge.core.arrays import Array, Mask, Rows
 from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.memory import require_memory
 from tastebridge.core.reading.ids import clean_id, unguard_formula
 from tastebridge.core.reading.records import IdColumn
 from tastebridge.core.reading.settings import TableFile
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 MAX_COLUMNS = 1000
 SAMPLE_ROWS = 200
 _BLOCK = 1 << 18
+_BYTES_PER_CELL = 16
+"""At the peak of a load, with the sorting that follows."""
 log = logging.getLogger("tastebridge")
 
 
@@ -72,10 +75,14 @@ class Table:
     def fetch(self, id_columns: Iterable[int], numbers: Mapping[str, str] | None = None) -> "Columns":
         """Read id columns and SQL expressions in two scans, so that the text of all rows is never in memory."""
         ids, numbers = [f"c{column}" for column in id_columns], numbers or {}
+        listed = ", ".join(ids)
         self.db.execute(
-            f"CREATE TABLE spellings AS SELECT {', '.join(ids)} FROM cells GROUP BY GROUPING SETS ({', '.join(ids)})"
+            f"CREATE TABLE spellings AS SELECT {listed}, count(*) AS uses FROM cells GROUP BY GROUPING SETS ({listed})"
         )
         self.check_syntax()
+        rows = (self.db.sql("SELECT sum(uses) FROM spellings").fetchall()[0][0] or 0) // len(ids)
+        needed = rows * (len(ids) + len(numbers)) * _BYTES_PER_CELL
+        require_memory(needed, f"reading its {rows:,} rows", "use part of the file, or a machine with more memory")
         keys = {name: self._key_sql(name) for name in ids}
         selected = ", ".join(f"{sql} AS {name}" for name, sql in {**keys, **numbers}.items())
         arrays: dict[str, Array] = self.db.execute(f"SELECT {selected} FROM cells").fetchnumpy()

@@ -121,8 +121,9 @@ def workbook_as_csv(path: Path, sheet: int | str | None) -> tuple[str, str]:
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > unpacked_limit(path):
-                    raise too_large(unpacked_limit(path))
+                limit = unpacked_limit(path.stat().st_size)
+                if sum(member.file_size for member in archive.infolist()) > limit:
+                    raise too_large(limit)
         with calamine.CalamineWorkbook.from_path(path) as workbook:
             names = workbook.sheet_names
             load = partial(workbook.get_sheet_by_name, load_merged_cells=False)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from tastebridge.core.data.loading import DatasetSpec
 from tastebridge.core.engine.assignments import assigned, parse_assignments
 from tastebridge.core.terminal.options import FILE, F
 
@@ -46,7 +47,7 @@ def dataset_from_options(
 ) -> tuple[str | dict[str, Any], dict[str, Any]]:
     """The dataset, as a name or a registry entry, and the --set values that are not about its files."""
     values = parse_assignments(assignments)
-    about_files = {key: values.pop(key) for key in list(values) if key.split(".")[0] in ("target", "source")}
+    about_files = {key: values.pop(key) for key in list(values) if key.split(".")[0] in DatasetSpec.model_fields}
     columns = criteria and [int(name) if name.isdecimal() else name for name in map(str.strip, criteria.split(","))]
     shortcuts = {"shared": shared, "target.criteria": columns, "source.links": links, "target.titles": titles}
     about_files = {key: value for key, value in shortcuts.items() if value} | about_files

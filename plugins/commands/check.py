@@ -17,7 +17,7 @@ def check(strict: bool, **options: Any) -> None:
     if any(options.values()):
         dataset, settings = core.dataset_from_options(**options)
         if settings:
-            raise click.UsageError(f"--set takes only target.* and source.* here, not {', '.join(settings)}")
+            raise click.UsageError(f"--set takes only a dataset's keys here, not {', '.join(settings)}")
         if isinstance(dataset, str) and dataset not in project.registry.datasets:
             raise core.TastebridgeError(core.unknown("dataset", dataset, project.registry.datasets))
         table = core.describe_dataset(project.registry.datasets[dataset] if isinstance(dataset, str) else dataset)

@@ -1,0 +1,44 @@
+"""Leaving out users and items that have few ratings."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tastebridge.core.arrays import Mask, Rows
+from tastebridge.core.data.ratings import Ratings
+from tastebridge.core.reading import IdColumn, RatingRecords
+
+
+def k_core_rows(records: RatingRecords, least: int, counted: Mask) -> Mask:
+    """The rows left when users and items with fewer than `least` distinct `counted` rows go, until none has."""
+    users, items = records.users, records.items
+    pairs = Ratings.from_rows(users.codes[counted], items.codes[counted], (len(users.names), len(items.names)))
+    partners = [pairs.matrix(), pairs.by("items").matrix()]
+    left = [pairs.counts("users").copy(), pairs.counts("items").copy()]
+    gone = [(counts > 0) & (counts < least) for counts in left]
+    waiting: list[Rows] = [np.flatnonzero(mask) for mask in gone]
+    # Only the partners of those just dropped are looked at, so a long chain of drops stays linear.
+    while any(map(len, waiting)):
+        for side, across in ((0, 1), (1, 0)):
+            touched, lost = np.unique(partners[side][waiting[side]].indices, return_counts=True)
+            left[across][touched] -= lost
+            falling = touched[(left[across][touched] < least) & ~gone[across][touched]]
+            gone[across][falling] = True
+            waiting[side], waiting[across] = falling[:0], np.concatenate([waiting[across], falling])
+    kept: Mask = ~gone[0][users.codes] & ~gone[1][items.codes]
+    return kept
+
+
+def only_rows(records: RatingRecords, keep: Mask) -> RatingRecords:
+    def ids(column: IdColumn) -> IdColumn:
+        used, codes = np.unique(column.codes[keep], return_inverse=True)
+        return IdColumn(codes.astype(np.int32), [column.names[code] for code in used.tolist()])
+
+    return replace(
+        records,
+        users=ids(records.users),
+        items=ids(records.items),
+        values=None if records.values is None else records.values[keep],
+        times=None if records.times is None else records.times[keep],
+        criteria={name: column[keep] for name, column in records.criteria.items()},
+    )
