@@ -98,21 +98,19 @@ def _chosen_metrics(scores: Sequence[Scores], asked: Collection[str]) -> list[st
 
 def _pairs(scores: Sequence[Scores], baseline: str | None, metric: str) -> Iterator[tuple[Scores, Scores]]:
     if baseline is None:
-        usual = [each for each in scores if each.run.config["role"]["baseline"]]
-        others = [each for each in scores if not each.run.config["role"]["baseline"]]
+        usual = [each for each in scores if each.role["baseline"]]
+        others = [each for each in scores if not each.role["baseline"]]
         if others and (best := best_of(usual, metric)):
             yield from ((each, best) for each in others)
         elif measured := [each for each in scores if metric in each.metrics]:
             yield from ((each, measured[0]) for each in measured[1:])
         return
-    named = [
-        each for each in scores if baseline in (str(each.run.id), each.run.model, each.run.config["role"]["model"])
-    ]
+    named = [each for each in scores if baseline in (str(each.run.id), each.run.model, each.role["model"])]
     if not named:
         raise TastebridgeError(unknown("baseline", baseline, (each.run.model for each in scores)))
     for ours in scores:
         # In a sweep, a model meets the baseline that has the same values.
-        alike = [each for each in named if each.run.config["role"]["sweep"] == ours.run.config["role"]["sweep"]]
+        alike = [each for each in named if each.role["sweep"] == ours.role["sweep"]]
         if (theirs := (alike or named)[0]) is not ours:
             yield ours, theirs
 

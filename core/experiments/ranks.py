@@ -6,7 +6,7 @@ import numpy as np
 
 from tastebridge.core.arrays import Floats, Mask, Rows
 from tastebridge.core.context import Context
-from tastebridge.core.data.ratings import Ratings, starts_of
+from tastebridge.core.data.ratings import Ratings, runs_of, starts_of
 from tastebridge.core.experiments.split import Fold
 from tastebridge.core.kernels.chance import random_below
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
@@ -50,7 +50,7 @@ def rank_relevant(
     def cells(ratings: Ratings, span: slice) -> tuple[Rows, Rows]:
         """The (position in the block, model item) of these users' rows."""
         counts = ratings.counts("users")[users[span]]
-        rows = np.repeat(ratings.starts[users[span]] - starts_of(counts)[:-1], counts) + np.arange(counts.sum())
+        rows = runs_of(ratings.starts[users[span]], counts)
         owners, items = np.repeat(np.arange(len(counts)), counts), model_items[ratings.items[rows]]
         return owners[items >= 0], items[items >= 0]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -36,12 +36,20 @@ class Scores:
         return cls(run, findings, {t.split: t.condition for t in trials}, {t.split: t.metrics for t in trials})
 
     @property
+    def role(self) -> dict[str, Any]:
+        """See `Entrant`."""
+        return dict(self.run.config["role"])
+
+    @property
     def metrics(self) -> list[str]:
         return list(dict.fromkeys(name for figures in self.figures.values() for name in figures))
 
     @property
     def extras(self) -> frozenset[str]:
         return frozenset(name for findings in self.findings.values() for name in findings.extras)
+
+    def values(self, metric: str) -> list[float]:
+        return [figures[metric] for figures in self.figures.values() if metric in figures]
 
     def within(self, condition: str) -> "Scores":
         kept = [split for split, name in self.conditions.items() if name == condition]
@@ -86,7 +94,7 @@ def best_of(candidates: Sequence[Scores], metric: str) -> Scores | None:
     """Of those with the most trials that have the metric, so that none wins by failing the hard splits."""
 
     def merit(scores: Scores) -> tuple[int, float]:
-        values = [figures[metric] for figures in scores.figures.values() if metric in figures]
+        values = scores.values(metric)
         return len(values), gain(metric, float(np.mean(values)))
 
     return max((scores for scores in candidates if metric in scores.metrics), key=merit, default=None)

@@ -17,8 +17,8 @@ def verdict(store: Store, runs: Sequence[Run]) -> str:
 def verdict_of(scores: Sequence[Scores]) -> str:
     contenders, baselines = [each for each in scores if each.extras], [each for each in scores if not each.extras]
     if not contenders:
-        baselines = [each for each in scores if each.run.config["role"]["baseline"]]
-        contenders = [each for each in scores if not each.run.config["role"]["baseline"]]
+        baselines = [each for each in scores if each.role["baseline"]]
+        contenders = [each for each in scores if not each.role["baseline"]]
     extras = sorted({name for each in contenders for name in each.extras}, reverse=True)
     subject = " and ".join(f"the {name}" for name in extras) or "the best model"
     findings = [found for metric in headline(contenders) if (found := _finding(contenders, baselines, metric))]

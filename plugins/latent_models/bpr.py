@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from tastebridge.core import LANES, Context, Floats, Mask, Ratings, Rows, Side, TastebridgeError, kernel, lanes, spans
+from tastebridge.plugins.latent_models.anchor import Anchor
 from tastebridge.plugins.latent_models.descent import MAX_FACTORS, Descent, DescentConfig, DescentModel
 from tastebridge.plugins.latent_models.grid import Grid
 from tastebridge.plugins.latent_models.pairs import lower_rated_pairs, unobserved_pairs
@@ -39,8 +40,8 @@ class Bpr(DescentModel):
             raise TastebridgeError(f"bpr with `pairs: {self.config.pairs}` needs ratings, but a domain has none")
         return BprDescent(ratings, held_out, self.config, context)
 
-    def fit(self, ratings: Ratings, context: Context) -> None:
-        super().fit(ratings, context)
+    def fit(self, ratings: Ratings, context: Context, anchor: Anchor | None = None) -> None:
+        super().fit(ratings, context, anchor)
         counts = ratings.counts("items")
         self.bias_line = np.linalg.lstsq(_count_features(counts[counts > 0]), self.factors.items[counts > 0, -1])[0]
 

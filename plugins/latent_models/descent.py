@@ -1,6 +1,7 @@
 """Stochastic gradient descent that sets its own step and stopping point on held-out training rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
@@ -14,10 +15,12 @@ from tastebridge.core import (
     LatentModel,
     Mask,
     Ratings,
+    Rows,
     TastebridgeError,
     padded,
     require_memory,
 )
+from tastebridge.plugins.latent_models.anchor import Anchor
 from tastebridge.plugins.latent_models.grid import Grid
 
 MAX_FACTORS = 1024
@@ -48,6 +51,28 @@ class Descent(ABC):
             vectors.append(padded(start))
             biases.append(np.zeros(len(counts), np.float32))
         self.vectors, self.biases = (vectors[0], vectors[1]), (biases[0], biases[1])
+        self.units: Floats = np.ones(factors + 1, np.float32)
+        """What each column of a vector is multiplied by to leave training."""
+        self._pull: Callable[[float], None] = lambda rate: None
+
+    def hold_near(self, anchor: Anchor, counts: Rows, first_rate: float) -> None:
+        """Start at the anchor, and after each epoch take the step that a squared distance from it calls for."""
+        side = int(anchor.side == "items")
+        places = (self.grid.users, self.grid.items)[side].places[anchor.held]
+        goal = (anchor.vectors[anchor.held] / self.units).astype(np.float32)
+        vectors, biases = self.vectors[side][:, : self.width], self.biases[side]
+        # Added to the random start, since factors that are all zero never move.
+        vectors[places] += goal[:, :-1]
+        biases[places] = goal[:, -1]
+        is_rated = counts[anchor.held] > 0
+        places, goal = places[is_rated], goal[is_rated]
+
+        def pull(rate: float) -> None:
+            share = np.float32(1 - (1 - anchor.pull) ** (rate / first_rate))
+            vectors[places] += share * (goal[:, :-1] - vectors[places])
+            biases[places] += share * (goal[:, -1] - biases[places])
+
+        self._pull = pull
 
     @abstractmethod
     def train_block(self, user_group: int, item_groups: list[int], rate: float, seed: int) -> None: ...
@@ -59,6 +84,7 @@ class Descent(ABC):
         context = self.context.child(epoch)
         for jobs in self.grid.rounds(context):
             context.map(lambda job: self.train_block(*job, rate, context.seed + (job[0] << 8) + job[1][0]), jobs)
+        self._pull(rate)
 
     def parameters(self) -> list[Floats]:
         return [*self.vectors, *self.biases]
@@ -88,7 +114,13 @@ class DescentModel(LatentModel):
     @abstractmethod
     def start(self, ratings: Ratings, held_out: Mask, context: Context) -> Descent: ...
 
-    def fit(self, ratings: Ratings, context: Context) -> None:
+    def fit(self, ratings: Ratings, context: Context, anchor: Anchor | None = None) -> None:
+        def begin(held_out: Mask) -> Descent:
+            descent = self.start(ratings, held_out, context)
+            if anchor:
+                descent.hold_near(anchor, ratings.counts(anchor.side), self.config.learning_rate)
+            return descent
+
         config, held_out = self.config, np.zeros(len(ratings), bool)
         needed = 16 * sum(ratings.shape) * (config.factors + 16) + 20 * len(ratings)
         require_memory(needed, f"'{self.name}' with {config.factors} factors", "use fewer factors")
@@ -96,19 +128,18 @@ class DescentModel(LatentModel):
         count = min(int(len(ratings) * config.validation), self.validation_rows)
         if count >= FEWEST_VALIDATION_ROWS:
             held_out[context.child("validation").rng().choice(len(ratings), count, replace=False)] = True
-            descent = self.start(ratings, held_out, context)
+            descent = begin(held_out)
             rates = self._search(descent, context)
             if count > REFIT_ABOVE_SHARE * len(ratings):
-                descent = self._replay(ratings, rates, context)
+                descent = self._replay(begin(np.zeros_like(held_out)), rates, context)
         else:
             epochs = min(config.epochs, EPOCHS_WITHOUT_VALIDATION) if config.validation else config.epochs
-            descent = self._replay(ratings, [config.learning_rate] * epochs, context)
+            descent = self._replay(begin(held_out), [config.learning_rate] * epochs, context)
         if not all(np.isfinite(array).all() for array in descent.parameters()):
             raise self._divergence()
         self.factors = descent.factors()
 
-    def _replay(self, ratings: Ratings, rates: list[float], context: Context) -> Descent:
-        descent = self.start(ratings, np.zeros(len(ratings), bool), context)
+    def _replay(self, descent: Descent, rates: list[float], context: Context) -> Descent:
         for epoch in context.track(range(len(rates)), self.name):
             descent.run_epoch(epoch, rates[epoch])
         return descent

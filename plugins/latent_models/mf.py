@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from tastebridge.core import LANES, Context, Factors, Floats, Mask, Ratings, Rows, kernel, lanes
+from tastebridge.plugins.latent_models.anchor import Anchor
 from tastebridge.plugins.latent_models.descent import Descent, DescentConfig, DescentModel
 from tastebridge.plugins.latent_models.grid import Grid
 
@@ -30,8 +31,8 @@ class Mf(DescentModel):
     def start(self, ratings: Ratings, held_out: Mask, context: Context) -> Descent:
         return MfDescent(ratings, held_out, self.config, context)
 
-    def fit(self, ratings: Ratings, context: Context) -> None:
-        super().fit(ratings, context)
+    def fit(self, ratings: Ratings, context: Context, anchor: Anchor | None = None) -> None:
+        super().fit(ratings, context, anchor)
         if self.curve and self.config.biases:
             self.noise = max(min(self.curve), 0.05) ** 2 * ratings.moments[1] ** 2
 
@@ -45,6 +46,7 @@ class MfDescent(Descent):
         values /= np.float32(self.unit)
         grid = Grid(ratings, values, held_out, 1, context)
         super().__init__(ratings, grid, config.factors, 0.05, context)
+        self.units = np.array([self.unit**0.5] * self.width + [self.unit], np.float32)
         # A once-only penalty is spread over the row's ratings.
         self.shares = [
             axis.placed(1 / np.maximum(counts, 1))
@@ -64,8 +66,7 @@ class MfDescent(Descent):
 
     def factors(self) -> Factors:
         standard = super().factors()
-        units = np.array([self.unit**0.5] * self.width + [self.unit], np.float32)
-        return Factors(standard.users * units, standard.items * units, self.mean)
+        return Factors(standard.users * self.units, standard.items * self.units, self.mean)
 
 
 @kernel

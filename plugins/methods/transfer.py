@@ -1,0 +1,82 @@
+"""What the EMCDR paper's cross-domain baselines have in common."""
+
+from abc import abstractmethod
+
+import numpy as np
+from pydantic import Field
+
+from tastebridge.core import (
+    Choice,
+    Config,
+    Context,
+    Dataset,
+    FactorMethod,
+    Floats,
+    LatentModel,
+    Mask,
+    Method,
+    Ratings,
+    Side,
+    TastebridgeError,
+    choose,
+)
+from tastebridge.plugins.latent_models.anchor import Anchor
+from tastebridge.plugins.latent_models.descent import DescentModel
+
+
+class TransferConfig(Config):
+    latent_model: Choice[LatentModel] = choose("mf")
+
+
+class Transfer(FactorMethod):
+    config: TransferConfig
+
+    @property
+    def predicts_ratings(self) -> bool:
+        return self.config.latent_model.component.predicts_ratings
+
+    @property
+    def uses_sources(self) -> bool:
+        return True
+
+    def check(self, data: Dataset) -> None:
+        if not data.sources:
+            raise TastebridgeError(f"'{self.name}' needs a source domain")
+        if self.predicts_ratings and any(domain.values is None for domain in (data.target, *data.sources)):
+            name = self.config.latent_model.component.name
+            raise TastebridgeError(f"'{name}' needs ratings, but a domain has none: set latent_model to bpr")
+
+
+class AnchoredConfig(TransferConfig):
+    pull: float = Field(0.5, gt=0, le=1, description="How firmly a vector is held to its prior; 1 fixes it there")
+
+
+class Anchored(Transfer):
+    """The sources give each shared user or item a prior for its target vector, which is all that a cold one has."""
+
+    config: AnchoredConfig
+    target: LatentModel
+
+    def check(self, data: Dataset) -> None:
+        super().check(data)
+        if not issubclass(kind := self.config.latent_model.component, DescentModel):
+            raise TastebridgeError(
+                f"'{self.name}' trains towards a prior, which mf and bpr can and '{kind.name}' cannot"
+            )
+
+    @abstractmethod
+    def priors(self, history: Dataset, context: Context) -> Floats:
+        """A target vector for each newcomer, from their source ratings."""
+
+    def fit_near(self, ratings: Ratings, side: Side, priors: Floats, held: Mask, context: Context) -> LatentModel:
+        model = self.config.latent_model.build()
+        assert isinstance(model, DescentModel), "check() refuses any other"
+        model.fit(ratings, context, Anchor(side, priors, held, self.config.pull))
+        return model
+
+    def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
+        start = None
+        if history.sources and history.in_source.any():
+            start = np.where(history.in_source[:, None], self.priors(history, context), self.target.typical(side))
+        vectors = self.target.fold_in(history.target, side, context, start)
+        return self.copy_with(factors=self.factors.with_vectors(side, vectors))
