@@ -72,6 +72,8 @@ class Catalog:
     def __init__(self, files: Iterable[PluginFile] = (), disable: Collection[str] = ()) -> None:
         self.entries: dict[tuple[str, str], Entry] = {}
         self.problems: list[str] = []
+        self.found: set[tuple[str, str]] = set()
+        """The stage and name of each component that has been asked for."""
         self._recipe = (tuple(files), tuple(disable))
         plugins: list[tuple[str, Origin, Callable[[], object]]] = [
             (point.name, _origin_of(point.dist), point.load)
@@ -92,6 +94,13 @@ class Catalog:
     def __reduce__(self) -> tuple[Any, ...]:
         return Catalog, self._recipe
 
+    def copy(self, *components: type[Component]) -> "Catalog":
+        """The same catalog with nothing `found` yet, and with these components whether or not a plugin has them."""
+        twin: Catalog = object.__new__(Catalog)
+        extra = {(kind.stage, kind.name): Entry(kind, Origin(kind.__module__, "")) for kind in components}
+        vars(twin).update(vars(self), entries=self.entries | extra, found=set())
+        return twin
+
     def _add(self, provided: list[tuple[str, Any]], origin: Origin) -> None:
         for stage, thing in provided:
             holder = self.entries.setdefault((stage, thing.name), Entry(thing, origin))
@@ -106,6 +115,7 @@ class Catalog:
     def find(self, stage: str, name: str) -> type[Component]:
         if (stage, name) not in self.entries:
             raise TastebridgeError(unknown(stage, name, self.named(stage)))
+        self.found.add((stage, name))
         component: type[Component] = self.entries[stage, name].provided
         return component
 
@@ -139,15 +149,19 @@ def _provided_by(plugin: object) -> list[tuple[str, Any]]:
     used = [caller.name for caller in manager.get_hookcallers(plugin) or []]
     if not used:
         raise TastebridgeError("it has no function marked @hookimpl")
+    if unmarked := [name for name in valid if hasattr(plugin, name) and name not in used]:
+        raise TastebridgeError(f"{unmarked[0]} is not marked @hookimpl")
     provided = []
     for hook in used:
         if hook not in valid:
             raise TastebridgeError(unknown("hook", hook, valid))
         base = hooks.STAGE_OF_HOOK.get(hook)
-        for things in getattr(manager.hook, hook)():
-            for thing in things:
-                _check_provided(hook, base, thing)
-                provided.append((base.stage if base else COMMAND, thing))
+        things = next(iter(getattr(manager.hook, hook)()), None)
+        if not isinstance(things, Iterable):
+            raise TastebridgeError(f"{hook} must return a list, not {things!r}")
+        for thing in things:
+            _check_provided(hook, base, thing)
+            provided.append((base.stage if base else COMMAND, thing))
     return provided
 
 
@@ -161,3 +175,5 @@ def _check_provided(hook: str, base: type[Component] | None, thing: Any) -> None
         raise TastebridgeError(f"{thing.__name__} has no `name`")
     elif missing := getattr(thing, "__abstractmethods__", None):
         raise TastebridgeError(f"{thing.__name__} does not define {', '.join(sorted(missing))}")
+    elif not issubclass(thing.config_class(), base.config_class()):
+        raise TastebridgeError(f"the config of {thing.__name__} is not a subclass of {base.config_class().__name__}")

@@ -1,10 +1,41 @@
 """A deployment's entry in the registry."""
 
+from typing import Annotated, Any
+
+from pydantic import Discriminator, Field, Tag, field_validator
+
+from tastebridge.core.choice import Choice
 from tastebridge.core.config import Config
 from tastebridge.core.engine.references import DEFAULT_METHOD, DatasetName, ModelName, Seed
+from tastebridge.core.reading import TableFile
+from tastebridge.core.stages.evaluator import Evaluator
+
+ItemList = Annotated[
+    Annotated[tuple[str, ...], Tag("ids")] | Annotated[TableFile, Tag("file")],
+    Discriminator(lambda given: "ids" if isinstance(given, list | tuple) else "file"),
+]
+
+
+class GateSpec(Config):
+    """What a new version must beat. Whatever is left unset follows from the model and the data."""
+
+    baseline: ModelName | None = Field(None, description="By default `bias` for an error, `popular` for a ranking")
+    metric: str | None = Field(None, description="By default `rmse`, or `ndcg@10` for a model that only ranks")
+    evaluator: Choice[Evaluator] | None = Field(None, description="By default `cold-start` or `holdout`")
+    margin: float = Field(0, ge=0, description="How much better, in the metric's units")
 
 
 class DeploymentSpec(Config):
     dataset: DatasetName
     model: ModelName = DEFAULT_METHOD
     seed: Seed = 0
+    allow: ItemList | None = Field(None, description="The only items to recommend: a list of ids, or a file")
+    deny: ItemList | None = Field(None, description="Items never to recommend: a list of ids, or a file")
+    gate: GateSpec | None = Field(None, description="`true`, a baseline's name, or settings")
+
+    @field_validator("gate", mode="before", json_schema_input_type=GateSpec | bool | str | None)
+    @classmethod
+    def _accept_short_gate(cls, given: Any) -> Any:
+        if isinstance(given, bool):
+            return {} if given else None
+        return {"baseline": given} if isinstance(given, str) else given

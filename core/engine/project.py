@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,23 +12,36 @@ from tastebridge.core.catalog import Catalog, PluginFile, installed_catalog
 from tastebridge.core.choice import Choice
 from tastebridge.core.config import validate
 from tastebridge.core.context import Context, Progress, all_cores, no_progress
+from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.ids import Labels
 from tastebridge.core.data.loading import DatasetSpec, load_dataset
 from tastebridge.core.engine.document import Document
 from tastebridge.core.engine.references import DEFAULT_METHOD
 from tastebridge.core.engine.registry import ModelSpec, Registry, entry
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.model import Model
-from tastebridge.core.packing import fingerprint, pack, unpack
+from tastebridge.core.packing import Packed, fingerprint, pack, unpack
 from tastebridge.core.predictor import Predictor
 from tastebridge.core.stages.method import Method
 from tastebridge.core.store import Store
-from tastebridge.core.store.models import check_model_name
 from tastebridge.core.store.runs import Run
 
 REGISTRY_NAME = "registry.yaml"
 DEMO_REGISTRY = Path(__file__).parents[2] / REGISTRY_NAME
 _NUMERIC_LIBRARIES = ("numpy", "scipy", "numba")
 log = logging.getLogger("tastebridge")
+Trainer = Callable[[Choice[Method], Dataset, Labels, Context], Model]
+
+
+def train_model(choice: Choice[Method], data: Dataset, labels: Labels, context: Context) -> Model:
+    return Model(Predictor.fit(choice, data, context), labels)
+
+
+def unpack_model(packed: Packed, catalog: Catalog) -> Model:
+    model = unpack(packed, catalog)
+    if not isinstance(model, Model):
+        raise TastebridgeError(f"expected a model, but found a {type(model).__name__}")
+    return model
 
 
 class Project:
@@ -82,6 +95,13 @@ class Project:
         names["models"] += methods
         return self._validated(content, catalog=self.catalog, names=names)
 
+    @property
+    def deployment_names(self) -> list[str]:
+        """Read without validating the registry, since a server needs neither its data nor its models."""
+        content = self._document.content
+        section = content.get("deployments") if isinstance(content, dict) else None
+        return list(section) if isinstance(section, dict) else []
+
     @cached_property
     def store(self) -> Store:
         return Store(Path(self._store_path or self._header.store).expanduser())
@@ -107,10 +127,17 @@ class Project:
         return validate(ModelSpec, {"model": settings}, catalog=self.catalog, folder=self._path.parent).model
 
     def fit(
-        self, name: str, dataset: object, model: object = DEFAULT_METHOD, *, seed: int = 0, kind: str = "fit"
+        self,
+        name: str,
+        dataset: object,
+        model: object = DEFAULT_METHOD,
+        *,
+        seed: int = 0,
+        kind: str = "fit",
+        train: Trainer = train_model,
     ) -> Model:
         """Fit a model and store it under `name`. `dataset` and `model` are registry entries or their names."""
-        check_model_name(name)
+        self.store.models.check_name(name, kind)
         choice, started = self.method(model), time.perf_counter()
         spec = (
             entry(self.registry.datasets, "dataset", dataset)
@@ -123,18 +150,17 @@ class Project:
         config = {"dataset": spec.model_dump(mode="json"), "model": choice.settings()}
         run = Run(kind, name, choice.component.name, config, seed, fingerprint((data, labels)), self.versions())
         with self.store.runs.recording([run]) as (run_id,):
-            fitted = Model(Predictor.fit(choice, data, self.context(seed)), labels)
+            fitted = train(choice, data, labels, self.context(seed))
             timings = {"read": loaded - started, "fit": time.perf_counter() - loaded}
             stored = self.store.models.add(name, pack(fitted), run_id, timings)
+        if summary := fitted.predictor.method.summary():
+            log.info(summary)
         log.info(f"Stored '{name}', version {stored.version} (run {run_id}), in {self.store.database.path}.")
         return fitted
 
     def load(self, name: str) -> Model:
         """The current model of that name, or with `name@2` an earlier version."""
-        model = unpack(self.store.models.read(name)[1], self.catalog)
-        if not isinstance(model, Model):
-            raise TastebridgeError(f"'{name}' is not a model")
-        return model
+        return unpack_model(self.store.models.read(name)[1], self.catalog)
 
 
 def fit(
@@ -150,4 +176,4 @@ def fit(
     """Fit a model without storing it. A domain is a path, a data frame, a sparse matrix or a registry's file entry."""
     spec = validate(ModelSpec, {"model": {"method": method, **settings} if settings else method, "seed": seed})
     data, labels = load_dataset(validate(DatasetSpec, {"target": target, "source": source, "shared": shared}))
-    return Model(Predictor.fit(spec.model, data, Context(spec.seed, threads or all_cores())), labels)
+    return train_model(spec.model, data, labels, Context(spec.seed, threads or all_cores()))

@@ -9,35 +9,72 @@ from tastebridge.core.store.artifacts import read_artifact, write_artifact
 from tastebridge.core.store.database import Database
 from tastebridge.core.store.runs import finish_run
 
+DEPLOY = "deploy"
+_VERSIONS = """
+SELECT models.name, version, current, replaced, models.run, artifact, digest, kind, model, started
+FROM models JOIN runs ON runs.id = models.run JOIN artifacts ON artifacts.id = artifact
+ORDER BY models.name, version
+"""
+
 
 @dataclass(frozen=True)
 class Version:
     name: str
     version: int
     current: bool
+    replaced: int | None
+    """The version that was current when this one was stored."""
     run: int
     artifact: int
+    digest: str
+    kind: str
+    method: str
+    started: str
 
-
-def check_model_name(name: str) -> None:
-    if not name or not name.isprintable() or "@" in name or "/" in name:
-        raise TastebridgeError(f"{name!r} cannot name a model: use printable text without '@' or '/'")
+    @property
+    def reference(self) -> str:
+        return f"{self.name}@{self.version}"
 
 
 class Models:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def check_name(self, name: str, kind: str) -> None:
+        """Refuse, before any work, a name under which a run of this kind may not store."""
+        if name in ("", ".", "..") or not name.isprintable() or "@" in name or "/" in name:
+            raise TastebridgeError(f"{name!r} cannot name a model: use printable text without '@' or '/'")
+        _protect_deployment(self.versions(), name, kind)
+
     def add(self, name: str, packed: Packed, run: int, timings: dict[str, float]) -> Version:
         """In one transaction: store a model, make it current, and finish its run."""
         with self._database.writing() as database:
-            artifact = write_artifact(database, packed, run)
-            (latest,) = database.execute("SELECT max(version) FROM models WHERE name = ?", [name]).fetchone()
-            version = Version(name, (latest or 0) + 1, True, run, artifact)
+            earlier = [version for version in _versions(database.conn) if version.name == name]
+            _protect_deployment(earlier, name, database.table("runs").get(run)["kind"])
+            row = {
+                "name": name,
+                "version": earlier[-1].version + 1 if earlier else 1,
+                "current": True,
+                "replaced": next((version.version for version in earlier if version.current), None),
+                "run": run,
+                "artifact": write_artifact(database, packed, run),
+            }
             database.execute("UPDATE models SET current = 0 WHERE name = ?", [name])
-            database.table("models").insert(vars(version))
+            database.table("models").insert(row)
             finish_run(database, run, timings)
-        return version
+            return self._find(database.conn, name)
+
+    def roll_back(self, name: str, to: int | None = None) -> Version:
+        """Make version `to` current; by default the one that the current version replaced."""
+        if self.find(name).name != name:
+            raise TastebridgeError(f"give the name without a version, not '{name}'")
+        with self._database.writing() as database:
+            current = self._find(database.conn, name)
+            if to is None and current.replaced is None:
+                raise TastebridgeError(f"{current.reference} replaced no other version, so there is none to return to")
+            chosen = self._find(database.conn, f"{name}@{current.replaced if to is None else to}")
+            database.execute("UPDATE models SET current = (version = ?) WHERE name = ?", [chosen.version, name])
+            return self._find(database.conn, name)
 
     def versions(self) -> list[Version]:
         if not self._database.path.exists():
@@ -45,23 +82,40 @@ class Models:
         with self._database.reading() as connection:
             return _versions(connection)
 
+    def find(self, reference: str) -> Version:
+        with self._database.reading() as connection:
+            return self._find(connection, reference)
+
     def read(self, reference: str) -> tuple[Version, Packed]:
         with self._database.reading() as connection:
             version = self._find(connection, reference)
-            return version, read_artifact(connection, version.artifact, f"model '{version.name}@{version.version}'")
+            return version, read_artifact(connection, version.artifact, f"model '{version.reference}'")
 
     def _find(self, connection: sqlite3.Connection, reference: str) -> Version:
         versions = {}
         for version in _versions(connection):
-            versions[f"{version.name}@{version.version}"] = version
+            versions[version.reference] = version
             if version.current:
                 versions[version.name] = version
-        if reference not in versions:
-            alike = [name for name in versions if ("@" in name) == ("@" in reference)]
-            raise TastebridgeError(f"{self._database.path}: {unknown('model', reference, alike)}")
-        return versions[reference]
+        if reference in versions:
+            return versions[reference]
+        name = reference.partition("@")[0]
+        if numbers := [str(version.version) for key, version in versions.items() if key.startswith(f"{name}@")]:
+            raise TastebridgeError(f"there is no {reference}: the versions of '{name}' are {', '.join(numbers)}")
+        names = [key for key in versions if "@" not in key]
+        raise TastebridgeError(f"{self._database.path}: {unknown('model', name, names)}")
+
+
+def deployed_names(versions: list[Version]) -> set[str]:
+    return {version.name for version in versions if version.kind == DEPLOY}
+
+
+def _protect_deployment(versions: list[Version], name: str, kind: str) -> None:
+    """A plain fit would go live without the deployment's gate and filters."""
+    if kind != DEPLOY and name in deployed_names(versions):
+        raise TastebridgeError(f"'{name}' is a deployment: run `tastebridge deploy {name}`, or choose another name")
 
 
 def _versions(connection: sqlite3.Connection) -> list[Version]:
-    rows = connection.execute("SELECT name, version, current, run, artifact FROM models ORDER BY name, version")
-    return [Version(name, version, bool(current), run, artifact) for name, version, current, run, artifact in rows]
+    rows = connection.execute(_VERSIONS)
+    return [Version(name, version, bool(current), *rest) for name, version, current, *rest in rows]

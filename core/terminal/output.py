@@ -1,4 +1,4 @@
-"""Tables as aligned text, CSV or JSON."""
+"""Tables as aligned text, CSV, JSON or JSON Lines."""
 
 import csv
 import json
@@ -62,4 +62,9 @@ def _write_json(tables: Iterable[Table], stream: TextIO) -> None:
     stream.write("\n]\n")
 
 
-FORMATS = {"table": _write_text, "csv": _write_csv, "json": _write_json}
+def _write_json_lines(tables: Iterable[Table], stream: TextIO) -> None:
+    for table in tables:
+        stream.writelines(json.dumps(row) + "\n" for row in table)
+
+
+FORMATS = {"table": _write_text, "csv": _write_csv, "json": _write_json, "jsonl": _write_json_lines}

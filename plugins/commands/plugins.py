@@ -1,13 +1,53 @@
 """`tastebridge plugins`."""
 
+import json
+import logging
+from pathlib import Path
+
 import click
 
+from tastebridge import core
 from tastebridge.core import common_options, current_project, show
-from tastebridge.core.engine.inventory import plugin_table
 
 
-@click.command()
+@click.group(invoke_without_command=True)
 @common_options
-def plugins() -> None:
-    """List every component and command, with its origin and settings."""
-    show(plugin_table(current_project().catalog))
+@click.pass_context
+def plugins(context: click.Context) -> None:
+    """List, start or check plugins. Alone, it lists every component with its origin and settings."""
+    if context.invoked_subcommand is None:
+        show(core.plugin_table(current_project().catalog))
+
+
+@plugins.command()
+@common_options
+def schema() -> None:
+    """Print the registry's JSON Schema, with the settings of every loaded component."""
+    click.echo(json.dumps(core.registry_schema(current_project().catalog), indent=2))
+
+
+@plugins.command()
+@click.argument("kind", type=click.Choice(core.PLUGIN_KINDS))
+@click.argument("name")
+@click.option("--folder", type=click.Path(file_okay=False, path_type=Path), help="[default: tastebridge-NAME]")
+@common_options
+def new(kind: str, name: str, folder: Path | None) -> None:
+    """Write an installable package with a working plugin called NAME, and its test."""
+    written = core.write_plugin_package(current_project().catalog, kind, name, folder)
+    logging.getLogger("tastebridge").info(f"Wrote {written}. In that folder, run `pip install -e .` and `pytest`.")
+
+
+@plugins.command()
+@click.argument("names", nargs=-1)
+@click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="A setting of the component.")
+@common_options
+def check(names: tuple[str, ...], assignments: tuple[str, ...]) -> None:
+    """Hold components to their contracts: those with these names or origins, or all."""
+    project = current_project()
+    settings = core.assigned({}, core.parse_assignments(assignments))
+    results = core.check_table(project.catalog, names, settings, project.context())
+    show(results)
+    if failed := results["result"].count("failed"):
+        raise core.TastebridgeError(f"{failed} of {len(results)} components failed")
+    if project.catalog.problems and not names:
+        raise core.TastebridgeError("some plugins could not be loaded, and were not checked")

@@ -1,0 +1,215 @@
+"""How a component of each stage is put to work, and what its answers must look like."""
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tastebridge.core.biases import fit_biases
+from tastebridge.core.choice import Choice
+from tastebridge.core.config import Config
+from tastebridge.core.context import Context
+from tastebridge.core.contracts.samples import COLD, first_rows, sample_datasets
+from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.errors import TastebridgeError, UnsupportedError
+from tastebridge.core.experiments.split import Fold
+from tastebridge.core.predictor import Predictor
+from tastebridge.core.stages.aggregator import Aggregator
+from tastebridge.core.stages.evaluator import Evaluator
+from tastebridge.core.stages.latent_model import LatentModel
+from tastebridge.core.stages.mapper import Mapper
+from tastebridge.core.stages.method import FactorMethod, Method
+from tastebridge.core.stages.selection import Selection
+
+Inputs = tuple[Any, ...]
+_NEWCOMERS = 4
+
+
+@dataclass(frozen=True)
+class Answer:
+    name: str
+    value: Any
+    shape: tuple[int, ...]
+    kind: type[np.generic] = np.floating
+    blanks: bool = False
+    """Whether some of it may be NaN."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Something else that the stage promises. Rules come after the answers that they are computed from."""
+
+    holds: bool | np.bool_
+    fault: str
+
+
+Findings = Iterator[Answer | Rule]
+
+
+class Exercise(ABC):
+    @abstractmethod
+    def cases(self, component: Any) -> dict[str, Inputs]: ...
+
+    def fit(self, component: Any, inputs: Inputs, context: Context) -> None:
+        if hasattr(component, "fit"):
+            component.fit(*inputs, context)
+
+    @abstractmethod
+    def findings(self, component: Any, inputs: Inputs, context: Context) -> Findings: ...
+
+
+def _close(one: Any, other: Any) -> bool:
+    return np.allclose(one, other, rtol=1e-3, atol=1e-3, equal_nan=True)
+
+
+def _accepted(component: Method | Evaluator, samples: dict[str, Dataset]) -> dict[str, Inputs]:
+    cases: dict[str, Inputs] = {}
+    refusal = None
+    for label, data in samples.items():
+        try:
+            component.check(data)
+            cases[label] = (data,)
+        except TastebridgeError as error:
+            refusal = refusal or error
+    if not cases:
+        raise TastebridgeError(f"it refuses every sample dataset: {refusal}")
+    return cases
+
+
+class LatentModelExercise(Exercise):
+    def cases(self, component: LatentModel) -> dict[str, Inputs]:
+        samples = sample_datasets()
+        labels = ["shared users", "shared items"] + ([] if component.predicts_ratings else ["no ratings"])
+        return {label: (samples[label].target,) for label in labels}
+
+    def findings(self, component: LatentModel, inputs: Inputs, context: Context) -> Findings:
+        (ratings,), factors = inputs, component.factors
+        width = factors.users.shape[1]
+        yield Answer("factors.users", factors.users, (ratings.user_count, width))
+        yield Answer("factors.items", factors.items, (ratings.item_count, width))
+        for side in ("users", "items"):
+            history = first_rows(ratings.by(side), _NEWCOMERS, COLD - 1).by(side)
+            yield Answer(f"fold_in of {side}", component.fold_in(history, side, context), (_NEWCOMERS, width))
+
+
+class SelectionExercise(Exercise):
+    def cases(self, component: Selection) -> dict[str, Inputs]:
+        counts = np.random.default_rng(0).integers(1, 60, (2, 50))
+        return {"varied counts": tuple(counts), "equal counts": tuple(np.full((2, 20), 30))}
+
+    def findings(self, component: Selection, inputs: Inputs, context: Context) -> Findings:
+        yield Answer("select", component.select(inputs[0], inputs[1], context), inputs[0].shape, np.bool_)
+
+
+class MapperExercise(Exercise):
+    def cases(self, component: Mapper) -> dict[str, Inputs]:
+        def vectors(rows: int, source_width: int, target_width: int) -> Inputs:
+            generator = np.random.default_rng(0)
+            source = generator.normal(size=(rows, source_width))
+            target = source @ generator.normal(size=(source_width, target_width))
+            return source.astype(np.float32), target.astype(np.float32)
+
+        source, target = vectors(40, 5, 5)
+        source[:, -1] = target[:, -1] = 0
+        return {"a wider target": vectors(40, 5, 7), "few rows": vectors(3, 7, 5), "no biases": (source, target)}
+
+    def findings(self, component: Mapper, inputs: Inputs, context: Context) -> Findings:
+        source, target = inputs
+        mapped, alone = component.map(source), component.map(source[:1])
+        yield Answer("map", mapped, target.shape)
+        yield Answer("map of one row", alone, target[:1].shape)
+        yield Rule(_close(alone, mapped[:1]), "a row maps differently alone and among others")
+
+
+class AggregatorExercise(Exercise):
+    def cases(self, component: Aggregator) -> dict[str, Inputs]:
+        target = sample_datasets()["shared users"].target
+        criteria = np.column_stack(list(target.criteria.values()))
+        return {"blanks and users without ratings": (target.with_values(target.values), criteria)}
+
+    def findings(self, component: Aggregator, inputs: Inputs, context: Context) -> Findings:
+        weights = component.weights
+        yield Answer("weights", weights, (inputs[0].user_count, inputs[1].shape[1]))
+        yield Rule((weights >= 0).all(), "some weights are negative")
+        yield Rule(_close(weights.sum(axis=1), 1), "some users' weights do not sum to one")
+
+
+class _Baseline(FactorMethod):
+    name = "baseline"
+
+    def fit(self, data: Dataset, context: Context) -> None:
+        self.factors = fit_biases(data.target).as_factors()
+
+
+class EvaluatorExercise(Exercise):
+    def cases(self, component: Evaluator) -> dict[str, Inputs]:
+        samples = {label: data for label, data in sample_datasets().items() if data.target.values is not None}
+        if files := len(component.held_out_files()):
+            for label, data in samples.items():
+                parts = np.maximum(np.arange(len(data.target)) % (files + 4) - 3, 0).astype(np.int8)
+                samples[label] = data.with_target(replace(data.target, parts=parts))
+        return _accepted(component, samples)
+
+    def findings(self, component: Evaluator, inputs: Inputs, context: Context) -> Findings:
+        (data,) = inputs
+        splits = list(component.splits(data, context))
+        for number, split in enumerate(splits, start=1):
+            yield Answer(f"train of split {number}", split.train, (len(data.target),), np.bool_)
+            yield Answer(f"test of split {number}", split.test, (len(data.target),), np.bool_)
+        yield Rule(bool(splits), "there are no splits")
+        yield Rule(all(split.train.any() and split.test.any() for split in splits), "a split has an empty part")
+        fold = Fold(data, splits[0])
+        measures = component.measure(Predictor.fit(Choice(_Baseline, Config()), fold.training, context), fold, context)
+        for name, metric in measures.per_user.items():
+            yield Answer(f"the metric {name}", np.asarray(metric.values, float), measures.users.shape)
+
+
+class MethodExercise(Exercise):
+    def cases(self, component: Method) -> dict[str, Inputs]:
+        return _accepted(component, sample_datasets())
+
+    def findings(self, component: Method, inputs: Inputs, context: Context) -> Findings:
+        (data,) = inputs
+        yield from _scores(component, data.target.shape, "", context)
+        users, items = data.target.users, data.target.items
+        with contextlib.suppress(UnsupportedError):
+            yield Answer("spread", component.spread(users, items, context), users.shape, blanks=True)
+        if weights := component.criterion_weights():
+            table = np.column_stack(list(weights.values()))
+            yield Answer("criterion_weights", table, (data.target.user_count, len(weights)))
+            for part in component.criterion_ratings(users, items, context):
+                yield Answer("criterion_ratings", part, (len(users), len(weights)), blanks=True)
+        before = component.predict(users, items, context)
+        for side in ("users", "items"):
+            domains = (data.target, *(data.sources if side == data.shared else ()))
+            target, *sources = (first_rows(domain.by(side), _NEWCOMERS, COLD - 1).by(side) for domain in domains)
+            with contextlib.suppress(UnsupportedError):
+                newcomers = component.fold_in(Dataset(target, tuple(sources), data.shared), side, context)
+                yield from _scores(newcomers, target.shape, f" after fold_in of {side}", context)
+        yield Rule(_close(component.predict(users, items, context), before), "fold_in changed the method itself")
+
+
+def _scores(method: Method, shape: tuple[int, int], when: str, context: Context) -> Findings:
+    everyone = np.arange(shape[0], dtype=np.int32)
+    users, items = np.indices(shape, np.int32).reshape(2, -1)
+    scores, rows = method.score(users, items, context), method.score_all(everyone, shape[1], context)
+    yield Answer(f"predict{when}", method.predict(users, items, context), users.shape, blanks=True)
+    yield Answer(f"score{when}", scores, users.shape, blanks=True)
+    yield Answer(f"score_all{when}", rows, shape, blanks=True)
+    yield Rule(_close(rows.ravel(), scores), f"score_all and score disagree{when}")
+    if (factors := method.ranking_factors()) is not None:
+        yield Answer(f"ranking_factors{when}", factors.score_all(np.arange(len(factors.users))), shape)
+        yield Rule(_close(factors.score_all(everyone), rows), f"ranking_factors and score disagree{when}")
+
+
+EXERCISES: dict[str, Exercise] = {
+    LatentModel.stage: LatentModelExercise(),
+    Selection.stage: SelectionExercise(),
+    Mapper.stage: MapperExercise(),
+    Aggregator.stage: AggregatorExercise(),
+    Evaluator.stage: EvaluatorExercise(),
+    Method.stage: MethodExercise(),
+}

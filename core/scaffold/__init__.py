@@ -1,0 +1,1 @@
+"""Starting points for plugin packages."""

@@ -1,0 +1,86 @@
+"""Who may ask, and how much they may send."""
+
+import asyncio
+import functools
+import hmac
+from urllib.parse import urlsplit
+
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from tastebridge.core.serving.messages import MAX_BODY_BYTES
+from tastebridge.core.serving.start import TOKEN_VARIABLE, is_loopback
+
+OPEN_PATHS = frozenset({"/", "/page.css", "/page.js", "/health", "/openapi.json"})
+"""These hold nothing of any model, and need no token."""
+BODY_SECONDS = 30
+
+
+class Access:
+    def __init__(self, app: ASGIApp, token: str | None) -> None:
+        self._app, self._token = app, token and token.encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            headers = dict(scope["headers"])
+            try:
+                if not self._token:
+                    _require_local(headers)
+                elif scope["path"] not in OPEN_PATHS:
+                    _require_token(headers, self._token)
+                _require_small(int(headers.get(b"content-length", 0)))
+            except HTTPException as refusal:
+                response = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
+                return await response(scope, receive, send)
+            receive = _limited(receive)
+        return await self._app(scope, receive, send)
+
+
+def _require_token(headers: dict[bytes, bytes], token: bytes) -> None:
+    scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
+    if scheme.lower() != b"bearer" or not hmac.compare_digest(given.strip(), token):
+        raise HTTPException(
+            401, "send the server's token as `Authorization: Bearer TOKEN`", {"WWW-Authenticate": "Bearer"}
+        )
+
+
+def _require_local(headers: dict[bytes, bytes]) -> None:
+    """A page from elsewhere can make a browser call loopback, under its own host name or from its own origin."""
+    host = headers.get(b"host", b"")
+    if not _names_loopback(host) or headers.get(b"origin", b"//" + host).partition(b"//")[2] != host:
+        raise HTTPException(
+            403, f"without {TOKEN_VARIABLE} this server answers only as localhost, and no other site's page"
+        )
+
+
+@functools.lru_cache(maxsize=16)
+def _names_loopback(host: bytes) -> bool:
+    try:
+        return is_loopback(urlsplit("//" + host.decode()).hostname or "")
+    except ValueError:
+        return False
+
+
+def _require_small(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise HTTPException(413, f"the body is past the limit of {MAX_BODY_BYTES:,} bytes")
+
+
+def _limited(receive: Receive) -> Receive:
+    """A chunked body states no length, and any body may never end."""
+    size, deadline = 0, None
+
+    async def limited() -> Message:
+        nonlocal size, deadline
+        deadline = deadline or asyncio.get_running_loop().time() + BODY_SECONDS
+        try:
+            async with asyncio.timeout_at(deadline):
+                message = await receive()
+        except TimeoutError:
+            raise HTTPException(408, f"the body took over {BODY_SECONDS} seconds to arrive") from None
+        size += len(message.get("body", b""))
+        _require_small(size)
+        return message
+
+    return limited

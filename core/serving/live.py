@@ -1,0 +1,126 @@
+"""The versions being served. A new one is loaded and warmed beside the old, and then takes its place."""
+
+import contextlib
+import functools
+import logging
+import statistics
+import threading
+import time
+import timeit
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tastebridge.core.engine.project import Project, unpack_model
+from tastebridge.core.errors import TastebridgeError, describe
+from tastebridge.core.model import Model
+from tastebridge.core.serving import replies
+from tastebridge.core.serving.messages import ListQuery, ListRequest, Pair, PredictionRequest, RatedItem
+from tastebridge.core.store.models import Version, deployed_names
+
+POLL_SECONDS = 0.5
+RETRY_SECONDS = 30
+QUICK_SECONDS = 0.002
+# The server's log: ours says each thing only once, and hears of every unknown user.
+log = logging.getLogger("uvicorn.error")
+
+
+@dataclass(frozen=True)
+class Live:
+    version: Version
+    model: Model
+    quick: bool
+    """One user's list costs so little that handing it to a thread would slow everyone down."""
+
+
+class LiveModels:
+    """The current version of each of `names`; without names, of every deployment in the store."""
+
+    def __init__(self, project: Project, names: Sequence[str] = ()) -> None:
+        self._project, self._names = project, set(names)
+        self.current: dict[str, Live] = {}
+        """Replaced, never changed, so that a request sees one version from start to end."""
+        self.failed: dict[str, Version] = {}
+        """Current versions that could not be loaded."""
+        self._retry_at = 0.0
+
+    def start(self) -> None:
+        """The first load, in which any fault stops the server."""
+        for name in self._names:
+            if "@" in name:
+                raise TastebridgeError(f"`serve` follows the current version: give the name alone, not '{name}'")
+            self._project.store.models.find(name)
+        self.current = {name: self._load(version) for name, version in self._wanted().items()}
+        if not self.current:
+            advice = "`tastebridge deploy NAME` makes one, and `tastebridge serve NAME` serves any stored model"
+            problem = f"{self._project.store.database.path} holds no deployment: {advice}"
+            if self._project.is_demo or not self._project.deployment_names:
+                raise TastebridgeError(problem)
+            log.warning(problem)
+
+    def refresh(self) -> None:
+        wanted = self._wanted()
+        self.failed = {name: version for name, version in self.failed.items() if wanted.get(name) == version}
+        retrying = time.monotonic() >= self._retry_at
+        for name, version in wanted.items():
+            served = name in self.current and self.current[name].version == version
+            if not served and (retrying or name not in self.failed):
+                self._replace(version)
+
+    def _replace(self, version: Version) -> None:
+        try:
+            self.current = self.current | {version.name: self._load(version)}
+            self.failed = {name: failed for name, failed in self.failed.items() if name != version.name}
+        except TastebridgeError as error:
+            if version.name not in self.failed:
+                log.error(f"{error}. What was being served stays.")
+            self.failed, self._retry_at = self.failed | {version.name: version}, time.monotonic() + RETRY_SECONDS
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        stopped = threading.Event()
+
+        def watch() -> None:
+            reported = None
+            while not stopped.wait(POLL_SECONDS):
+                try:
+                    self.refresh()
+                    reported = None
+                except Exception as error:  # A store that is away for a while must not end the watch.
+                    if reported != (reported := describe(error)):
+                        log.error(f"Cannot look for new versions: {reported}")
+
+        threading.Thread(target=watch, name="tastebridge-versions", daemon=True).start()
+        try:
+            yield
+        finally:
+            stopped.set()
+
+    def _wanted(self) -> dict[str, Version]:
+        versions = self._project.store.models.versions()
+        names = self._names or deployed_names(versions)
+        return {version.name: version for version in versions if version.current and version.name in names}
+
+    def _load(self, version: Version) -> Live:
+        try:
+            model = unpack_model(self._project.store.models.read(version.reference)[1], self._project.catalog)
+            live = Live(version, model, _warm_up(model) < QUICK_SECONDS)
+        except Exception as error:
+            raise TastebridgeError(f"cannot serve {version.reference}: {describe(error)}") from error
+        log.info(f"Serving {version.reference}.")
+        return live
+
+
+def _warm_up(model: Model) -> float:
+    """Ask one of each kind of question, to compile kernels and fill caches. Gives the seconds that a list takes."""
+    names = model.labels.users.names
+    users, item = names[:: max(len(names) // 8, 1)][:8], model.labels.items.names[0]
+    replies.lists(model, ListRequest(users=[*users, "\0"], explain=True))
+    pairs = [Pair(user=user, item=item) for user in users]
+    replies.predictions(model, PredictionRequest(pairs=pairs))
+    with contextlib.suppress(TastebridgeError):  # Not every method has intervals, or takes a history.
+        replies.predictions(model, PredictionRequest(pairs=pairs, interval=0.8))
+    for domain, (_, ids) in replies.domains(model).items():
+        with contextlib.suppress(TastebridgeError):
+            replies.lists(model, ListRequest(history=[RatedItem(item=ids.names[0], domain=domain)], explain=True))
+    lists = [functools.partial(replies.lists, model, ListQuery(user=user)) for user in users]
+    return statistics.median(timeit.timeit(one_list, number=1) for one_list in lists)

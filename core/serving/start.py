@@ -1,0 +1,65 @@
+"""Starts the server."""
+
+import ipaddress
+import logging
+import os
+import socket
+from collections.abc import Sequence
+
+from tastebridge.core.blas import one_blas_thread
+from tastebridge.core.engine.project import Project
+from tastebridge.core.errors import TastebridgeError, import_extra
+
+TOKEN_VARIABLE = "TASTEBRIDGE_TOKEN"
+
+
+def is_loopback(host: str) -> bool:
+    """No name is looked up, since its address could change."""
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def serve(
+    project: Project, names: Sequence[str] = (), *, host: str = "127.0.0.1", port: int = 8000, access_log: bool = False
+) -> None:
+    """Serve the current version of these stored models, or of every deployment, until interrupted."""
+    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    if token is None and not is_loopback(host):
+        raise TastebridgeError(
+            f"other machines could reach '{host}': set {TOKEN_VARIABLE} to a secret that they must send"
+        )
+    if token and not (token.isascii() and token.isprintable()):
+        raise TastebridgeError(f"{TOKEN_VARIABLE} must be printable ASCII, as it travels in a header")
+    uvicorn, _, _ = (import_extra(module, "serve") for module in ("uvicorn", "fastapi", "prometheus_client"))
+    from tastebridge.core.serving.app import create_app
+    from tastebridge.core.serving.live import LiveModels, log
+
+    models = LiveModels(project, names)
+    app = create_app(models, token, project.context().threads)
+    server = uvicorn.Server(uvicorn.Config(app, access_log=access_log, ws="none", timeout_graceful_shutdown=30))
+    notes = logging.getLogger("tastebridge")
+    level = notes.level
+    notes.setLevel(logging.WARNING)  # Each unknown id would be a line.
+    try:
+        with _bound(host, port) as listener, one_blas_thread():
+            models.start()
+            listener.listen()
+            shown = f"[{host}]" if ":" in host else host
+            log.info(f"Ready at http://{shown}:{listener.getsockname()[1]}/ (Ctrl-C stops it)")
+            server.run([listener])
+    finally:
+        notes.setLevel(level)
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    """Bound before the models load, so that a port in use is reported at once, but not yet listening."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+    try:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+        listener.bind((host, port))
+    except (OSError, TypeError) as error:
+        listener.close()
+        raise TastebridgeError(f"cannot listen on {host}, port {port}: {getattr(error, 'strerror', error)}") from None
+    return listener
