@@ -37,6 +37,15 @@ class DatasetSpec(Config):
             raise invalid("links belong to a source: they give its ids the target's spelling", key="links")
         return target
 
+    @field_validator("source", mode="before")
+    @classmethod
+    def _tell_rows_from_sources(cls, given: object) -> object:
+        """A list of rows is one source; any other list is several."""
+        first = given[0] if isinstance(given, list | tuple) and given else None
+        if isinstance(first, dict) and len(first) > 1 and first.keys().isdisjoint(RatingsFile.model_fields):
+            first = list(first.values())
+        return [given] if isinstance(first, list | tuple) and first and np.isscalar(first[0]) else given
+
 
 def read_domain(file: RatingsFile) -> RatingRecords:
     """Read a file, or one of the generated tables that paths such as `demo:music` name."""

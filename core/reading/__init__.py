@@ -1,7 +1,7 @@
 """The one reader: ratings, pairs, id lists, titles and links, from files or from memory."""
 
 from tastebridge.core.reading.history import HistoryFile, read_history
-from tastebridge.core.reading.ids import clean_id, guard_formula
+from tastebridge.core.reading.ids import clean_id, guard_formula, id_of
 from tastebridge.core.reading.links import read_links
 from tastebridge.core.reading.lists import read_ids, read_pairs, read_titles
 from tastebridge.core.reading.ratings import read_ratings
@@ -17,6 +17,7 @@ __all__ = [
     "TableFile",
     "clean_id",
     "guard_formula",
+    "id_of",
     "read_history",
     "read_ids",
     "read_links",

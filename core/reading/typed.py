@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tastebridge.core.errors import TastebridgeError, import_extra, unknown
+from tastebridge.core.reading.ids import as_text
 from tastebridge.core.reading.layout import Dialect
 from tastebridge.core.reading.settings import TableFile
 from tastebridge.core.reading.source import too_large, unpacked_limit
@@ -67,7 +68,7 @@ def _is_numeric_array(column: Any) -> bool:
 
 def _without_mixed_floats(column: Any) -> Any:
     """DuckDB would spell the 7.0 in a pandas column of mixed objects with its point."""
-    return column.map(_as_text) if column.dtype == object and float in set(map(type, column)) else column
+    return column.map(as_text) if column.dtype == object and float in set(map(type, column)) else column
 
 
 def _header(names: list[Any]) -> list[str] | None:
@@ -105,14 +106,8 @@ def _open_rows(
 
 def _as_csv(rows: Iterable[Iterable[Any]]) -> str:
     out = StringIO()
-    csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(map(_as_text, row) for row in rows)
+    csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(map(as_text, row) for row in rows)
     return out.getvalue()
-
-
-def _as_text(value: Any) -> str:
-    if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else str(int(value)) if float(value).is_integer() else str(value)
-    return "" if value is None or type(value).__name__ in ("NAType", "NaTType") else str(value)
 
 
 def workbook_as_csv(path: Path, sheet: int | str | None) -> tuple[str, str]:

@@ -124,3 +124,16 @@ def test_many_long_and_similar_ids_stay_apart(rows):
     letters = [chr(code) for code in range(48, 123)]
     pairs = [(f"account{a}-number{b}", b + a) for a in letters for b in letters]
     assert rows({"user": [user for user, _ in pairs], "item": [item for _, item in pairs]}) == pairs
+
+
+def test_a_time_column_may_be_empty_but_not_half_filled(read):
+    assert read("user,item,rating,time\na,x,1,\nb,x,2,\n").times is None
+    with pytest.raises(TastebridgeError, match="line 3: column 'time' is blank"):
+        read("user,item,rating,time\na,x,1,2024-01-31\nb,x,2,\n")
+
+
+def test_more_rows_than_memory_holds_are_refused_with_an_estimate(read, monkeypatch):
+    monkeypatch.setattr("tastebridge.core.memory._NEGLIGIBLE", 0)
+    monkeypatch.setattr("tastebridge.core.memory.free_memory", lambda: 1000)
+    with pytest.raises(TastebridgeError, match="reading its 100 rows needs about"):
+        read("a,x,1\n" * 100)

@@ -1,0 +1,54 @@
+"""Who may import whom, and what a quick command may load."""
+
+import ast
+import json
+from pathlib import Path
+
+import pytest
+from helpers import cross_domain, run_process
+
+from tastebridge import core
+
+ROOT = Path(core.__file__).parents[1]
+SLOW_LIBRARIES = {"dask", "duckdb", "fastapi", "matplotlib", "numba", "optuna", "pandas", "scipy", "sqlite_utils"}
+
+
+def names_used(source):
+    """The dotted name of everything that the source imports, or reaches through `core.`."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == "core":
+            yield f"tastebridge.core.{node.attr}"
+
+
+def offences(folder, is_allowed):
+    files = sorted((ROOT / folder).rglob("*.py"))
+    assert files
+    used = ((file, name) for file in files for name in names_used(file.read_text(encoding="utf-8")))
+    return [f"{file}: {name}" for file, name in used if name.startswith("tastebridge") and not is_allowed(name)]
+
+
+def test_every_form_of_import_is_seen():
+    source = "import tastebridge.plugins.a\ndef later():\n    from tastebridge import plugins\n    core.store.Store"
+    assert set(names_used(source)) == {"tastebridge.plugins.a", "tastebridge.plugins", "tastebridge.core.store"}
+
+
+def test_core_imports_only_core():
+    assert offences("core", lambda name: name.startswith("tastebridge.core")) == []
+
+
+def test_plugins_use_only_what_core_exports():
+    public = {"tastebridge.core", *(f"tastebridge.core.{name}" for name in core.__all__)}
+    assert offences("plugins", lambda name: name in public or name.startswith("tastebridge.plugins")) == []
+
+
+@pytest.mark.parametrize("command", ["--help", "runs", "plugins"])
+def test_quick_commands_load_no_slow_library(cli, command):
+    cli("fit", "m", *cross_domain(30, 10).write(), "--method", "bias")
+    before = "import atexit, json, sys; atexit.register(lambda: print(json.dumps([*sys.modules])))"
+    result = run_process(command, before=before)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert SLOW_LIBRARIES & set(json.loads(result.stdout.splitlines()[-1])) == set()
