@@ -51,9 +51,13 @@ class PluginsSpec(Config):
     disable: OneOrMore[str] = ()
 
 
+class CacheSpec(Config):
+    gigabytes: float = Field(2, ge=0, description="The most that the store caches; the least recently used goes first")
+
+
 class Registry(Config):
     store: FilePath = Field(default="tastebridge.db")  # type: ignore[assignment]
-    cache_gb: float = Field(2, ge=0, description="The most that the store caches; the least recently used goes first")
+    cache: CacheSpec = Field(default_factory=CacheSpec.model_construct)
     plugins: PluginsSpec = Field(default_factory=PluginsSpec)
     datasets: dict[str, DatasetSpec] = Field(default_factory=dict)
     models: dict[str, Choice[Method]] = Field(default_factory=dict)

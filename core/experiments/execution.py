@@ -30,7 +30,7 @@ def _splitting_only(evaluator: Choice[Evaluator]) -> set[str]:
 class Execution:
     def __init__(self, project: Project, plan: Plan, workers: Workers, cache: bool) -> None:
         self.project, self.plan, self.workers = project, plan, workers
-        self.limit = project.registry.cache_gb * 1e9 if cache else 0
+        self.limit = project.registry.cache.gigabytes * 1e9 if cache else 0
         self.store = project.store.cache
         self.seeds, self.split_hashes = plan.seeds(), [fingerprint(split) for split in plan.splits]
         self.scopes = [key_of(plan.data_hash, *pair) for pair in zip(self.split_hashes, self.seeds, strict=True)]

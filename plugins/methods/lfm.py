@@ -26,13 +26,14 @@ class Lfm(Anchored):
         contexts = [context.child(label) for label in ("target", "source", *range(2, len(domains)))]
         present = np.column_stack([domain.counts(side) > 0 for domain in domains])
         models = [own.fit(self.config.latent_model, domain) for domain, own in zip(domains, contexts, strict=True)]
+        self.units = np.concatenate([self.units_of(domain, models[0].factors.users.shape[1]) for domain in domains])
         for remaining in range(self.config.rounds, -1, -1):
             vectors = [model.factors.vectors(side) for model in models]
             self._fit_matrices(vectors, present)
             priors = self._expected(vectors, present)
             if remaining:
                 models = [
-                    self.fit_near(domain, side, prior, present.any(axis=1), own)
+                    self.fit_near(domain, side, prior, data.in_source | data.in_target, own)
                     for domain, prior, own in zip(domains, priors, contexts, strict=True)
                 ]
         self.target, self.sources = models[0], list[LatentModel](models[1:])
@@ -51,7 +52,7 @@ class Lfm(Anchored):
     def _fit_matrices(self, vectors: Sequence[Floats], present: Mask) -> None:
         """Factor analysis by EM, of rows in which whole domains are missing."""
         self.means = np.array([np.average(own, 0, present[:, domain]) for domain, own in enumerate(vectors)], float)
-        centred, (domain_count, width) = np.hstack(vectors) - self.means.ravel(), self.means.shape
+        centred, (domain_count, width) = self._standard(vectors), self.means.shape
         centred *= np.repeat(present, width, axis=1)
         groups = [(columns, len(rows), centred[rows].T @ centred[rows]) for rows, columns in _patterns(present, width)]
         totals, counts = sum(scatter for *_, scatter in groups), np.repeat(present.sum(axis=0), width)
@@ -69,6 +70,11 @@ class Lfm(Anchored):
             by_domain = cross.reshape(domain_count, width, width)
             self.matrices = (by_domain @ np.linalg.inv(second)).reshape(-1, width)
 
+    def _standard(self, vectors: Sequence[Floats]) -> Floats:
+        """The domains' vectors side by side, centred, and free of their rating scales."""
+        standard: Floats = (np.hstack(vectors) - self.means.ravel()) / self.units
+        return standard
+
     def _posterior(self, columns: Mask) -> tuple[Floats, Floats]:
         """The matrix that turns these columns of a row into its global vector, and that vector's covariance."""
         weighted = self.matrices.T * (columns / self.noise)
@@ -77,10 +83,10 @@ class Lfm(Anchored):
 
     def _expected(self, vectors: Sequence[Floats], present: Mask) -> list[Floats]:
         """For each domain, the global vectors times its matrix."""
-        expected = np.hstack(vectors) - self.means.ravel()
+        expected = self._standard(vectors)
         for rows, columns in _patterns(present, self.means.shape[1]):
             expected[rows] = expected[rows] @ self._posterior(columns)[0].T @ self.matrices.T
-        return np.hsplit(expected + self.means.ravel(), len(vectors))
+        return np.hsplit(expected * self.units + self.means.ravel(), len(vectors))
 
 
 def _patterns(present: Mask, width: int) -> Iterator[tuple[Rows, Mask]]:

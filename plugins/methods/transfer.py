@@ -68,6 +68,11 @@ class Anchored(Transfer):
     def priors(self, history: Dataset, context: Context) -> Floats:
         """A target vector for each newcomer, from their source ratings."""
 
+    def units_of(self, ratings: Ratings, width: int) -> Floats:
+        """The unit of each column of a domain's vectors: the ratings' spread for a bias, its root for a factor."""
+        spread = ratings.moments[1] if self.predicts_ratings else 1.0
+        return np.array([spread**0.5] * (width - 1) + [spread], np.float32)
+
     def fit_near(self, ratings: Ratings, side: Side, priors: Floats, held: Mask, context: Context) -> LatentModel:
         model = self.config.latent_model.build()
         assert isinstance(model, DescentModel), "check() refuses any other"
