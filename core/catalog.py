@@ -69,15 +69,17 @@ class Entry:
 class Catalog:
     """Every component and command in reach. `disable` names distributions, entry points or plugin files."""
 
-    def __init__(self, files: Iterable[PluginFile] = (), disable: Collection[str] = ()) -> None:
+    def __init__(self, files: Iterable[PluginFile] = (), disable: Collection[str] = (), others: bool = True) -> None:
+        """Without `others`, no other distribution's plugins are loaded."""
         self.entries: dict[tuple[str, str], Entry] = {}
         self.problems: list[str] = []
         self.found: set[tuple[str, str]] = set()
         """The stage and name of each component that has been asked for."""
-        self._recipe = (tuple(files), tuple(disable))
+        self._recipe = (tuple(files), tuple(disable), others)
         plugins: list[tuple[str, Origin, Callable[[], object]]] = [
             (point.name, _origin_of(point.dist), point.load)
             for point in importlib.metadata.entry_points(group=hooks.PROJECT)
+            if others or _origin_of(point.dist).name == hooks.PROJECT
         ]
         # Ours come first, so that installing a package never changes what a name in use means.
         plugins.sort(key=lambda plugin: (plugin[1].name != hooks.PROJECT, plugin[1].name, plugin[0]))
@@ -105,9 +107,7 @@ class Catalog:
         for stage, thing in provided:
             holder = self.entries.setdefault((stage, thing.name), Entry(thing, origin))
             if holder.provided is not thing:
-                self.problems.append(
-                    f"{stage} '{thing.name}' from {origin.name} is left out: {holder.origin.name} has that name"
-                )
+                self.problems.append(name_clash(stage, thing.name, origin.name, holder.origin.name))
 
     def named(self, stage: str) -> dict[str, Any]:
         return {name: entry.provided for (kind, name), entry in self.entries.items() if kind == stage}
@@ -127,10 +127,20 @@ class Catalog:
             logging.getLogger("tastebridge").warning(problem)
 
 
+def name_clash(stage: str, name: str, origin: str, holder: str) -> str:
+    return f"{stage} '{name}' from {origin} is left out: {holder} has that name"
+
+
 @functools.cache
 def installed_catalog() -> Catalog:
     """The catalog without a registry: installed packages only."""
     return Catalog()
+
+
+@functools.cache
+def builtin_catalog() -> Catalog:
+    """For use before a registry has said which plugins must not be imported."""
+    return Catalog(others=False)
 
 
 @functools.cache

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tastebridge.core.catalog import Catalog, PluginFile, installed_catalog
+from tastebridge.core.catalog import COMMAND, Catalog, PluginFile, installed_catalog
 from tastebridge.core.choice import Choice
 from tastebridge.core.config import validate
 from tastebridge.core.context import Context, Progress, all_cores, no_progress
@@ -87,6 +87,15 @@ class Project:
             catalog = installed_catalog()
         catalog.report_problems()
         return catalog
+
+    @cached_property
+    def installed_commands(self) -> dict[str, Any]:
+        """Of the packages that the registry leaves enabled, if it can be read. No plugin file runs."""
+        try:
+            disable = self._header.plugins.disable
+        except TastebridgeError:
+            disable = ()
+        return (Catalog(disable=disable) if disable else installed_catalog()).named(COMMAND)
 
     @cached_property
     def registry(self) -> Registry:

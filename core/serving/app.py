@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
+from fastapi.routing import APIRoute
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from pydantic import BaseModel
 
@@ -38,6 +39,13 @@ _QUESTIONS: list[tuple[str, str, str, type[BaseModel], Callable[..., replies.Bod
 ]
 
 
+class _SelfReading(APIRoute):
+    """A route whose endpoint reads the request itself. FastAPI would do so on the event loop, however long the body."""
+
+    def get_route_handler(self) -> Callable[..., Any]:
+        return self.endpoint
+
+
 def create_app(models: LiveModels, token: str | None, threads: int) -> FastAPI:
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -60,12 +68,13 @@ def create_app(models: LiveModels, token: str | None, threads: int) -> FastAPI:
         return json_response({"status": "ready"})
 
     for method, path, name, kind, reply, response in _QUESTIONS:
-        app.add_api_route(
+        app.router.add_api_route(
             f"/deployments/{{name}}/{path}",
             _endpoint(dispatcher, kind, reply),
             methods=[method],
             name=name,
             operation_id=name,
+            route_class_override=_SelfReading,
             responses={200: {"model": response}, "4XX": {"model": messages.Problem}},
             openapi_extra=described(kind, in_body=method == "POST"),
         )

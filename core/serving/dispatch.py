@@ -16,6 +16,7 @@ from starlette.responses import Response
 from tastebridge.core.config import validate
 from tastebridge.core.errors import TastebridgeError, unknown
 from tastebridge.core.model import Model
+from tastebridge.core.serving.batching import Batcher
 from tastebridge.core.serving.live import Live, LiveModels
 from tastebridge.core.serving.messages import ListOptions
 from tastebridge.core.serving.replies import Body
@@ -36,7 +37,7 @@ def stamped(live: Live, body: Body) -> Body:
 
 class Dispatcher:
     def __init__(self, models: LiveModels, threads: int) -> None:
-        self._models, self._waiting = models, 0
+        self._models, self._batcher, self._waiting = models, Batcher(), 0
         # Two at least, so that one long request does not hold up all the others.
         self._pool = ThreadPoolExecutor(max(threads, 2), thread_name_prefix="tastebridge-request")
 
@@ -53,8 +54,11 @@ class Dispatcher:
             return json_response(stamped(live, reply(live.model, asked or validate(kind, parse(raw)))))
 
         asked = validate(kind, parse(raw)) if len(raw) <= _QUICK_BYTES else None
-        if live.quick and _is_one_plain_list(asked):
-            return respond(asked)
+        if live.quick and isinstance(asked, ListOptions) and asked.user and not asked.explain and asked.n <= _QUICK_N:
+            if not live.batches_exactly or asked.allow is not None or asked.deny is not None:
+                return respond(asked)
+            items = await self._batcher.items(live.model, asked.user, asked)
+            return json_response(stamped(live, {"user": asked.user, "items": items}))
         if self._waiting >= MAX_WAITING:
             raise HTTPException(503, f"{MAX_WAITING} requests are waiting already", {"Retry-After": "1"})
         self._waiting += 1
@@ -62,10 +66,6 @@ class Dispatcher:
             return await asyncio.get_running_loop().run_in_executor(self._pool, respond, asked)
         finally:
             self._waiting -= 1
-
-
-def _is_one_plain_list(asked: object) -> bool:
-    return isinstance(asked, ListOptions) and bool(asked.user) and not asked.explain and asked.n <= _QUICK_N
 
 
 async def _body(request: Request) -> bytes:

@@ -31,6 +31,11 @@ class Live:
     quick: bool
     """One user's list costs so little that handing it to a thread would slow everyone down."""
 
+    @functools.cached_property
+    def batches_exactly(self) -> bool:
+        """Factors are summed in one order; other methods' last digits may depend on who else is in the batch."""
+        return self.model.predictor.method.ranking_factors() is not None
+
 
 class LiveModels:
     """The current version of each of `names`; without names, of every deployment in the store."""

@@ -28,25 +28,23 @@ Body = dict[str, Any]
 _CONTEXT = Context(threads=1)
 
 
-def _recommend(model: Model, users: str | list[str], asked: ListOptions) -> Table:
-    return model.recommend(users, asked.n, allow=asked.allow, deny=asked.deny, explain=asked.explain, context=_CONTEXT)
-
-
-def _items(table: Table) -> list[Body]:
-    return list(Table({name: cells for name, cells in table.columns.items() if name not in ("user", "rank")}))
+def items_by_user(model: Model, users: list[str], asked: ListOptions) -> dict[str, list[Body]]:
+    found: dict[str, list[Body]] = {user: [] for user in users}
+    table = model.recommend(found, asked.n, allow=asked.allow, deny=asked.deny, explain=asked.explain, context=_CONTEXT)
+    columns = {name: cells for name, cells in table.columns.items() if name not in ("user", "rank")}
+    for user, row in zip(table["user"], Table(columns), strict=True):
+        found[user].append(row)
+    return found
 
 
 def lists(model: Model, asked: ListOptions) -> Body:
     if asked.user is not None:
-        return {"user": asked.user, "items": _items(_recommend(model, asked.user, asked))}
+        return {"user": asked.user, "items": items_by_user(model, [asked.user], asked)[asked.user]}
     assert isinstance(asked, ListRequest)
     if asked.history is not None:
         newcomer = model.with_rated([(row.domain, row.item, row.rating) for row in asked.history], context=_CONTEXT)
-        return {"user": None, "items": _items(_recommend(newcomer, ANONYMOUS, asked))}
-    found: dict[str, list[Body]] = {user: [] for user in asked.users or ()}
-    table = _recommend(model, list(found), asked)
-    for user, row in zip(table["user"], _items(table), strict=True):
-        found[user].append(row)
+        return {"user": None, "items": items_by_user(newcomer, [ANONYMOUS], asked)[ANONYMOUS]}
+    found = items_by_user(model, asked.users or [], asked)
     return {"lists": [{"user": user, "items": found[user]} for user in asked.users or ()]}
 
 

@@ -16,7 +16,7 @@ from tastebridge.core import common_options, current_project, show
 def plugins(context: click.Context) -> None:
     """List, start or check plugins. Alone, it lists every component with its origin and settings."""
     if context.invoked_subcommand is None:
-        show(core.plugin_table(current_project().catalog))
+        show(core.plugin_table(current_project().catalog, getattr(context.find_root().command, "commands", ())))
 
 
 @plugins.command()
