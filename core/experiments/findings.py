@@ -19,6 +19,8 @@ WEIGHT_EDGES = np.linspace(0, 1, 21)
 class Findings:
     measures: Measures
     seconds: float
+    test_ratio: float
+    """Test rows per training row."""
     extras: list[str]
     """Which of `source` and `criteria` the model had the use of."""
     summary: str

@@ -43,10 +43,14 @@ def paired_by_user(splits: Sequence[tuple[Rows, Metric, Metric]]) -> Difference:
     return _tested(float(value), float(baseline), by_user)
 
 
-def paired_by_repeat(ours: Sequence[float], theirs: Sequence[float]) -> Difference:
-    """The paired t-test on each split's figure, as papers report it."""
+def paired_by_repeat(ours: Sequence[float], theirs: Sequence[float], test_ratio: float = 0) -> Difference:
+    """The paired t-test on each split's figure, as papers report it.
+
+    With `test_ratio`, the test rows per training row, it has Nadeau and Bengio's allowance for repeats that overlap.
+    """
     gaps = np.subtract(ours, theirs)
-    return _tested(float(np.mean(ours)), float(np.mean(theirs)), (gaps - gaps.mean()) / len(gaps))
+    effects = (gaps - gaps.mean()) / len(gaps) * math.sqrt(1 + len(gaps) * test_ratio)
+    return _tested(float(np.mean(ours)), float(np.mean(theirs)), effects)
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:

@@ -1,9 +1,12 @@
 """An experiment made ready: data, splits and models. Whatever cannot work is refused here, before any training."""
 
 import itertools
+import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from tastebridge.core.choice import Choice
 from tastebridge.core.context import Context
@@ -14,6 +17,7 @@ from tastebridge.core.engine.project import Project
 from tastebridge.core.engine.registry import ExperimentSpec, entry
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.experiments.split import SmallSplit
+from tastebridge.core.memory import require_memory
 from tastebridge.core.packing import fingerprint
 from tastebridge.core.stages.evaluator import Evaluator
 from tastebridge.core.stages.method import Method
@@ -46,13 +50,16 @@ class Plan:
     entrants: dict[str, Entrant] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, name: str, dataset: DatasetSpec, choice: Choice[Evaluator], context: Context) -> "Plan":
-        evaluator = choice.build()
+    def of(
+        cls, name: str, dataset: DatasetSpec, choice: Choice[Evaluator], context: Context, models: int = 1
+    ) -> "Plan":
+        evaluator, expected = choice.build(), _expected_splits(choice)
+        _limit_trials(expected * models)
         data, labels = load_dataset(dataset, evaluator.held_out_files())
         evaluator.check(data)
-        splits = [
-            *map(SmallSplit.of, itertools.islice(evaluator.splits(data, context.child("splits")), MAX_TRIALS + 1))
-        ]
+        require_memory(expected * len(data.target) / 4, f"holding {expected:,} splits", "ask for fewer repeats")
+        made = itertools.islice(evaluator.splits(data, context.child("splits")), MAX_TRIALS // models + 1)
+        splits = [SmallSplit.of(split) for split in made]
         if not splits or not all(split.train.any() and split.test.any() for split in splits):
             raise TastebridgeError(f"'{evaluator.name}' leaves nothing to train on or nothing to test in this data")
         first = splits[0].expanded()
@@ -78,11 +85,12 @@ class Plan:
 
 def plan_experiment(project: Project, name: str) -> Plan:
     spec = entry(project.registry.experiments, "experiment", name)
-    plan = Plan.of(name, project.registry.datasets[spec.dataset], spec.evaluator, project.context(spec.seed))
     points = [dict(zip(spec.sweep, values, strict=True)) for values in itertools.product(*spec.sweep.values())]
+    count = len(spec.models) * len(points)
+    fewest = count + len({*(BASELINES if spec.baselines is None else spec.baselines)} - {*spec.models})
+    plan = Plan.of(name, project.registry.datasets[spec.dataset], spec.evaluator, project.context(spec.seed), fewest)
     baselines = [model for model in _baselines(spec, plan) if model not in spec.models]
-    if (count := len(plan.splits) * (len(spec.models) * len(points) + len(baselines))) > MAX_TRIALS:
-        raise TastebridgeError(f"{count:,} trials are past the limit of {MAX_TRIALS:,} for an experiment")
+    _limit_trials(len(plan.splits) * (count + len(baselines)))
     entrants = {}
     for model, values in [
         *((model, point) for point in points for model in spec.models),
@@ -113,3 +121,14 @@ def _baselines(spec: ExperimentSpec, plan: Plan) -> tuple[str, ...]:
     # Any good model beats the biases for someone it knows, so only one without the extras shows what they add.
     has_extras = plan.data.sources or plan.data.target.criteria
     return (*BASELINES, WITHOUT_EXTRAS) if has_extras and not plan.is_cold else BASELINES
+
+
+def _expected_splits(evaluator: Choice[Evaluator]) -> int:
+    """As far as the usual settings tell, so that too many are refused before any is made."""
+    settings = (getattr(evaluator.config, name, 1) for name in ("fractions", "repeats", "folds"))
+    return math.prod(value if isinstance(value, int) else int(np.size(value)) for value in settings)
+
+
+def _limit_trials(count: int) -> None:
+    if count > MAX_TRIALS:
+        raise TastebridgeError(f"{count:,} trials are past the limit of {MAX_TRIALS:,} for an experiment")

@@ -39,6 +39,7 @@ def run_plan(project: Project, plan: Plan, workers: Workers | None = None, cache
     shared = {
         "dataset": plan.dataset.model_dump(mode="json"),
         "evaluator": plan.evaluator.settings(),
+        "cold": plan.data.shared if plan.is_cold else None,
         # Where relative paths start, as seen from the store: a replay then works from anywhere, and after a move.
         "folder": os.path.relpath(Path.cwd(), project.store.database.path.resolve().parent),
     }

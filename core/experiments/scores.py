@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from tastebridge.core.arrays import Rows
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.experiments.findings import Findings
-from tastebridge.core.experiments.measures import ERRORS
+from tastebridge.core.experiments.measures import ERRORS, Metric
 from tastebridge.core.experiments.paired import Difference, paired_by_repeat, paired_by_user
 from tastebridge.core.experiments.results import require_experiment
 from tastebridge.core.store import Store
@@ -67,7 +68,9 @@ class Scores:
         if metric in self.findings[splits[0]].measures.totals:
             if lengths != EVERYONE:
                 return None
-            whole = paired_by_repeat(*([scores.figures[s][metric] for s in splits] for scores in (self, baseline)))
+            whole = paired_by_repeat(
+                [self.figures[s][metric] for s in splits], [baseline.figures[s][metric] for s in splits]
+            )
             return whole if pairing == "repeat" else Difference(whole.value, whole.baseline, 0)
         paired = []
         for split in splits:
@@ -78,11 +81,18 @@ class Scores:
             )
             if first.weights.any() and second.weights.any():
                 paired.append((ours.users, first, second))
-        if paired and pairing == "repeat":
-            return paired_by_repeat(
-                [first.overall() for _, first, _ in paired], [second.overall() for *_, second in paired]
-            )
-        return paired_by_user(paired) if paired else None
+        return self._tested(paired, pairing) if paired else None
+
+    def _tested(self, paired: list[tuple[Rows, Metric, Metric]], pairing: Pairing) -> Difference:
+        ours, theirs = [first.overall() for _, first, _ in paired], [second.overall() for *_, second in paired]
+        if pairing == "repeat":
+            return paired_by_repeat(ours, theirs)
+        by_user = paired_by_user(paired)
+        if self.run.config["cold"] != "items":
+            return by_user
+        # All users meet the same few cold items, so only other repeats can show what is the luck of that draw.
+        ratio = float(np.mean([self.findings[split].test_ratio for split in self.figures]))
+        return max(by_user, paired_by_repeat(ours, theirs, ratio), key=lambda found: found.p or 0)
 
 
 def gain(metric: str, difference: float) -> float:

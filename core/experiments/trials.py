@@ -112,8 +112,8 @@ def _findings(choice: Choice[Method], fold: Fold, evaluator: Evaluator, context:
     # Before fitting too: a method that tried the source and set it aside has still had its use.
     had = {"source": fold.data.sources and (method.uses_sources or choice.build().uses_sources), "criteria": weights}
     extras = [name for name, used in had.items() if used]
-    seconds = time.perf_counter() - started
-    return Findings(measures, seconds, extras, method.summary(), curves_of(method), weights, warnings)
+    seconds, ratio = time.perf_counter() - started, len(fold.test) / len(fold.training.target)
+    return Findings(measures, seconds, ratio, extras, method.summary(), curves_of(method), weights, warnings)
 
 
 @contextlib.contextmanager

@@ -14,7 +14,10 @@ from tastebridge.plugins.methods.wrapper import Wrapper
 
 class TunedConfig(Config):
     folder: FilePath = Field(Path(), description="Where the model's relative paths start")
-    model: Space = Field(description="A model in which any setting may be a grid or a search")
+    model: Space = Field(
+        description="A model in which any setting may be a grid or a search",
+        examples=[{"method": "mf", "factors": {"grid": [2, 4]}}],
+    )
     tuning: Tuning = Field(default_factory=Tuning.model_construct)
 
 

@@ -42,6 +42,11 @@ def test_equal_models_are_found_different_one_time_in_twenty():
     assert 0.025 < np.mean(alarms) < 0.08
 
 
+def test_overlapping_repeats_widen_the_interval():
+    plain, corrected = (paired_by_repeat(OURS, THEIRS, ratio) for ratio in (0, 0.25))
+    assert (corrected.high - corrected.low) / (plain.high - plain.low) == pytest.approx(((1 / 40 + 0.25) * 40) ** 0.5)
+
+
 def test_no_difference_and_too_few_pairs():
     same = paired_by_user([(EVEN[0], EVEN[1], EVEN[1])])
     assert (same.size, same.low, same.high, same.p) == (0, 0, 0, 1)
