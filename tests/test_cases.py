@@ -30,7 +30,8 @@ TARGET = with_criteria(
         ("b", "t1", 4),
         ("c", "1", 0),
     ]
-) + [("u20", "1", 4, None, 2, None)]
+)
+TARGET.append(("u20", "1", 4, None, 2, None))
 # The source's scale is -10 to 10.
 SOURCE = [(user, item, 5 * rating - 15) for user, item, rating in [*PLANTED.source, ("a", "s1", 2), ("b", "1", 5)]]
 

@@ -12,7 +12,7 @@ from tastebridge.core.config import Config, OneOrMore, invalid
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.demo import DEMO_PREFIX, demo_table
 from tastebridge.core.data.ids import Ids, Labels
-from tastebridge.core.data.overlap import count_common, ids_of, lookalike_warning, no_overlap_error
+from tastebridge.core.data.overlap import count_common, ids_of, lookalike_warning, no_overlap_error, spelling_warnings
 from tastebridge.core.data.pruning import k_core_rows, only_rows
 from tastebridge.core.data.ratings import Ratings, Side, other
 from tastebridge.core.diagnosis.values import missing_code_warnings
@@ -67,7 +67,7 @@ def load_dataset(spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> tup
         if problem := lookalike_warning(source, target, shared):
             log.warning(problem)
     for records in domains.records:
-        for problem in missing_code_warnings(records):
+        for problem in (*missing_code_warnings(records), *spelling_warnings(records)):
             log.warning(f"{records.origin}: {problem}")
     return domains.numbered()
 

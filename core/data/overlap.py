@@ -1,4 +1,6 @@
-"""What to say when a source and the target share less than they should."""
+"""What to say when ids match less often than they should."""
+
+from collections.abc import Iterator
 
 from tastebridge.core.data.ratings import Side, other
 from tastebridge.core.diagnosis.lookalikes import Lookalikes, described
@@ -13,6 +15,13 @@ def ids_of(records: RatingRecords, side: Side) -> IdColumn:
 
 def count_common(first: IdColumn, second: IdColumn) -> int:
     return len(set(first.names).intersection(second.names))
+
+
+def spelling_warnings(records: RatingRecords) -> Iterator[str]:
+    for side in SIDES:
+        names = ids_of(records, side).names
+        if pairs := Lookalikes(names).pairs(names):
+            yield f"{len(pairs):,} of the {side} and others {described(pairs)}. They count as different {side}."
 
 
 def lookalike_warning(source: RatingRecords, target: RatingRecords, shared: Side) -> str | None:

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from tastebridge.core.arrays import Floats
-from tastebridge.core.data.overlap import SIDES, ids_of
+from tastebridge.core.data.overlap import SIDES, ids_of, spelling_warnings
 from tastebridge.core.data.ratings import Ratings
 from tastebridge.core.diagnosis.findings import Finding, warning
-from tastebridge.core.diagnosis.lookalikes import Lookalikes, described
 from tastebridge.core.diagnosis.values import missing_code_warnings
 from tastebridge.core.reading import RatingRecords, Scale
 
@@ -61,10 +60,9 @@ def _moment(seconds: float) -> str:
 
 def domain_warnings(records: RatingRecords) -> Iterator[Finding]:
     yield from map(warning, missing_code_warnings(records))
+    yield from map(warning, spelling_warnings(records))
     for side in SIDES:
         names = ids_of(records, side).names
-        if pairs := Lookalikes(names).pairs(names):
-            yield warning(f"Some {side} {described(pairs)}. They count as different {side}.", len(pairs))
         if _holds_ratings(names, records.values):
             yield warning(
                 f"The {side} are {len(names)} small numbers, while the ratings are many whole numbers: "

@@ -9,6 +9,7 @@ from tastebridge.core.reading.ratings import find_criteria, find_rating_roles, r
 from tastebridge.core.reading.records import RatingRecords
 from tastebridge.core.reading.roles import find_roles, free_columns, plain, require
 from tastebridge.core.reading.settings import RatingsFile
+from tastebridge.core.reading.table import log
 
 
 class HistoryFile(RatingsFile):
@@ -35,4 +36,7 @@ def read_history(file: HistoryFile, items: Container[str], criteria: Sequence[st
             unexplained = free_columns(table, [*roles.values(), *columns.values()])
             rated = len(unexplained) > ("item" not in roles) and not file.implicit
             require(table, roles, ("item", "rating")[: 1 + rated], by_position=True)
+            if ignored := free_columns(table, [*roles.values(), *columns.values()]):
+                note = "%s: read as one person's history; if %s holds users, name it with `columns: {user: ...}`"
+                log.info(note, file.origin, table.label(ignored[0]))
         return records_in(table, file, roles, columns)

@@ -25,7 +25,8 @@ def _remembered(name: str, **options: Any) -> Callable[[F], F]:
 
 
 def _given(name: str) -> Any:
-    return click.get_current_context().meta.get(f"tastebridge.{name}")
+    context = click.get_current_context(silent=True)  # Shell completion lists the commands without one.
+    return context and context.meta.get(f"tastebridge.{name}")
 
 
 def common_options(command: F) -> F:

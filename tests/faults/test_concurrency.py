@@ -1,22 +1,46 @@
 import contextlib
+import http.client
+import json
+import re
 import sqlite3
+import time
 from pathlib import Path
 
 from helpers import cross_domain
 from helpers.children import Child
 
-WRITERS, FITS = 8, 2
+NAMES = [f"live{number}" for number in range(8)]
 
 
-def test_eight_writers_share_a_new_store_with_a_reader(cli):
-    options = [*cross_domain(40, 20).write(), "--method", "bias", "--threads", 1]
+def get(port, path):
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+        connection.request("GET", path)
+        response = connection.getresponse()
+        assert response.status == 200
+        return json.load(response)
+
+
+def test_eight_writers_share_a_new_store_with_a_server(cli):
+    cross_domain(40, 20).write()
+    deployments = {name: {"dataset": "shop", "model": "bias"} for name in NAMES}
+    registry = {"datasets": {"shop": {"target": "target.csv"}}, "deployments": deployments}
+    Path("registry.yaml").write_text(json.dumps(registry))
     with contextlib.ExitStack() as stack:
-        writers = [
-            stack.enter_context(Child(*[["fit", "shared", *options, "--seed", seed]] * FITS)) for seed in range(WRITERS)
-        ]
+        server = stack.enter_context(Child(["serve", "--port", 0]))
+        ready = server.wait_until(lambda: re.search(r"Ready at http://127\.0\.0\.1:(\d+)/", server.output))
+        port, fit = int(ready[1]), ["fit", "contested", "--dataset", "shop", "--method", "bias"]
+        writers = [stack.enter_context(Child(["deploy", name], fit, ["deploy", name])) for name in NAMES]
         while any(writer.process.is_alive() for writer in writers):
-            cli.rows("runs")
-        assert [writer.finish()[0] for writer in writers] == [0] * WRITERS
-    assert [run["status"] for run in cli.rows("runs")] == ["done"] * WRITERS * FITS
-    with contextlib.closing(sqlite3.connect(Path("tastebridge.db"))) as connection:
+            for deployment in get(port, "/deployments"):
+                get(port, f"/deployments/{deployment['name']}/recommendations?user=u30")
+            cli("runs")
+            time.sleep(0.1)
+        assert [writer.finish()[0] for writer in writers] == [0] * 8
+        server.wait_until(lambda: [each["version"] for each in get(port, "/deployments")] == [2] * 8)
+        assert "ERROR" not in server.output
+
+    assert [run["status"] for run in cli.rows("runs")] == ["done"] * 24
+    versions = cli.rows("deploy", "contested", "--list")
+    assert [(row["version"], row["current"]) for row in versions] == [(number, number == 8) for number in range(1, 9)]
+    with contextlib.closing(sqlite3.connect("tastebridge.db")) as connection:
         assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]

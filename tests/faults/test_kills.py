@@ -7,10 +7,14 @@ import time
 from functools import partial
 from pathlib import Path
 
+import click
 import psutil
 import pytest
+from click.testing import CliRunner
 from helpers import cross_domain
 from helpers.children import Child, die_at_write, limit_file_size
+
+from tastebridge.core.terminal.group import RootGroup
 
 COMMANDS = {
     "fit": ["fit", "kept", "--dataset", "shop", "--method", "bias"],
@@ -61,12 +65,6 @@ def test_a_kill_while_the_store_is_created_leaves_it_usable(cli):
     assert len(cli.rows("recommend", "first", "--user", "u30")) == 10
 
 
-def wait_until(condition, child):
-    while not condition():
-        assert child.process.is_alive(), child.finish()
-        time.sleep(0.02)
-
-
 def interrupt(child):
     """Send Ctrl-C, and allow two seconds of processor time: a busy machine stretches the clock's."""
     process = psutil.Process(child.process.pid)
@@ -83,10 +81,10 @@ def interrupt(child):
 def test_ctrl_c_stops_training(shop, method):
     fit = ["fit", "other", "--dataset", "shop", "--method", method, "--set", "validation=0", "--set", "factors=512"]
     with Child([*fit, "--set", "epochs=1"], [*fit, "--set", "epochs=100000"]) as child:
-        wait_until(lambda: shop.statuses()[3:] == ["running"], child)
+        child.wait_until(lambda: shop.statuses()[3:] == ["running"])
         process = psutil.Process(child.process.pid)
         started = process.cpu_times().user
-        wait_until(lambda: process.cpu_times().user > started + 0.2, child)
+        child.wait_until(lambda: process.cpu_times().user > started + 0.2)
         status, output = interrupt(child)
     assert status != 0
     assert "Traceback" not in output
@@ -99,7 +97,25 @@ def test_ctrl_c_stops_a_wait_for_a_locked_store(shop):
         other_program.execute("BEGIN EXCLUSIVE")
         with Child(["runs"]) as child:
             process = psutil.Process(child.process.pid)
-            wait_until(lambda: any(file.path.endswith(".db") for file in process.open_files()), child)
+            child.wait_until(lambda: any(file.path.endswith(".db") for file in process.open_files()))
             os.kill(process.pid, signal.SIGINT)
             child.process.join(30)
             assert child.process.exitcode == 1
+
+
+def test_ctrl_c_in_a_finaliser_is_not_lost():
+    class Interrupted:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    def work():
+        Interrupted()
+        for _ in range(1000):
+            time.sleep(0.02)
+
+    group = RootGroup(commands=[click.Command("work", callback=work)])
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
+    try:
+        assert CliRunner().invoke(group, ["work"]).stderr.strip() == "Aborted!"
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -8,6 +8,7 @@ import resource
 import signal
 import sqlite3
 import tempfile
+import time
 from pathlib import Path
 
 import psutil
@@ -15,6 +16,7 @@ import psutil
 from tastebridge.cli import main
 
 _PRELOADED = "tastebridge.cli charset_normalizer duckdb numba pandas scipy.linalg scipy.sparse sqlite_utils"
+_PATIENCE = 300
 
 
 class Child:
@@ -24,6 +26,7 @@ class Child:
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload(_PRELOADED.split())
         self._log = Path(tempfile.mkdtemp(dir=".")) / "output"
+        self._log.touch()
         self.process = context.Process(target=_work, args=(commands, trouble, self._log))
         self.process.start()
 
@@ -34,11 +37,23 @@ class Child:
         self.process.kill()
         self.process.join()
 
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def wait_until(self, condition):
+        """The first true result of `condition()`, which must come while the child lives."""
+        deadline = time.monotonic() + _PATIENCE
+        while not (result := condition()):
+            assert self.process.is_alive() and time.monotonic() < deadline, self.output
+            time.sleep(0.02)
+        return result
+
     def finish(self):
         """The exit status, negative for a signal, and all that was printed."""
         with self:
-            self.process.join(300)
-        return self.process.exitcode, self._log.read_text()
+            self.process.join(_PATIENCE)
+        return self.process.exitcode, self.output
 
 
 def _work(commands, trouble, log):

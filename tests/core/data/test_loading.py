@@ -57,10 +57,11 @@ def test_no_overlap_names_its_likely_cause(source, message):
 
 
 def test_ids_that_nearly_match_and_a_likely_code_are_warned_of_but_kept(caplog):
-    target = [("Ann", "i", 1), ("bo", "i", 3), ("cy", "i", 5), ("cy", "j", 99)]
+    target = [("Ann", "i", 1), ("bo", "i", 3), ("cy", "i", 5), ("cy", "I", 99)]
     data, labels = loaded(target=target, source=[[("ann", "s", 1), ("bo", "s", 2)]])
     assert (len(labels.users), data.target.values.max()) == (4, 99)
     assert "such as 'ann' and 'Ann'" in caplog.text
+    assert "such as 'I' and 'i'" in caplog.text
     assert "The rating is 99 in 1 of the rows" in caplog.text
 
 

@@ -74,8 +74,8 @@ def test_a_source_of_noise_does_not_agree():
     [("Ann", "ann"), ("7", "007"), ("7", "7.0"), ("1000", "1,000"), ("O'Neil", "O\u2019Neil"), ("a b", "a  b")],
 )
 def test_ids_that_differ_only_in_spelling(first, second):
-    [(count, text)] = warnings([(first, "x", 1), (second, "x", 2), ("70", "x", 3), ("7.5", "x", 3)])
-    assert count == 1
+    [(_, text)] = warnings([(first, "x", 1), (second, "x", 2), ("70", "x", 3), ("7.5", "x", 3)])
+    assert text.startswith("1 of the users")
     assert repr(first) in text
     assert repr(second) in text
     [(_, text)] = warnings([*PLANTED.target, (first, "t0", 1)], [*PLANTED.source, (second, "s0", 1)])
