@@ -40,6 +40,7 @@ def test_a_containers_limit_counts_and_its_idle_cache_is_free(
     assert memory.free_memory() == 50 * MB
 
 
+@pytest.mark.skipif(not hasattr(memory.psutil, "RLIMIT_AS"), reason="this system has no such limits")
 @pytest.mark.parametrize(("name", "usage"), [("RLIMIT_AS", "vms"), ("RLIMIT_DATA", "data")])
 def test_a_resource_limit_counts(name, usage):
     process, resource = memory.psutil.Process(), getattr(memory.psutil, name)

@@ -1,9 +1,13 @@
 import contextlib
 import sqlite3
+import sys
 from pathlib import Path
 
 import pytest
 from helpers import cross_domain
+
+# These tests lean on Linux's resource limits and capabilities.
+collect_ignore_glob = [] if sys.platform == "linux" else ["test_*.py"]
 
 REGISTRY = """
 datasets:
