@@ -24,21 +24,23 @@ def verdict_of(scores: Sequence[Scores]) -> str:
     findings = [found for metric in headline(contenders) if (found := _finding(contenders, baselines, metric))]
     if not findings:
         return f"In {scores[0].run.name}, no model and baseline share a metric, so nothing can be said of what helped."
-    verbs = ("helped", "did not help") if extras else ("beat the baselines", "did not beat the baselines")
-    clauses = [f"{verbs[not helped]} {evidence}" for helped, evidence in findings]
-    joint = " and " if findings[0][0] == findings[-1][0] else " but "
+    done, do = ("helped", "help") if extras else ("beat the baselines", "beat the baselines")
+    verbs = {"ahead": done, "unclear": f"did not clearly {do}", "behind": f"did not {do}"}
+    clauses = [f"{verbs[standing]} {evidence}" for standing, evidence in findings]
+    joint = " and " if (findings[0][0] == "ahead") == (findings[-1][0] == "ahead") else " but "
     return f"In {scores[0].run.name}, {subject} {joint.join(clauses)}."
 
 
-def _finding(contenders: Sequence[Scores], baselines: Sequence[Scores], metric: str) -> tuple[bool, str] | None:
+def _finding(contenders: Sequence[Scores], baselines: Sequence[Scores], metric: str) -> tuple[str, str] | None:
     ours, theirs = best_of(contenders, metric), best_of(baselines, metric)
     if not ours or not theirs or not (found := ours.against(theirs, metric)):
         return None
     # The best of several was picked by these very figures, so its p-value is multiplied by their number.
     tries = sum(metric in each.metrics for each in contenders)
-    is_ahead, is_clear = gain(metric, found.size) > 0, found.p is not None and found.p * tries < LEVEL
-    doubt = ", a gap that may be chance" if is_ahead and not is_clear else ""
-    return is_ahead and is_clear, (
+    is_clear = found.p is not None and found.p * tries < LEVEL
+    standing = "behind" if gain(metric, found.size) <= 0 else "ahead" if is_clear else "unclear"
+    doubt = ", a gap that may be chance" if standing == "unclear" else ""
+    return standing, (
         f"on {metric.upper()} ({ours.run.model} {found.value:.4f} "
         f"against {found.baseline:.4f} for the best baseline, {theirs.run.model}{doubt})"
     )

@@ -53,6 +53,8 @@ class Descent(ABC):
         self.vectors, self.biases = (vectors[0], vectors[1]), (biases[0], biases[1])
         self.units: Floats = np.ones(factors + 1, np.float32)
         """What each column of a vector is multiplied by to leave training."""
+        self.centres = (0.0, 0.0)
+        """What each side's factors start around."""
         self._pull: Callable[[float], None] = lambda rate: None
 
     def hold_near(self, anchor: Anchor, counts: Rows, first_rate: float) -> None:
@@ -61,8 +63,8 @@ class Descent(ABC):
         places = (self.grid.users, self.grid.items)[side].places[anchor.held]
         goal = (anchor.vectors[anchor.held] / self.units).astype(np.float32)
         vectors, biases = self.vectors[side][:, : self.width], self.biases[side]
-        # Added to the random start, since factors that are all zero never move.
-        vectors[places] += goal[:, :-1]
+        # The random part of the start stays, since factors that are all zero never move.
+        vectors[places] += goal[:, :-1] - self.centres[side]
         biases[places] = goal[:, -1]
         is_rated = counts[anchor.held] > 0
         places, goal = places[is_rated], goal[is_rated]

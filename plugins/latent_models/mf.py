@@ -1,5 +1,7 @@
 """Matrix factorisation of ratings by least squares."""
 
+import math
+
 import numpy as np
 from pydantic import Field
 
@@ -16,8 +18,8 @@ class MfConfig(DescentConfig):
     biases: bool = Field(True, description="Learn a mean and user and item biases; the paper's model has none")
     learning_rate: float = Field(0.05, gt=0, description="The first step size, on standardised ratings")
     regularization: float = Field(0.03, ge=0, description="Penalty on a vector's squared length, per rating")
-    prior: float = Field(
-        5.0, ge=0, description="Penalty on a vector's squared length, once: it shrinks short histories"
+    prior: float | None = Field(
+        None, ge=0, description="Penalty on a vector's squared length, once; by default 5, and 0 without biases"
     )
     bias_prior: float = Field(4.0, ge=0, description="Penalty on a squared bias, once")
 
@@ -47,6 +49,12 @@ class MfDescent(Descent):
         grid = Grid(ratings, values, held_out, 1, context)
         super().__init__(ratings, grid, config.factors, 0.05, context)
         self.units = np.array([self.unit**0.5] * self.width + [self.unit], np.float32)
+        if not config.biases:
+            # The factors must carry the mean, and those of a row with few ratings would never get there from zero.
+            level = ratings.moments[0] / self.unit / self.width
+            self.centres = (abs(level) ** 0.5, math.copysign(abs(level) ** 0.5, level))
+            for vectors, centre in zip(self.vectors, self.centres, strict=True):
+                vectors[:, : self.width] += centre
         # A once-only penalty is spread over the row's ratings.
         self.shares = [
             axis.placed(1 / np.maximum(counts, 1))
@@ -55,7 +63,9 @@ class MfDescent(Descent):
 
     def _pass(self, rows: Rows, rate: float) -> float:
         config = self.config
-        steps = np.array([1, config.regularization, config.prior, config.biases, config.bias_prior], np.float32)
+        # It shrinks short histories towards the biases, or without those towards a rating of 0.
+        prior = 5.0 * config.biases if config.prior is None else config.prior
+        steps = np.array([1, config.regularization, prior, config.biases, config.bias_prior], np.float32)
         return _descend(rows, *self.vectors, *self.biases, self.shares[0], self.shares[1], steps * np.float32(rate))
 
     def train_block(self, user_group: int, item_groups: list[int], rate: float, seed: int) -> None:

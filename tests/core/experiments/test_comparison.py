@@ -33,6 +33,11 @@ def test_a_source_of_noise_does_not_help(shared):
     assert "the source did not help on RMSE" in verdict(project.store, run_experiment(project, "test"))
 
 
+def test_a_lead_within_chance_is_not_called_help():
+    project = write_registry({"paper": EMCDR}, evaluator=COLD_RMSE | {"fractions": 0.001, "repeats": 1})
+    assert "the source did not clearly help on RMSE" in verdict(project.store, run_experiment(project, "test"))
+
+
 def test_cold_items_must_differ_across_repeats_too():
     project = write_registry({"paper": EMCDR}, planted=cross_domain(cold=0, shared="items"))
     runs = run_experiment(project, "test")

@@ -83,6 +83,13 @@ def test_a_firmer_pull_keeps_the_target_nearer_its_prior():
     assert distances[0] > distances[1] > distances[2] == pytest.approx(0, abs=1e-6)
 
 
+@pytest.mark.parametrize("method", ["emcdr", "cmf", "cst", "lfm"])
+def test_the_papers_model_without_biases_beats_the_mean_on_sparse_data(method):
+    planted = cross_domain(width=300)
+    model = core.fit(**planted.spec(), method=method, latent_model={"biases": False})
+    assert error(model, planted.hidden) < error(core.fit(**planted.spec(), method="ave"), planted.hidden)
+
+
 def test_lfm_recovers_planted_transfer_matrices():
     generator = np.random.default_rng(0)
     hidden = generator.normal(size=(3000, 1))
