@@ -131,10 +131,17 @@ class AggregatorExercise(Exercise):
         return {"blanks and users without ratings": (target.with_values(target.values), criteria)}
 
     def findings(self, component: Aggregator, inputs: Inputs, context: Context) -> Findings:
-        weights = component.weights
-        yield Answer("weights", weights, (inputs[0].user_count, inputs[1].shape[1]))
-        yield Rule((weights >= 0).all(), "some weights are negative")
-        yield Rule(_close(weights.sum(axis=1), 1), "some users' weights do not sum to one")
+        overall, criteria = inputs
+        newcomers = first_rows(overall, _NEWCOMERS, COLD - 1)  # The cold users before them have no rows.
+        folded = component.fold_in(newcomers, criteria[: len(newcomers)], context)
+        for name, weights, count in (
+            ("weights", component.weights, overall.user_count),
+            ("fold_in", folded, _NEWCOMERS),
+        ):
+            yield Answer(name, weights, (count, criteria.shape[1]))
+            yield Rule((weights >= 0).all(), f"{name} has negative entries")
+            yield Rule(_close(weights.sum(axis=1), 1), f"some rows of {name} do not sum to one")
+        yield Answer("population", component.population(), (3, criteria.shape[1]))
 
 
 class _Baseline(FactorMethod):

@@ -61,6 +61,11 @@ class Project:
         self._threads = threads or all_cores()
         self._progress = progress
 
+    def reopened(self) -> "Project":
+        """The same store, with the registry and its plugin files read afresh."""
+        registry = None if self.is_demo else self._path
+        return Project(registry, self.store.database.path, threads=self._threads, progress=self._progress)
+
     @cached_property
     def _document(self) -> Document:
         return Document.read(DEMO_REGISTRY if self.is_demo else self._path)

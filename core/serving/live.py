@@ -10,7 +10,7 @@ import timeit
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tastebridge.core.engine.project import Project, unpack_model
+from tastebridge.core.engine.project import Project
 from tastebridge.core.errors import TastebridgeError, describe
 from tastebridge.core.model import Model
 from tastebridge.core.serving import replies
@@ -107,7 +107,8 @@ class LiveModels:
 
     def _load(self, version: Version) -> Live:
         try:
-            model = unpack_model(self._project.store.models.read(version.reference)[1], self._project.catalog)
+            # A plugin file may have been edited for this version.
+            model = self._project.reopened().load(version.reference)
             live = Live(version, model, _warm_up(model) < QUICK_SECONDS)
         except Exception as error:
             raise TastebridgeError(f"cannot serve {version.reference}: {describe(error)}") from error
@@ -128,4 +129,5 @@ def _warm_up(model: Model) -> float:
         with contextlib.suppress(TastebridgeError):
             replies.lists(model, ListRequest(history=[RatedItem(item=ids.names[0], domain=domain)], explain=True))
     lists = [functools.partial(replies.lists, model, ListQuery(user=user)) for user in users]
-    return statistics.median(timeit.timeit(one_list, number=1) for one_list in lists)
+    # CPU time, since this thread may be waiting its turn beside a busy server.
+    return statistics.median(timeit.timeit(one_list, timer=time.thread_time, number=1) for one_list in lists)

@@ -97,7 +97,7 @@ const find = latest(
 function listRow(answer) {
   const criteria = deployment().criteria.filter((name) => answer[`${name}_rating`] != null);
   const reasons = [
-    answer.because && `Because of ${answer.because}`,
+    answer.because && `Because of how they rated ${answer.because}`,
     criteria.map((name) => `${name} ${answer[`${name}_rating`].toFixed(1)}`).join(" · "),
   ];
   const figure = answer.rating === null ? "" : `★ ${answer.rating.toFixed(1)}`;

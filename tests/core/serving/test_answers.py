@@ -1,0 +1,142 @@
+import asyncio
+import json
+import re
+from pathlib import Path
+
+import httpx
+import jsonschema
+import pytest
+from helpers import CRITERIA, write_csv
+
+from tastebridge.core import Model, Project
+
+LISTS = "/deployments/music/recommendations"
+
+
+def bare(rows):
+    return [{key: cell for key, cell in row.items() if key not in ("user", "rank")} for row in rows]
+
+
+@pytest.mark.parametrize("name", ["music", "hotels"])
+@pytest.mark.parametrize("user", ["u0", "u50", "a stranger/é&n=1"])
+@pytest.mark.parametrize("explain", [False, True])
+def test_python_the_command_line_and_http_give_one_list(client, project, cli, name, user, explain):
+    expected = list(project.load(name).recommend(user, 7, explain=explain))
+    assert len(expected) == 7
+    assert cli.rows("recommend", name, "--user", user, "-n", 7, *["--explain"] * explain) == expected
+    path, asked = f"/deployments/{name}/recommendations", {"user": user, "n": 7, "explain": explain}
+    answer = {"deployment": name, "version": 1, "user": user, "items": bare(expected)}
+    assert client.get(path, params=asked).json() == client.post(path, json=asked).json() == answer
+
+
+def test_a_history_gives_the_same_list_everywhere(client, project, cli):
+    history = [{"item": "s1", "rating": 5}, {"item": "s2", "rating": 1}, {"item": "gone", "rating": 2}]
+    write_csv("history.csv", [row.values() for row in history], ("item", "rating"))
+    items = client.post(LISTS, json={"history": history, "n": 99, "explain": True}).json()["items"]
+    assert items == bare(cli.rows("recommend", "music", "--history", "history.csv", "-n", 99, "--explain"))
+    assert {row["basis"] for row in items} == {"cold"} and len(items) == 39
+
+
+def test_predictions_and_weights_are_the_same_everywhere(client, project, cli):
+    pairs = [("u1", "h3"), ("nobody", "h3"), ("u1", "nothing"), ("u1", "h3")]
+    write_csv("pairs.csv", pairs)
+    asked = {"pairs": [{"user": user, "item": item} for user, item in pairs], "explain": True}
+    predictions = client.post("/deployments/hotels/predictions", json=asked).json()["predictions"]
+    assert predictions == cli.rows("predict", "hotels", "pairs.csv", "--explain")
+    (row,) = cli.rows("weights", "hotels", "--user", "u1")
+    weights = client.get("/deployments/hotels/weights?user=u1").json()["weights"]
+    assert weights == {criterion: row[criterion] for criterion in CRITERIA}
+    everyone = client.get("/deployments/hotels/weights").json()["weights"]
+    assert list(everyone.values()) == project.load("hotels").population_weights()["weight"]
+
+
+def test_a_batch_has_a_list_for_each_user_in_order_even_an_empty_one(client, project):
+    rated = next(row["item"] for row in project.load("music").recommend("u0", 40) if not_offered(client, row["item"]))
+    lists = client.post(LISTS, json={"users": ["u0", "u50", 7, "u0"], "allow": [rated]}).json()["lists"]
+    assert [(each["user"], len(each["items"])) for each in lists] == [("u0", 1), ("u50", 0), ("7", 1), ("u0", 1)]
+    assert client.post(LISTS, json={"users": []}).json()["lists"] == []
+
+
+def not_offered(client, item):
+    return not client.get(LISTS, params={"user": "u50", "allow": item}).json()["items"]
+
+
+def test_a_requests_filters_only_narrow_the_deployments(client):
+    items = client.get(LISTS, params={"user": "u0", "allow": ["t0", "t1", "t2"], "deny": "t2"}).json()["items"]
+    assert [row["item"] for row in items] == ["t1"]
+    assert client.post(LISTS, json={"user": "u0", "allow": []}).json()["items"] == []
+
+
+def test_lists_asked_for_together_share_a_call_and_equal_those_asked_for_alone(client_of, project, monkeypatch):
+    monkeypatch.setattr("tastebridge.core.serving.live.QUICK_SECONDS", float("inf"))
+    client = client_of(project, "music")
+    queries = [{"user": f"u{row % 130}", "n": 3 + row % 2} for row in range(0, 300, 7)] * 2
+    queries += [{"user": "u0", "n": 3, "deny": client.get(LISTS, params=queries[0]).json()["items"][0]["item"]}]
+    alone = [client.get(LISTS, params=query).json() for query in queries]
+
+    async def together():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(client.app), base_url=client.base_url) as each:
+            return await asyncio.gather(*(each.get(LISTS, params=query) for query in queries))
+
+    calls, recommend = [], Model.recommend
+    monkeypatch.setattr(Model, "recommend", lambda *given, **named: calls.append(1) or recommend(*given, **named))
+    assert [response.json() for response in asyncio.run(together())] == alone
+    assert len(calls) == 3
+
+
+def test_deployments_users_and_items_can_be_looked_up(client):
+    hotels, music = client.get("/deployments").json()
+    assert hotels["criteria"] == list(CRITERIA) and client.get("/deployments/music").json() == music
+    assert music["domains"][1] == {"name": "source", "items": 40, "scale": [1, 5]}
+
+    def found(query):
+        return [match["id"] for match in client.get(f"/deployments/music/{query}").json()["matches"]]
+
+    assert found("users?search=U11&n=2") == ["u11", "u110"]
+    assert found("items?search=album+39") == ["t39"]
+    assert found("items?search=s39&domain=source") == ["s39"]
+
+
+def test_openapi_describes_what_is_sent_and_received(client):
+    document = client.get("/openapi.json").json()
+
+    def check(instance, content):
+        jsonschema.validate(instance, content["application/json"]["schema"] | {"components": document["components"]})
+
+    bodies = {
+        "recommendations": {"users": ["u1"], "explain": True},
+        "predictions": {"pairs": [{"user": "u1", "item": "x"}]},
+    }
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items() if path != "/metrics" else ():
+            needed = {each["name"]: "u1" for each in operation.get("parameters", ()) if each["required"]}
+            body = bodies[path.rpartition("/")[2]] if method == "post" else None
+            needed.pop("name", None)
+            response = client.request(method, path.format(name="hotels"), params=needed, json=body)
+            assert response.status_code == 200
+            check(response.json(), operation["responses"]["200"]["content"])
+            if body:
+                check(body, operation["requestBody"]["content"])
+
+
+def test_the_page_on_http_lists_every_route_and_its_examples_work(client_of, client, cli):
+    page = (Path(__file__).parents[3] / "docs" / "http.md").read_text()
+    paths = client.get("/openapi.json").json()["paths"]
+    routes = {(method.upper(), path) for path, methods in paths.items() for method in methods}
+    assert set(re.findall(r"`(GET|POST) (\S+)`", page)) == routes | {("GET", "/openapi.json")}
+    cli("fit", "music", "--source", "demo:books", "--target", "demo:music", "--method", "emcdr")
+    demo = client_of(Project(), "music")
+    for body in page.partition("```json\n")[2].partition("\n```")[0].splitlines():
+        route = "predictions" if "pairs" in json.loads(body) else "recommendations"
+        response = demo.post(f"/deployments/music/{route}", content=body)
+        assert response.status_code == 200 and '"cold"' in response.text
+
+
+def test_metrics_count_requests_and_take_no_labels_from_them(client_of, project):
+    client = client_of(project, "music")
+    for path in (f"{LISTS}?user=u1", f"{LISTS}?user=u2", LISTS, "/deployments/secret/users", "/secret"):
+        client.get(path)
+    text = client.get("/metrics").text
+    assert 'tastebridge_request_seconds_count{deployment="music",route="recommend_to_user",status="200"} 2.0' in text
+    assert 'tastebridge_request_seconds_count{deployment="music",route="recommend_to_user",status="422"} 1.0' in text
+    assert 'tastebridge_version{deployment="music"} 1.0' in text and "secret" not in text

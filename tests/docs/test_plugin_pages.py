@@ -1,0 +1,67 @@
+"""The pages on plugins, hooks and deployments are run, or compared with the code."""
+
+import inspect
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tastebridge.core import Component, hooks
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.DOTALL | re.MULTILINE)
+
+
+def run_commands(cli, page):
+    lines = [line.removeprefix("$ tastebridge ") for block in blocks(page, "console") for line in block.splitlines()]
+    return {line: cli(*shlex.split(line.partition(" > ")[0])).stdout for line in lines}
+
+
+def test_the_tutorial_works_as_written(cli):
+    Path("kernel_mapper.py").write_text(blocks("plugins.md", "python")[0])
+    Path("registry.yaml").write_text(blocks("plugins.md", "yaml")[0])
+    printed = run_commands(cli, "plugins.md")
+    assert "passed" in printed["plugins check kernel"]
+    assert printed['recommend music --user "Ada Abe" --explain'].count(" cold ") == 10
+    assert blocks("plugins.md", "toml")[0] in Path("tastebridge-nearest/pyproject.toml").read_text()
+    runs = {run["model"]: run["id"] for run in cli.rows("runs")}
+    errors = {
+        model: next(row["mean"] for row in cli.rows("runs", "show", runs[model])["metrics"] if row["metric"] == "rmse")
+        for model in ("kernel", "bias")
+    }
+    assert errors["kernel"] < errors["bias"] - 0.05
+
+
+def test_the_page_on_deployments_works_as_written(cli):
+    Path("registry.yaml").write_text(blocks("deployments.md", "yaml")[0])
+    run_commands(cli, "deployments.md")
+    assert [row["current"] for row in cli.rows("deploy", "--list")] == [False, True]
+    assert len(cli.rows("recommend", "music", "--user", "Ada Abe", "--store", "production.db")) == 10
+
+
+def sections():
+    return dict(part.split("\n", 1) for part in (DOCS / "hooks.md").read_text().split("\n## ")[1:])
+
+
+def test_every_hook_has_a_section():
+    specified = {name for name, thing in vars(hooks).items() if hasattr(thing, "tastebridge_spec")}
+    assert {title.strip("`") for title in sections()} - {"Every component"} == specified
+
+
+@pytest.mark.parametrize(("title", "base"), [("Every component", Component), *hooks.STAGE_OF_HOOK.items()])
+def test_every_member_of_a_stage_is_described_with_its_signature(title, base):
+    text = sections()[title if base is Component else f"`{title}`"]
+    members = {name for name in [*vars(base), *inspect.get_annotations(base)] if not name.startswith("_")}
+    for name in members - (set() if base is Component else {"stage"}):
+        spelt, member = name, inspect.getattr_static(base, name, None)
+        if inspect.isfunction(member) or isinstance(member, classmethod):
+            parameters = [p for p in inspect.signature(getattr(base, name)).parameters.values() if p.name != "self"]
+            spelt += f"({', '.join('**' * (p.kind == p.VAR_KEYWORD) + p.name for p in parameters)})"
+        required = name in getattr(base, "__abstractmethods__", ())
+        assert (f"**`{spelt}`**" if required else f"`{spelt}`") in text
+    if base is not Component:
+        assert set(re.findall(r"^\| \**`(\w+)", text, re.MULTILINE)) <= members
