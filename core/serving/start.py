@@ -32,13 +32,14 @@ def serve(
         )
     if token and not (token.isascii() and token.isprintable()):
         raise TastebridgeError(f"{TOKEN_VARIABLE} must be printable ASCII, as it travels in a header")
-    uvicorn, _, _ = (import_extra(module, "serve") for module in ("uvicorn", "fastapi", "prometheus_client"))
+    uvicorn, *_ = (import_extra(name, "serve") for name in ("uvicorn", "httptools", "fastapi", "prometheus_client"))
     from tastebridge.core.serving.app import create_app
     from tastebridge.core.serving.live import LiveModels, log
+    from tastebridge.core.serving.protocol import BoundedProtocol
 
     models = LiveModels(project, names)
     app = create_app(models, token, project.context().threads)
-    server = uvicorn.Server(uvicorn.Config(app, access_log=access_log, ws="none", timeout_graceful_shutdown=30))
+    config = uvicorn.Config(app, http=BoundedProtocol, ws="none", access_log=access_log, timeout_graceful_shutdown=30)
     notes = logging.getLogger("tastebridge")
     level = notes.level
     notes.setLevel(logging.WARNING)  # Each unknown id would be a line.
@@ -48,7 +49,7 @@ def serve(
             listener.listen()
             shown = f"[{host}]" if ":" in host else host
             log.info(f"Ready at http://{shown}:{listener.getsockname()[1]}/ (Ctrl-C stops it)")
-            server.run([listener])
+            uvicorn.Server(config).run([listener])
     finally:
         notes.setLevel(level)
 

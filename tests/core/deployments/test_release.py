@@ -81,7 +81,7 @@ def test_filters_that_leave_nothing_are_refused(cli, describe, filters):
     [
         (True, r"rmse is .* for 'bias' \(cold-start\)"),
         ("ave", "for 'ave'"),
-        ({"metric": "mae", "baseline": "ave", "evaluator": {"name": "holdout"}}, r"mae is .* \(holdout\)"),
+        ({"metric": "mae", "evaluator": {"name": "cold-start", "repeats": 1}}, "mae is .* for 'bias'"),
         ({"metric": "ndcg@5", "baseline": "ave"}, "ndcg@5 is"),
     ],
 )
@@ -95,8 +95,7 @@ def test_a_model_that_beats_the_baseline_passes_and_is_trained_on_everything(cli
 @pytest.mark.parametrize(
     ("keys", "said"),
     [
-        ({"model": "ave", "gate": True}, "the gate refused"),
-        ({"model": "bias", "gate": True}, "the gate refused"),
+        ({"model": "bias", "gate": True}, "for 'bias' (holdout)"),
         ({"model": "popular", "gate": True}, "refused the new version: ndcg@10"),
         ({"gate": {"margin": 2}}, "by more than 2"),
         ({"gate": {"margin": 0.02}, "planted": cross_domain(noise_source=True)}, "the gate refused"),

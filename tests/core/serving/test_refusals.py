@@ -94,6 +94,15 @@ def test_a_body_that_is_too_large_or_too_slow_is_cut_off(client, monkeypatch):
     assert asyncio.run(status(stalled())) == 408
 
 
+def test_headers_are_limited_but_a_connection_is_not(project, serving):
+    with serving("music") as address, httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+        for _ in range(3):
+            body = b'{"user": "u1"}'.ljust(500_000)
+            assert client.post(LISTS, content=body, headers={"Padding": "x" * 63_000}).status_code == 200
+        response = client.get("/health", headers={"Padding": "x" * 64_000})
+        assert response.status_code == 400 and "64,000 bytes" in response.text
+
+
 def test_a_long_request_holds_up_no_other_and_the_queue_is_bounded(client, monkeypatch):
     started, finish, predict = threading.Event(), threading.Event(), Model.predict_ids
 
