@@ -72,6 +72,7 @@ def _write_parquet(tables: Iterable[Table], path: Path) -> None:
     settings = {"threads": "1", "autoinstall_known_extensions": "false", "temp_directory": str(path.with_name("spill"))}
     try:
         with duckdb.connect(config=dict(settings)) as database:
+            database.execute("SET enable_progress_bar = false")
             rows = database.read_json(
                 glob.escape(str(spool)), columns=types, format="newline_delimited", hive_partitioning=False
             )

@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from tastebridge.core import Component, hooks
@@ -39,6 +40,7 @@ def test_the_tutorial_works_as_written(cli):
 def test_the_page_on_deployments_works_as_written(cli):
     Path("registry.yaml").write_text(blocks("deployments.md", "yaml")[0])
     run_commands(cli, "deployments.md")
+    assert len(duckdb.read_parquet("lists.parquet")) == 600 * 10
     assert [row["current"] for row in cli.rows("deploy", "--list")] == [False, True]
     assert len(cli.rows("recommend", "music", "--user", "Ada Abe", "--store", "production.db")) == 10
 
