@@ -41,6 +41,6 @@ def _finding(contenders: Sequence[Scores], baselines: Sequence[Scores], metric: 
     standing = "behind" if gain(metric, found.size) <= 0 else "ahead" if is_clear else "unclear"
     doubt = ", a gap that may be chance" if standing == "unclear" else ""
     return standing, (
-        f"on {metric.upper()} ({ours.run.model} {found.value:.4f} "
+        f"on {metric.upper()} ({found.value:.4f} for {ours.run.model} "
         f"against {found.baseline:.4f} for the best baseline, {theirs.run.model}{doubt})"
     )

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,15 +53,17 @@ class Chart:
         """The image as a `data:` address."""
         figures, style = import_extra("matplotlib.figure", "report"), import_extra("matplotlib.style", "report")
         image, lines = io.BytesIO(), self.lines[:MOST_LINES]
+        labels = [_short(line.label) for line in lines]
+        columns = min(max(70 // (max(map(len, labels)) + 4), 1), 3)
         with style.context(["default", _STYLE]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # The browser draws the text, with its own fonts.
-            figure = figures.Figure(figsize=(5.4, 3.1 + 0.09 * len(lines)), layout="constrained")
+            figure = figures.Figure(figsize=(5.4, 3 + 0.17 * math.ceil(len(lines) / columns)), layout="constrained")
             axes = figure.add_subplot(xlabel=_short(self.x_label), ylabel=_short(self.y_label))
             handles = [_draw(axes, line, number) for number, line in enumerate(lines)]
             if len(ticks := list(dict.fromkeys(x for line in lines for x in _across(line)))) <= 10:
                 axes.set_xticks(ticks)
-            labels = [_short(line.label) for line in lines]
-            columns = 3 if max(map(len, labels)) <= 18 else 2 if max(map(len, labels)) <= 34 else 1
+            elif isinstance(ticks[0], int):
+                axes.locator_params("x", integer=True)
             figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False, fontsize=8)
             figure.savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
         return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()

@@ -20,7 +20,7 @@ def charts_of(scores: Sequence[Scores]) -> Iterator[Chart]:
         measured = [each for each in models if metric in each.metrics]
         baseline = best_of([each for each in scores if not any(each is model for model in models)], metric)
         yield from _by_condition(measured, baseline, metric)
-        yield from _by_sweep(measured, baseline, metric)
+        yield from _by_sweep(measured, metric)
     yield from _curves(models)
     yield from _weights(models)
 
@@ -45,19 +45,16 @@ def _by_condition(models: Sequence[Scores], baseline: Scores | None, metric: str
         yield Chart(title, setting, metric.upper(), [*lines, *([line(baseline)] if baseline else [])])
 
 
-def _by_sweep(models: Sequence[Scores], baseline: Scores | None, metric: str) -> Iterator[Chart]:
+def _by_sweep(models: Sequence[Scores], metric: str) -> Iterator[Chart]:
+    """Means alone: a baseline, or the spread between splits, would dwarf the differences between values."""
     for setting in dict.fromkeys(name for each in models for name in each.role["sweep"]):
         swept = [each for each in models if setting in each.role["sweep"]]
         places = _positions([str(each.role["sweep"][setting]) for each in swept])
         series: dict[str, dict[Any, list[float]]] = defaultdict(dict)
         for each, place in zip(swept, places, strict=True):
             others = {name: value for name, value in each.role["sweep"].items() if name != setting}
-            # Means alone: the spread between splits is the same for every value, and would hide their differences.
             series[f"{each.role['model']} {spelt(others)}".strip()][place] = [statistics.fmean(each.values(metric))]
         lines = [_line(label, points) for label, points in series.items()]
-        if baseline:
-            level = [statistics.fmean(baseline.values(metric))]
-            lines.append(_line(baseline.run.model, dict.fromkeys(places, level), is_baseline=True))
         if len(set(places)) > 1:
             yield Chart(f"{metric.upper()} by {setting}", setting, metric.upper(), lines)
 

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -13,8 +14,8 @@ PROBE = {"probe": {"method": "probe"}}
 def test_the_source_helps_and_compare_shows_by_how_much(cli):
     write_registry({"paper": EMCDR}, evaluator={"name": "cold-start", "repeats": 2})
     sentence = cli("run").stdout.splitlines()[-1]
-    assert sentence.startswith("In test, the source helped on RMSE (paper 0.")
-    assert "for the best baseline, bias)" in sentence
+    assert sentence.startswith("In test, the source helped on RMSE (0.")
+    assert re.search(r"for paper against 0\.\d+ for the best baseline, bias\)", sentence)
     rows = {row["metric"]: row for row in cli.rows("compare")}
     assert list(rows) == ["rmse", "ndcg@10", "popularity", "coverage"]
     rmse, means = rows["rmse"], {row["model"]: row["rmse"] for row in cli.rows("run")}
