@@ -10,6 +10,7 @@ from tastebridge.core.data.ratings import Side
 from tastebridge.core.kernels import lanes
 from tastebridge.core.kernels.compiler import kernel
 from tastebridge.core.packing import storable
+from tastebridge.core.shelves import shelves_of
 
 
 @storable
@@ -64,9 +65,7 @@ class Factors:
         return scores + self.user_offsets(users)
 
     def score_all(self, users: Rows) -> Floats:
-        vectors = self.users[users]
-        vectors[:, -1] = 1
-        scores: Floats = vectors @ self.items.T
+        scores = shelves_of(self.items, self.users).score(self.users[users])
         scores += self.user_offsets(users)[:, None]
         return scores
 

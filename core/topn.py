@@ -12,10 +12,9 @@ from tastebridge.core.factors import Factors
 from tastebridge.core.kernels import lanes
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.layout import LANES, padded
+from tastebridge.core.shelves import GROUP, SHELF, score_panel, shelves_of
 
 EMPTY = -1
-_GROUP = 6  # Users scored at once: 6 x 16 sums fill twelve of AVX2's sixteen registers.
-_SHELF = 8  # Panels scored for every user of a block before the next ones, while they are in the nearest cache.
 
 
 class TopLists:
@@ -37,10 +36,7 @@ class TopLists:
         _select_from_scores(for_kernel(scores, np.float32), *self._block(span))
 
     def fill_from_factors(self, factors: Factors, context: Context) -> None:
-        # Kept by the item matrix, which the factors of folded-in users share with their model's.
-        if (shelves := _SHELVES.get(key := id(factors.items))) is None:
-            shelves = _SHELVES[key] = _Shelves.of(factors)
-            weakref.finalize(factors.items, _SHELVES.pop, key, None)
+        shelves = shelves_of(factors.items, factors.users)
 
         def fill(span: slice) -> None:
             users = self.users[span]
@@ -49,35 +45,7 @@ class TopLists:
             )
             self.scores[span] += factors.user_offsets(users)[:, None]
 
-        context.map(fill, spans(len(self.users), 20 * _GROUP))
-
-
-@dataclass(frozen=True)
-class _Shelves:
-    """Item vectors in panels of 16, likely winners first, so that most users can skip most shelves."""
-
-    panels: Floats
-    """Panel x (factors, then bias) x lane."""
-    items: Rows
-    limits: Floats
-    """Each shelf's longest vector and highest bias."""
-
-    @classmethod
-    def of(cls, factors: Factors) -> "_Shelves":
-        count, width = factors.items.shape
-        lengths, biases = np.linalg.norm(factors.items[:, :-1], axis=1), factors.items[:, -1]
-        typical_user = np.linalg.norm(factors.users[:1000, :-1], axis=1).mean()
-        order = np.argsort(-(lengths * typical_user + biases), kind="stable").astype(np.int32)
-        vectors = np.zeros((-(-count // LANES) * LANES, width), np.float32)
-        vectors[:count] = factors.items[order]
-        vectors[count:, -1] = np.nan
-        panels = padded(vectors.reshape(-1, LANES, width).transpose(0, 2, 1).reshape(-1, width * LANES))
-        edges = np.arange(0, count, _SHELF * LANES)
-        limits = np.column_stack([np.maximum.reduceat(column[order], edges) for column in (lengths, biases)])
-        return cls(panels, order, limits)
-
-
-_SHELVES: dict[int, _Shelves] = {}
+        context.map(fill, spans(len(self.users), 20 * GROUP))
 
 
 @inline_kernel
@@ -141,29 +109,6 @@ def _select_from_scores(
     _sort_best_first(scores, items)
 
 
-@inline_kernel
-def _score_panel(users: Floats, group: Rows, start: int, panels: Floats, panel: int, sums: Floats) -> None:
-    width = users.shape[1]
-    base = panel * width * LANES
-    a, b, c = group[start] * width, group[start + 1] * width, group[start + 2] * width
-    d, e, f = group[start + 3] * width, group[start + 4] * width, group[start + 5] * width
-    sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = lanes.load(panels, base + (width - 1) * LANES)
-    for factor in range(width - 1):
-        column = lanes.load(panels, base + factor * LANES)
-        sum_a = lanes.multiply_add(lanes.splat_from(users, a + factor), column, sum_a)
-        sum_b = lanes.multiply_add(lanes.splat_from(users, b + factor), column, sum_b)
-        sum_c = lanes.multiply_add(lanes.splat_from(users, c + factor), column, sum_c)
-        sum_d = lanes.multiply_add(lanes.splat_from(users, d + factor), column, sum_d)
-        sum_e = lanes.multiply_add(lanes.splat_from(users, e + factor), column, sum_e)
-        sum_f = lanes.multiply_add(lanes.splat_from(users, f + factor), column, sum_f)
-    lanes.store(sums, 0, sum_a)
-    lanes.store(sums, LANES, sum_b)
-    lanes.store(sums, 2 * LANES, sum_c)
-    lanes.store(sums, 3 * LANES, sum_d)
-    lanes.store(sums, 4 * LANES, sum_e)
-    lanes.store(sums, 5 * LANES, sum_f)
-
-
 @kernel
 def _select_from_factors(
     users: Floats,
@@ -182,8 +127,8 @@ def _select_from_factors(
         for factor in range(users.shape[1] - 1):
             lengths[user] += np.float64(users[user, factor]) ** 2
         lengths[user] = np.sqrt(lengths[user])
-    hopeful = np.zeros(len(users) + _GROUP, np.int64)
-    sums = np.zeros((_GROUP, LANES), np.float32)
+    hopeful = np.zeros(len(users) + GROUP, np.int64)
+    sums = np.zeros((GROUP, LANES), np.float32)
     for shelf in range(len(limits)):
         count = 0
         for user in range(len(users)):
@@ -191,10 +136,10 @@ def _select_from_factors(
             reach, bias = lengths[user] * limits[shelf, 0], limits[shelf, 1]
             hopeful[count] = user
             count += reach + bias + 1e-3 * (reach + abs(bias)) >= scores[user, 0]
-        for start in range(0, count, _GROUP):
-            for panel in range(shelf * _SHELF, min((shelf + 1) * _SHELF, len(panels))):
-                _score_panel(users, hopeful, start, panels, panel, sums)
-                for member in range(min(_GROUP, count - start)):
+        for start in range(0, count, GROUP):
+            for panel in range(shelf * SHELF, min((shelf + 1) * SHELF, len(panels))):
+                score_panel(users, hopeful, start, panels, panel, sums)
+                for member in range(min(GROUP, count - start)):
                     user = hopeful[start + member]
                     if lanes.any_at_least(lanes.load(sums, member * LANES), lanes.splat(scores[user, 0])):
                         for lane in range(LANES):

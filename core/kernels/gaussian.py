@@ -13,7 +13,7 @@ from tastebridge.core.kernels.layout import LANES, padded
 
 _CHUNK = 64  # Ratings gathered at a time, few enough to stay in the nearest cache.
 _TILE = 4
-_WORK_PER_JOB, _RATINGS_PER_SOLVE = 1 << 17, 48
+_WORK_PER_JOB, _RATINGS_PER_SOLVE = 1 << 16, 48
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ def row_posteriors(
     prior_precision: Floats,
     context: Context,
     *,
+    rows: Rows | None = None,
     row_weights: Floats | float = 1,
     column_weights: Floats | float = 1,
     draws: Floats | None = None,
@@ -39,8 +40,10 @@ def row_posteriors(
     """The vector of each user of `ratings`, given the items' vectors. In both, the last column is the bias.
 
     A rating's noise has the precision `row_weights[user] * column_weights[item]`. `draws` are standard normal.
+    With `rows`, only those users are solved, and whatever is given per user is given for them alone.
     """
-    count, size = ratings.user_count, partners.shape[1]
+    firsts, ends = (edge if rows is None else edge[rows] for edge in (ratings.starts[:-1], ratings.starts[1:]))
+    count, size = len(firsts), partners.shape[1]
     # With the rating as one more column, one Gram matrix holds both sides of the equations and the error.
     table = padded(partners, size + 1)
     table[:, size], table[:, size - 1] = -partners[:, -1], 1
@@ -51,11 +54,11 @@ def row_posteriors(
     noise = np.zeros((0, size), np.float32) if draws is None else draws
     found = np.empty((2, count, size), np.float32)
     squares = np.empty(count, np.float32)
-    rows = ratings.starts, ratings.items, ratings.rated
-    work = (ratings.starts + np.arange(count + 1) * _RATINGS_PER_SOLVE) // _WORK_PER_JOB
-    edges = [0, *(np.flatnonzero(np.diff(work[:-1])) + 1).tolist(), count]
+    data = firsts, ends, ratings.items, ratings.rated
+    work = np.cumsum(ends - firsts + _RATINGS_PER_SOLVE) // _WORK_PER_JOB
+    edges = [0, *(np.flatnonzero(np.diff(work)) + 1).tolist(), count]
     context.map(
-        lambda job: _solve(edges[job], edges[job + 1], *rows, table, weights, precision, shifts, noise, found, squares),
+        lambda job: _solve(edges[job], edges[job + 1], *data, table, weights, precision, shifts, noise, found, squares),
         range(len(edges) - 1),
     )
     return Posteriors(found[0], found[1], squares)
@@ -95,7 +98,8 @@ def _dot_from(matrix: Floats, row: int, vector: Floats, at: int) -> float:
 def _solve(
     first: int,
     last: int,
-    starts: Rows,
+    firsts: Rows,
+    ends: Rows,
     columns: Rows,
     values: Floats,
     table: Floats,
@@ -112,8 +116,8 @@ def _solve(
     for row in range(first, last):
         for at in range(0, width * width, LANES):
             lanes.store(gram, at, lanes.splat(0))
-        for start in range(starts[row], starts[row + 1], _CHUNK):
-            count = min(_CHUNK, starts[row + 1] - start)
+        for start in range(firsts[row], ends[row], _CHUNK):
+            count = min(_CHUNK, ends[row] - start)
             for entry in range(count):
                 column = np.uint32(columns[np.uint64(start + entry)])
                 for lane in range(0, width, LANES):

@@ -19,7 +19,7 @@ from tastebridge.core import (
     TastebridgeError,
     choose,
 )
-from tastebridge.plugins.methods.criteria import Weighing, check_criteria
+from tastebridge.plugins.methods.parts.criteria import Weighing, check_criteria
 from tastebridge.plugins.methods.user_cf import UserCf
 
 

@@ -19,7 +19,7 @@ from tastebridge.core import (
     stable_order,
     starts_of,
 )
-from tastebridge.plugins.methods.neighbours import neighbour_means
+from tastebridge.plugins.methods.parts.neighbours import neighbour_means
 
 _JOBS = 64
 

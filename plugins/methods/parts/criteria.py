@@ -31,7 +31,7 @@ class Weighing(Method):
         for name, column in target.criteria.items():
             seen = np.array([np.nanmin(column), np.nanmax(column)])
             alike = np.abs(seen - self.scale).max() <= np.ptp(self.scale) / 3 or not np.ptp(seen)
-            scales.append(target.criterion_scales.get(name, self.scale if alike or target.declared_scale else seen))
+            scales.append(target.criterion_scales.get(name, self.scale if alike else seen))
         self.scales = np.array(scales, float)
 
     @property

@@ -1,0 +1,201 @@
+"""Ranking from the graph of who rated what in every domain.
+
+A score is a weighted sum of features. Fitting stores a few neighbours and a short vector for each item, so a list
+costs the same however many ratings there were, and memory is linear in the catalogue.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from tastebridge.core import Config, Context, Dataset, Factors, Floats, Method, Ratings, Rows, Side, require_memory, spans, stable_order, starts_of
+from tastebridge.plugins.methods.parts.embedding import unit_rows
+from tastebridge.plugins.methods.parts.evidence import edges_of, head_regression, like_threshold, one_step
+from tastebridge.plugins.methods.parts.pruning import pruned_product
+from tastebridge.plugins.methods.parts.spaces import BROAD, learn_spaces, new_item_vectors, user_vectors
+from tastebridge.plugins.methods.parts.sparse import column_sums, product_entries, product_rows, rows_scaled, side_by_side, some_rows, stacked
+from tastebridge.plugins.methods.parts.warmth import warmth_of
+
+# Feature: its weight for a cold user or item, and for a warm one.
+WEIGHTS = {
+    "constant": (0, 0),
+    "popularity": (0.25, 0.85),
+    "popularity across domains": (0.3, 0),
+    "step, against popularity": (0.35, 0.2),
+    "step": (0.4, 0.5),
+    "regression": (0, 0.2),
+    "regression, strong": (0, 0.5),
+    "walk": (1.2, 1.8),
+    "broad taste": (1.2, 1.2),
+    "taste": (0.4, 0.8),
+    "taste, with popularity": (0.8, 0.15),
+}
+_MOST_EDGES, _EDGES_PER_ITEM = 3_000_000, 100
+_PAIRS_PER_JOB = 1 << 16
+
+
+class GraphConfig(Config):
+    neighbours: int = Field(150, ge=1, le=10_000, description="Target items kept one step from each item")
+    rank: int = Field(64, ge=BROAD, le=1024, description="Of the target's space; the joint one has half as many again")
+    head: int = Field(4096, ge=0, le=30_000, description="The most rated target items that are regressed on each other")
+
+
+class Graph(Method):
+    name = "graph"
+    config: GraphConfig
+
+    @property
+    def predicts_ratings(self) -> bool:
+        return False
+
+    @property
+    def uses_sources(self) -> bool:
+        return True
+
+    def fit(self, data: Dataset, context: Context) -> None:
+        config, self.shared, self.weights = self.config, data.shared, np.array([*WEIGHTS.values()], np.float32).T.copy()
+        rows = sum(sum(ratings.shape) for ratings in data.domains)
+        require_memory(rows * config.rank * 24 + config.head**2 * 8, "'graph'", "lower its rank or head")
+        self.domains = [ratings.with_values(ratings.values) for ratings in data.domains]
+        self.thresholds = [*map(like_threshold, data.domains)]
+        edges = [*map(edges_of, self._sampled(context.child("sample")), self.thresholds)]
+        graph, source = self._joined(edges)
+        transposed = graph.by("items")
+        self.steps = one_step(graph, transposed, data.target.item_count, config.neighbours, context)
+        self.regression = head_regression(edges[0], config.head, context)
+        self.spaces = learn_spaces(graph, transposed, edges[0], source, config.rank, context)
+        self.warmth = warmth_of(data)
+        self._place_items(data, self.spaces["walk"][: data.target.item_count], self.spaces["target"], self.spaces["scales"])
+        self._place_users(context)
+
+        # Each of these features is scaled so that it is about 1 for a typical pair.
+        probes = context.child("probes").rng().choice(np.flatnonzero(edges[0].counts("users")), 32)
+        regressed = product_rows(rows_scaled(some_rows(edges[0], probes), 0.5), self.regression, context)
+        tastes = self.products["taste"].score_all(probes) * self.items["reach"]
+        head = np.count_nonzero(self.regression.counts("users"))
+        self.units = [
+            float(np.sqrt(np.square(values).sum() / len(probes) / max(count, 1))) or 1.0
+            for values, count in ((regressed, head), (tastes, tastes.shape[1]))
+        ]
+
+    def _sampled(self, context: Context) -> list[Ratings]:
+        """Past a few million ratings, more users hardly change what is near an item."""
+        budget = max(_MOST_EDGES, _EDGES_PER_ITEM * sum(ratings.item_count for ratings in self.domains))
+        if (share := budget / sum(map(len, self.domains))) >= 1:
+            return self.domains
+        return [some_rows(ratings, np.flatnonzero(context.rng().random(ratings.user_count) < share)) for ratings in self.domains]
+
+    def _joined(self, edges: Sequence[Ratings]) -> tuple[Ratings, Ratings | None]:
+        """All the domains as one graph with the target's users and items first; with shared users, also the sources."""
+        if len(edges) == 1:
+            return edges[0], None
+        return (side_by_side(edges), side_by_side(edges[1:])) if self.shared == "users" else (stacked(edges), None)
+
+    def _edges(self, users: Rows) -> list[Ratings]:
+        domains = self.domains if self.shared == "users" else self.domains[:1]
+        return [edges_of(some_rows(ratings, users), low) for ratings, low in zip(domains, self.thresholds, strict=False)]
+
+    def _place_items(self, data: Dataset, walk: Floats, target: Floats, scales: Floats) -> None:
+        edges = edges_of(data.target, self.thresholds[0])
+        popularity = column_sums(edges) + 1
+        if self.shared == "users":
+            in_source = Dataset(self.domains[0], tuple(self.domains[1:])).in_source
+            across = column_sums(edges.take(np.repeat(in_source, edges.counts("users"))))
+        else:
+            across = np.sum([0 * popularity, *(column_sums(edges_of(*pair)) for pair in zip(data.sources, self.thresholds[1:], strict=False))], axis=0)
+        self.items = {
+            "popularity": np.log(popularity),
+            "across": np.log1p(across),
+            "rarity": 0.3 * (len(self.domains[0]) + self.domains[0].item_count) / popularity,
+            "reach": np.linalg.norm(target, axis=1) / np.square(scales),
+        }
+        vectors = {"walk": walk, "broad": unit_rows(target[:, :BROAD]), "taste": unit_rows(target)}
+        users = {name: factors.users[:, :-1] for name, factors in getattr(self, "products", {}).items()}
+        self.products = {name: Factors.of(users.get(name, matrix[:1]), matrix) for name, matrix in vectors.items()}
+
+    def _place_users(self, context: Context) -> None:
+        count = self.domains[0].user_count
+        vectors = {name: np.zeros((count, factors.items.shape[1]), np.float32) for name, factors in self.products.items()}
+
+        def place(span: slice) -> None:
+            edges = self._edges(np.arange(span.start, span.stop))
+            history, source = self._joined(edges)
+            walk, taste = user_vectors(self.spaces, history, edges[0], source, replace(context, threads=1))
+            vectors["walk"][span, :-1], vectors["broad"][span, :-1], vectors["taste"][span, :-1] = walk, taste[:, :BROAD], taste
+
+        context.map(place, spans(count, 2048))
+        self.products = {name: factors.with_vectors("users", vectors[name]) for name, factors in self.products.items()}
+
+    def features(self, users: Rows, items: Rows | None, context: Context) -> list[Floats]:
+        """In the order of WEIGHTS, for pairs; without `items`, arrays that broadcast to users x every item."""
+        asking, counts = (users, None) if items is None else np.unique(users, return_counts=True)
+        edges = self._edges(asking)
+        walks = (rows_scaled(side_by_side(edges), 1), self.steps), (rows_scaled(edges[0], 0.5), self.regression)
+        if items is None or counts is None:
+            step, regressed = (product_rows(*walk, context) for walk in walks)
+            walk, broad, taste = (factors.score_all(users) for factors in self.products.values())
+            of_items = self.items
+        else:
+            order = stable_order(users)
+            wanted = Ratings(starts_of(counts), items[order].astype(np.int32), self.steps.item_count)
+            step, regressed = np.empty((2, len(users)), np.float32)
+            step[order], regressed[order] = (product_entries(*walk, wanted) for walk in walks)
+            walk, broad, taste = (factors.predict(users, items, context) for factors in self.products.values())
+            of_items = {name: column[items] for name, column in self.items.items()}
+        regressed = np.maximum(regressed / np.float32(self.units[0]), 0)
+        return [
+            np.ones(1, np.float32),
+            of_items["popularity"],
+            of_items["across"],
+            np.log(1 + step * of_items["rarity"]),
+            np.log(1 + step * 100),
+            np.log(1 + regressed),
+            np.log(1 + regressed / 10),
+            walk,
+            broad,
+            taste,
+            np.log(1 + np.maximum(taste * (of_items["reach"] / np.float32(self.units[1])), 0)),
+        ]
+
+    def warmth_at(self, users: Rows, items: Rows | None) -> Floats:
+        if self.shared == "users":
+            return self.warmth[users, None] if items is None else self.warmth[users]
+        return self.warmth if items is None else self.warmth[items]
+
+    def _weighed(self, users: Rows, items: Rows | None, context: Context) -> Floats:
+        warmth, features = self.warmth_at(users, items), self.features(users, items, context)
+        scores = np.zeros(features[-1].shape, np.float32)
+        for feature, cold, warm in zip(features, *self.weights, strict=True):
+            scores += feature * (cold + (warm - cold) * warmth)
+        return scores
+
+    def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
+        order, scores = stable_order(users), np.empty(len(users), np.float32)
+
+        def score(span: slice) -> None:
+            scores[order[span]] = self._weighed(users[order[span]], items[order[span]], replace(context, threads=1))
+
+        context.map(score, spans(len(users), _PAIRS_PER_JOB))
+        return scores
+
+    def score_all(self, users: Rows, item_count: int, context: Context) -> Floats:
+        return self._weighed(users, None, context)
+
+    def fold_in(self, history: Dataset, side: Side, context: Context) -> "Graph":
+        folded = self.copy_with(warmth=warmth_of(history) if side == self.shared else self.warmth)
+        if side == "users":
+            folded.domains = list(history.domains)
+            folded._place_users(context)
+            return folded
+        edges = [*map(edges_of, self.domains, self.thresholds)]
+        new = [*map(edges_of, history.domains, self.thresholds)]
+        graph, joined = self._joined(edges)[0], stacked(new)
+        onward = joined.with_values(joined.rated / (graph.counts("users") + joined.counts("users"))[joined.users])
+        folded.steps = pruned_product(rows_scaled(graph.by("items"), 1), onward, self.config.neighbours, context)
+        folded.regression = Ratings(self.regression.starts * 0, joined.items[:0], joined.item_count, joined.rated[:0])
+        walk = unit_rows(new_item_vectors(graph, self.spaces["walk"], joined, context))
+        target = new_item_vectors(edges[0], self.spaces["target"], new[0], context)
+        folded._place_items(history, walk, target, (column_sums(new[0]) + 2) ** np.float32(-0.3))
+        return folded

@@ -1,0 +1,102 @@
+"""One side of `joint`'s Gibbs sampler: users' (or items') vectors in every domain, under one Gaussian prior."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tastebridge.core import Context, Floats, Ratings, Rows, row_posteriors
+
+# On standardised ratings. Factors start faint, and grow only as far as the data asks.
+_FACTOR_VARIANCE, _BIAS_VARIANCE, _PRIOR_ROWS = 0.025, 0.15, 20
+_SIGNAL_RIDGE = 1000
+_EM_STEPS = 2
+NOISE_SHAPE = 6  # Of the gamma prior on how exact each user's ratings are.
+
+
+@dataclass(frozen=True)
+class Partners:
+    """The other side of one domain: its vectors, and the precision of a rating that involves each."""
+
+    vectors: Floats
+    precisions: Floats
+
+
+class Chain:
+    """Stacked over the domains, a row's vectors are normal with mean `signals @ slopes` and one `covariance`.
+
+    Rows are grouped by the domains in which they have ratings; the rest of their vectors is integrated out.
+    """
+
+    def __init__(self, domains: Sequence[Ratings], signals: Floats, width: int) -> None:
+        self.domains, self.width = domains, width
+        self.means = np.zeros((len(domains), len(signals), width), np.float32)
+        self.samples = self.means.copy()
+        self.precisions = np.ones(self.means.shape[:2], np.float32)
+        self.squares = np.zeros(self.means.shape[:2], np.float32)
+        self.start = np.diag(np.tile([_FACTOR_VARIANCE] * (width - 1) + [_BIAS_VARIANCE], len(domains)))
+        self.covariance, self.slopes = self.start, np.zeros((signals.shape[1], len(self.start)))
+        patterns = np.sum([(ratings.counts("users") > 0) << place for place, ratings in enumerate(domains)], axis=0)
+        self.groups = [
+            (rows := np.flatnonzero(patterns == pattern), [d for d in range(len(domains)) if pattern >> d & 1], signals[rows])
+            for pattern in np.unique(patterns)
+        ]
+
+    def _columns(self, domains: Sequence[int]) -> Rows:
+        return (np.array(domains, int)[:, None] * self.width + np.arange(self.width)).reshape(-1)
+
+    def update(self, partners: Sequence[Partners], context: Context, generator: np.random.Generator | None = None) -> None:
+        """Draw each domain's vectors given everything else. Without a generator, move to their means."""
+        for rows, present, signals in self.groups:
+            columns = self._columns(present)
+            expected = signals @ self.slopes.astype(np.float32)
+            gaps = np.hstack([expected[:, :0], *(self.samples[domain, rows] for domain in present)]) - expected[:, columns]
+            mean_gaps, precision = gaps.copy(), np.linalg.inv(self.covariance[np.ix_(columns, columns)])
+            for place, domain in enumerate(present):
+                block, own = slice(place * self.width, (place + 1) * self.width), expected[:, self._columns([domain])]
+                pull = np.linalg.solve(precision[block, block], precision[block]).T.astype(np.float32)
+                found = row_posteriors(
+                    self.domains[domain],
+                    partners[domain].vectors,
+                    own + gaps[:, block] - gaps @ pull if len(present) > 1 else own,
+                    precision[block, block],
+                    context,
+                    rows=rows,
+                    row_weights=self.precisions[domain, rows],
+                    column_weights=partners[domain].precisions,
+                    draws=generator and generator.standard_normal(own.shape, np.float32),
+                )
+                self.samples[domain, rows], self.means[domain, rows] = found.samples, found.means
+                self.squares[domain, rows] = found.squares
+                gaps[:, block], mean_gaps[:, block] = found.samples - own, found.means - own
+            if absent := [domain for domain in range(len(self.domains)) if domain not in present]:
+                expected += mean_gaps @ (precision @ self.covariance[columns]).astype(np.float32)
+            for domain in absent:
+                self.means[domain, rows] = expected[:, self._columns([domain])]
+
+    def draw_precisions(self, generator: np.random.Generator) -> None:
+        for domain, ratings in enumerate(self.domains):
+            shapes = NOISE_SHAPE + ratings.counts("users") / 2
+            self.precisions[domain] = generator.standard_gamma(shapes) / (NOISE_SHAPE + self.squares[domain] / 2)
+
+    def learn_prior(self) -> None:
+        """EM on the samples' scatter matrices, which fills in the domains that a group lacks."""
+        scatters, signal_count = [], len(self.slopes)
+        for rows, present, signals in self.groups:
+            if present:
+                joined = np.hstack([signals, *(self.samples[domain, rows] for domain in present)])
+                scatters.append((len(rows), self._columns(present), joined.T @ joined))
+        penalty = np.diag([1] + [_SIGNAL_RIDGE] * (signal_count - 1))
+        for _ in range(_EM_STEPS if len(self.domains) > 1 else 1):
+            total = np.zeros((signal_count + len(self.start),) * 2)
+            for count, columns, scatter in scatters:
+                gains = np.linalg.solve(self.covariance[np.ix_(columns, columns)], self.covariance[columns])
+                filling = np.zeros((len(scatter), len(total)))
+                filling[:signal_count] = np.hstack([np.eye(signal_count), self.slopes - self.slopes[:, columns] @ gains])
+                filling[signal_count:, signal_count:] = gains
+                total += filling.T @ scatter @ filling
+                total[signal_count:, signal_count:] += count * (self.covariance - self.covariance[:, columns] @ gains)
+            crossed = total[:signal_count, signal_count:]
+            self.slopes = np.linalg.solve(total[:signal_count, :signal_count] + penalty, crossed)
+            left = total[signal_count:, signal_count:] - crossed.T @ self.slopes + _PRIOR_ROWS * self.start
+            self.covariance = (left + left.T) / 2 / (total[0, 0] + _PRIOR_ROWS)

@@ -1,0 +1,46 @@
+"""A split inside the training data that imitates the real task, with cold and warm users or items."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tastebridge.core import Context, Dataset, Floats, Mask, Ratings, Rows, other
+
+FEWEST_SHARED = 25
+"""With a smaller overlap, whether the source helps cannot be told from chance."""
+_COLD_SHARE, _MOST_COLD = 0.2, 1500
+_WARM_SHARE, _MOST_WARM_ROWS = 0.12, 60_000
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    training: Dataset
+    """Numbered as the whole dataset is."""
+    test: Ratings
+    hidden: Mask
+    """The shared users or items that lost all their target ratings."""
+
+    @classmethod
+    def of(cls, data: Dataset, context: Context) -> "Rehearsal":
+        target, generator = data.target, context.rng()
+        shared, hidden = np.flatnonzero(data.in_source & data.in_target), np.zeros_like(data.in_target)
+        if len(shared) >= FEWEST_SHARED:
+            hidden[generator.permutation(shared)[: min(round(_COLD_SHARE * len(shared)), _MOST_COLD)]] = True
+        held = generator.random(len(target), np.float32) < min(_WARM_SHARE, _MOST_WARM_ROWS / len(target))
+        held |= hidden[target.rows_of(data.shared)]
+        held &= not held.all()
+        training = data.with_target(replace(target, declared_scale=None if target.values is None else target.scale).take(~held))
+        answerable = training.known("users")[target.users] & training.known("items")[target.items]
+        return cls(training, target.with_values(target.values).take(held & answerable), hidden)
+
+    @property
+    def cold_rows(self) -> Mask:
+        return self.hidden[self.test.rows_of(self.training.shared)]
+
+
+def slope(inputs: Floats, outputs: Floats, owners: Rows) -> tuple[float, float]:
+    """Of a line through zero, with a standard error that allows for one owner's rows being alike."""
+    if len(np.unique(owners)) < 3 or (squares := float(np.square(inputs, dtype=np.float64).sum())) < 1e-9:
+        return 0.0, np.inf
+    found = float((inputs * outputs).sum(dtype=np.float64)) / squares
+    return found, float(np.linalg.norm(np.bincount(owners, inputs * (outputs - found * inputs)))) / squares + 1e-6

@@ -1,0 +1,56 @@
+"""Runs `joint`'s chains, and keeps their averages."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tastebridge.core import Context, Floats, Ratings, Side, other
+from tastebridge.plugins.methods.parts.chain import NOISE_SHAPE, Chain, Partners
+from tastebridge.plugins.methods.parts.signals import learn_signals
+
+Summary = dict[str, Any]
+"""A chain's `recipe`, and its mean `vectors`, `slopes`, `covariance` and relative noise `variances`."""
+
+
+def standardised(ratings: Ratings, moments: Sequence[float]) -> Ratings:
+    return ratings.with_values(None if ratings.values is None else (ratings.values - moments[0]) / moments[1])
+
+
+def sample(domains: Sequence[Ratings], shared: Side, width: int, sweeps: int, context: Context) -> tuple[list[Summary], Floats]:
+    """For the shared side, then each rated domain's own side; and each rated domain's noise variance.
+
+    A domain without values only lends signals to the shared side.
+    """
+    by_shared, by_own = ([ratings.by(side) for ratings in domains] for side in (shared, other(shared)))
+    rated = [place for place, ratings in enumerate(domains) if ratings.values is not None]
+    learnt = [learn_signals(by_shared, by_own, context)]
+    learnt += [learn_signals([by_own[place]], [by_shared[place]], context) for place in rated]
+    members = [[by_shared[place] for place in rated], *([by_own[place]] for place in rated)]
+    common, *own = chains = [Chain(ratings, signals, width) for ratings, (_, signals) in zip(members, learnt, strict=True)]
+    generator, noises, noise_total = context.rng(), np.full(len(rated), 0.67, np.float32), np.zeros(len(rated))
+    common.samples[:] = generator.standard_normal(common.samples.shape, np.float32) / 10
+    totals, kept = [{"vectors": 0.0, "slopes": 0.0, "covariance": 0.0, "variances": 0.0} for _ in chains], sweeps - sweeps // 3
+
+    for sweep in context.track(range(sweeps), "joint"):
+        for place, chain in enumerate(own):
+            chain.update([Partners(common.samples[place], common.precisions[place] / noises[place])], context, generator)
+            if shared == "items":
+                chain.draw_precisions(generator)
+        common.update([Partners(c.samples[0], c.precisions[0] / n) for c, n in zip(own, noises, strict=True)], context, generator)
+        if shared == "users":
+            common.draw_precisions(generator)
+        errors = (common.squares * common.precisions).sum(axis=1, dtype=np.float64) * noises
+        noises = ((errors + 1) / [len(ratings) + 1 for ratings in common.domains]).astype(np.float32)
+        context.map(Chain.learn_prior, chains)
+        if sweep >= sweeps - kept:
+            noise_total += noises / kept
+            for chain, total in zip(chains, totals, strict=True):
+                current = chain.means, chain.slopes, chain.covariance, 1 / chain.precisions
+                for name, value in zip(total, current, strict=True):
+                    total[name] += value / kept  # type: ignore[assignment]
+    return [{"recipe": recipe, **total} for (recipe, _), total in zip(learnt, totals, strict=True)], noise_total
+
+
+TYPICAL_VARIANCE = NOISE_SHAPE / (NOISE_SHAPE - 1)
+"""The relative noise variance of a user who has no ratings."""
