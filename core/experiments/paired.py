@@ -10,6 +10,8 @@ from tastebridge.core.arrays import Floats, Rows
 from tastebridge.core.experiments.measures import Metric
 
 LEVEL = 0.05
+Paired = tuple[Rows, Metric, Metric]
+"""A split's users, and what a model and a baseline scored for each."""
 
 
 @dataclass(frozen=True)
@@ -28,29 +30,27 @@ class Difference:
         return self.value - self.baseline
 
 
-def paired_by_user(splits: Sequence[tuple[Rows, Metric, Metric]]) -> Difference:
-    """From each split's users and the two models' metrics; a figure is the mean over the splits.
+def paired_by_user(repeats: Sequence[Sequence[Paired]], overlap: float = 0) -> Difference:
+    """From each repeat's splits; a figure is the mean over all of them. With one split it is the paired t-test.
 
-    A user who is tested in several splits is one observation, not several: their effects on the difference are added
-    up before the variance is taken. With one split and equal weights this is the paired t-test.
+    Some luck befalls all users at once, such as a training run's. So whatever the repeats vary by, beyond what their
+    users explain, is added. `overlap` is the share of that which more repeats would not average out.
     """
-    users = np.concatenate([users[(ours.weights + theirs.weights) > 0] for users, ours, theirs in splits])
-    effects = np.concatenate(
-        [(_effects(ours) - _effects(theirs))[(ours.weights + theirs.weights) > 0] for _, ours, theirs in splits]
-    )
-    by_user = np.bincount(np.unique(users, return_inverse=True)[1], effects) / len(splits)
-    value, baseline = np.mean([(ours.overall(), theirs.overall()) for _, ours, theirs in splits], axis=0)
-    return _tested(float(value), float(baseline), by_user)
+    value, baseline, users, variance = _over_users([split for repeat in repeats for split in repeat])
+    if users < 2 or len(repeats) < 2:
+        return _tested(value, baseline, users, variance, users - 1)
+    ours, theirs, _, explained = np.transpose([_over_users(repeat) for repeat in repeats])
+    common = max(float(np.var(ours - theirs, ddof=1) - explained.mean()), 0) * (1 / len(repeats) + overlap)
+    # Satterthwaite's degrees of freedom for a sum of two variances.
+    doubt = variance**2 / (users - 1) + common**2 / (len(repeats) - 1)
+    return _tested(value, baseline, users, variance + common, (variance + common) ** 2 / doubt if doubt else users - 1)
 
 
-def paired_by_repeat(ours: Sequence[float], theirs: Sequence[float], test_ratio: float = 0) -> Difference:
-    """The paired t-test on each split's figure, as papers report it.
-
-    With `test_ratio`, the test rows per training row, it has Nadeau and Bengio's allowance for repeats that overlap.
-    """
-    gaps = np.subtract(ours, theirs)
-    effects = (gaps - gaps.mean()) / len(gaps) * math.sqrt(1 + len(gaps) * test_ratio)
-    return _tested(float(np.mean(ours)), float(np.mean(theirs)), effects)
+def paired_by_repeat(ours: Sequence[float], theirs: Sequence[float]) -> Difference:
+    """The paired t-test on each split's figure, as papers report it."""
+    count = len(ours)
+    variance = float(np.var(np.subtract(ours, theirs))) / max(count - 1, 1)
+    return _tested(float(np.mean(ours)), float(np.mean(theirs)), count, variance, count - 1)
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
@@ -70,13 +70,28 @@ def _effects(metric: Metric) -> Floats:
     return effects
 
 
-def _tested(value: float, baseline: float, effects: Floats) -> Difference:
+def _over_users(splits: Sequence[Paired]) -> tuple[float, float, int, float]:
+    """The two figures, the number of users, and the variance that the choice of users gives their difference.
+
+    A user who is tested in several splits is one observation: their effects are added up before they are squared.
+    """
+    users = np.concatenate([users[(ours.weights + theirs.weights) > 0] for users, ours, theirs in splits])
+    effects = np.concatenate(
+        [(_effects(ours) - _effects(theirs))[(ours.weights + theirs.weights) > 0] for _, ours, theirs in splits]
+    )
+    by_user = np.bincount(np.unique(users, return_inverse=True)[1], effects) / len(splits)
+    value, baseline = np.mean([(ours.overall(), theirs.overall()) for _, ours, theirs in splits], axis=0)
+    count = len(by_user)
+    return float(value), float(baseline), count, float(np.square(by_user).sum()) * count / max(count - 1, 1)
+
+
+def _tested(value: float, baseline: float, pairs: int, variance: float, freedom: float) -> Difference:
     from scipy.special import stdtr, stdtrit
 
-    if (count := len(effects)) < 2:
-        return Difference(value, baseline, count)
-    gap, error = value - baseline, math.sqrt(float(np.square(effects).sum()) * count / (count - 1))
-    margin = float(stdtrit(count - 1, 1 - LEVEL / 2)) * error
+    if pairs < 2:
+        return Difference(value, baseline, pairs)
+    gap, error = value - baseline, math.sqrt(variance)
+    margin = float(stdtrit(freedom, 1 - LEVEL / 2)) * error
     # A gap within rounding is none, however steady it is.
-    p = 1.0 if abs(gap) < 1e-9 else float(2 * stdtr(count - 1, -abs(gap) / error)) if error else 0.0
-    return Difference(value, baseline, count, gap - margin, gap + margin, p)
+    p = 1.0 if abs(gap) < 1e-9 else float(2 * stdtr(freedom, -abs(gap) / error)) if error else 0.0
+    return Difference(value, baseline, pairs, gap - margin, gap + margin, p)

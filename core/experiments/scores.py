@@ -1,16 +1,17 @@
 """A run's findings, split by split, and their difference from another run's."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from tastebridge.core.arrays import Rows
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.experiments.findings import Findings
-from tastebridge.core.experiments.measures import ERRORS, Metric
-from tastebridge.core.experiments.paired import Difference, paired_by_repeat, paired_by_user
+from tastebridge.core.experiments.measures import ERRORS
+from tastebridge.core.experiments.paired import Difference, Paired, paired_by_repeat, paired_by_user
 from tastebridge.core.experiments.results import require_experiment
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
@@ -72,7 +73,7 @@ class Scores:
                 [self.figures[s][metric] for s in splits], [baseline.figures[s][metric] for s in splits]
             )
             return whole if pairing == "repeat" else Difference(whole.value, whole.baseline, 0)
-        paired = []
+        paired = {}
         for split in splits:
             ours, theirs = self.findings[split].measures, baseline.findings[split].measures
             chosen = (ours.history_lengths >= lengths[0]) & (ours.history_lengths <= lengths[1])
@@ -80,19 +81,20 @@ class Scores:
                 replace(m, weights=m.weights * chosen) for m in (ours.per_user[metric], theirs.per_user[metric])
             )
             if first.weights.any() and second.weights.any():
-                paired.append((ours.users, first, second))
+                paired[split] = (ours.users, first, second)
         return self._tested(paired, pairing) if paired else None
 
-    def _tested(self, paired: list[tuple[Rows, Metric, Metric]], pairing: Pairing) -> Difference:
-        ours, theirs = [first.overall() for _, first, _ in paired], [second.overall() for *_, second in paired]
+    def _tested(self, paired: dict[int, Paired], pairing: Pairing) -> Difference:
         if pairing == "repeat":
-            return paired_by_repeat(ours, theirs)
-        by_user = paired_by_user(paired)
-        if self.run.config["cold"] != "items":
-            return by_user
-        # All users meet the same few cold items, so only other repeats can show what is the luck of that draw.
-        ratio = float(np.mean([self.findings[split].test_ratio for split in self.figures]))
-        return max(by_user, paired_by_repeat(ours, theirs, ratio), key=lambda found: found.p or 0)
+            _, ours, theirs = zip(*paired.values(), strict=True)
+            return paired_by_repeat([metric.overall() for metric in ours], [metric.overall() for metric in theirs])
+        by_condition = defaultdict(list)
+        for split, pair in paired.items():
+            by_condition[self.conditions[split]].append(pair)
+        repeats = [[pair for pair in repeat if pair] for repeat in itertools.zip_longest(*by_condition.values())]
+        # Repeats draw their cold items from one pool; Nadeau and Bengio's allowance for that is the test ratio.
+        ratio = float(np.mean([self.findings[split].test_ratio for split in paired]))
+        return paired_by_user(repeats, ratio if self.run.config["cold"] == "items" else 0)
 
 
 def gain(metric: str, difference: float) -> float:

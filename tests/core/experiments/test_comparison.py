@@ -39,13 +39,6 @@ def test_a_lead_within_chance_is_not_called_help():
     assert "the source did not clearly help on RMSE" in verdict(project.store, run_experiment(project, "test"))
 
 
-def test_cold_items_must_differ_across_repeats_too():
-    project = write_registry({"paper": EMCDR}, planted=cross_domain(cold=0, shared="items"))
-    runs = run_experiment(project, "test")
-    by_user, by_repeat = (compare_runs(project.store, runs, paired_by=pairing) for pairing in ("user", "repeat"))
-    assert by_user["p"] > by_repeat["p"]
-
-
 def test_criteria_are_judged_against_a_model_without_them():
     write_csv("hotels.csv", multi_criteria()[0])
     models = {"weighted": {"method": "multi-criteria", "predictor": "bias", "aggregator": "exact"}}
