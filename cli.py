@@ -83,7 +83,10 @@ def _file_settings(assignments: tuple[str, ...], *files: str) -> dict[str, Any]:
 
 
 def _deliver(tables: Iterable[core.Table], output: Path | None) -> None:
-    show(tables)
+    if output:
+        core.write_rows(tables, output)
+    else:
+        show(tables)
 
 
 @main.command()
@@ -116,6 +119,7 @@ def predict(
 @click.option("-n", type=click.IntRange(1), default=10, show_default=True, help="Items per user.")
 @click.option("--allow", type=FILE, help="A file of the only items to recommend.")
 @click.option("--deny", type=FILE, help="A file of items never to recommend.")
+@core.worker_options
 @answer_options
 def recommend(
     name: str,
@@ -125,6 +129,7 @@ def recommend(
     n: int,
     allow: Path | None,
     deny: Path | None,
+    workers: core.Workers,
     assignments: tuple[str, ...],
     explain: bool,
     output: Path | None,
@@ -133,11 +138,19 @@ def recommend(
     """List the best items that each user has not rated."""
     if sum(map(bool, (users, users_file, everyone, new["history"]))) != 1:
         raise click.UsageError("give one of --user, --users, --all and --history")
-    model, context = _load(name, settings=_file_settings(assignments, "history"), **new), current_project().context()
-    _deliver(
-        model.recommend_in_batches(users or users_file, n, allow=allow, deny=deny, explain=explain, context=context),
-        output,
+    model, project = _load(name, settings=_file_settings(assignments, "history"), **new), current_project()
+    lists = core.recommend_on(
+        workers,
+        model,
+        users or users_file,
+        n,
+        allow=allow,
+        deny=deny,
+        explain=explain,
+        context=project.context(),
+        catalog=project.catalog,
     )
+    _deliver(lists, output)
 
 
 @main.command()

@@ -9,12 +9,16 @@ from tastebridge.core.cluster.workers import Workers
 from tastebridge.core.component import Component
 from tastebridge.core.config import Config, FilePath, OneOrMore
 from tastebridge.core.context import Context, spans
+from tastebridge.core.contracts.checks import check_component, check_table
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ratings import Ratings, Side, other, runs_of, stable_order, starts_of
 from tastebridge.core.deployments.model_file import export_model, import_model
 from tastebridge.core.deployments.release import deploy, version_table
 from tastebridge.core.diagnosis.description import describe_dataset
+from tastebridge.core.engine.assignments import assigned, parse_assignments
+from tastebridge.core.engine.inventory import plugin_table
 from tastebridge.core.engine.project import Project, fit
+from tastebridge.core.engine.schema import registry_schema
 from tastebridge.core.errors import TastebridgeError, UnsupportedError, import_extra, unknown
 from tastebridge.core.experiments.comparison import compare_runs
 from tastebridge.core.experiments.measures import Measures, Metric
@@ -34,8 +38,12 @@ from tastebridge.core.kernels.layout import LANES, padded
 from tastebridge.core.memory import require_memory
 from tastebridge.core.model import Model
 from tastebridge.core.predictor import Predictor
+from tastebridge.core.public.sets import get_public, public_table
 from tastebridge.core.reading import RatingsFile, TableFile
+from tastebridge.core.report.writing import write_report
 from tastebridge.core.saving import whole_file, write_rows
+from tastebridge.core.scaffold.package import PLUGIN_KINDS, write_plugin_package
+from tastebridge.core.serving.start import serve
 from tastebridge.core.stages.aggregator import Aggregator
 from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig
 from tastebridge.core.stages.latent_model import LatentModel
@@ -49,11 +57,12 @@ from tastebridge.core.terminal.output import printable
 from tastebridge.core.topn import TopLists
 from tastebridge.core.tuning.search import explore
 from tastebridge.core.tuning.settings import Tuning
-from tastebridge.core.tuning.space import Space
+from tastebridge.core.tuning.space import Space, spelt
 
 __all__ = [
     "FILE",
     "LANES",
+    "PLUGIN_KINDS",
     "Aggregator",
     "Array",
     "Biases",
@@ -93,6 +102,9 @@ __all__ = [
     "Tuning",
     "UnsupportedError",
     "Workers",
+    "assigned",
+    "check_component",
+    "check_table",
     "choose",
     "common_options",
     "compare_runs",
@@ -109,6 +121,7 @@ __all__ = [
     "fit",
     "fit_biases",
     "for_kernel",
+    "get_public",
     "hookimpl",
     "import_extra",
     "import_model",
@@ -119,18 +132,24 @@ __all__ = [
     "other",
     "output_format",
     "padded",
+    "parse_assignments",
+    "plugin_table",
     "printable",
+    "public_table",
     "random_below",
     "random_bits",
     "recommend_on",
+    "registry_schema",
     "replay",
     "require_memory",
     "row_posteriors",
     "run_experiment",
     "run_experiments",
     "runs_of",
+    "serve",
     "show",
     "spans",
+    "spelt",
     "stable_order",
     "starts_of",
     "summary_table",
@@ -139,5 +158,7 @@ __all__ = [
     "version_table",
     "whole_file",
     "worker_options",
+    "write_plugin_package",
+    "write_report",
     "write_rows",
 ]

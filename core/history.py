@@ -9,10 +9,10 @@ import numpy as np
 from tastebridge.core.arrays import Floats, Mask, Rows
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ids import UNKNOWN, Ids, Labels
-from tastebridge.core.data.loading import ids_of
+from tastebridge.core.data.overlap import ids_of
 from tastebridge.core.data.ratings import Ratings, Side, other
 from tastebridge.core.errors import TastebridgeError, unknown
-from tastebridge.core.reading import IdColumn, RatingRecords
+from tastebridge.core.reading import IdColumn, RatingRecords, id_of
 from tastebridge.core.reading.records import ANONYMOUS
 from tastebridge.core.reading.roles import plain
 
@@ -28,7 +28,7 @@ def records_of(rows: Sequence[Rated]) -> RatingRecords:
 
     with np.errstate(over="ignore"):
         values = np.array([np.nan if row[2] is None else row[2] for row in rows], np.float32)
-    items, domains = column([str(row[1]) for row in rows]), column([row[0] or "" for row in rows])
+    items, domains = column([id_of(row[1]) for row in rows]), column([row[0] or "" for row in rows])
     return RatingRecords("the history", column([ANONYMOUS] * len(rows)), items, values, domains=domains)
 
 

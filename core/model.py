@@ -15,16 +15,27 @@ from tastebridge.core.config import validate
 from tastebridge.core.context import Context, spans
 from tastebridge.core.data.ids import Ids, Labels
 from tastebridge.core.data.ratings import Side
+from tastebridge.core.diagnosis.lookalikes import described
 from tastebridge.core.errors import TastebridgeError, UnsupportedError
 from tastebridge.core.history import Rated, number_history, records_of
 from tastebridge.core.packing import storable
 from tastebridge.core.predictor import Predictor
-from tastebridge.core.reading import HistoryFile, RatingRecords, TableFile, read_history, read_ids, read_pairs
+from tastebridge.core.reading import (
+    HistoryFile,
+    IdColumn,
+    RatingRecords,
+    TableFile,
+    id_of,
+    read_history,
+    read_ids,
+    read_pairs,
+)
 from tastebridge.core.table import Table, cells
 from tastebridge.core.topn import EMPTY
 
 IdList = Iterable[str | int] | str | int | Path
 ROWS_PER_BATCH = 100_000
+log = logging.getLogger("tastebridge")
 
 
 @storable
@@ -39,8 +50,7 @@ class Model:
         self, pairs: object, *, explain: bool = False, interval: float | None = None, context: Context | None = None
     ) -> Table:
         """A row per (user, item) pair, in order. `pairs` is a path, a data frame or a list of tuples."""
-        users, items = (_pick(column.names, column.codes) for column in read_pairs(validate(TableFile, pairs)))
-        return self.predict_ids(users, items, explain=explain, interval=interval, context=context)
+        return self._predict(*read_pairs(validate(TableFile, pairs)), explain, interval, context or Context())
 
     def predict_ids(
         self,
@@ -54,12 +64,17 @@ class Model:
         """`predict` for two lists of ids of the same length."""
         if len(users) != len(items):
             raise TastebridgeError(f"{len(users):,} users do not pair up with {len(items):,} items")
-        context = context or Context()
-        user_rows = _rows(self.labels.users, users, "users", "get the fallback")
-        item_rows = _rows(self.labels.items, items, "items", "get the fallback")
+        user_column, item_column = (IdColumn(np.arange(len(ids)), [*map(id_of, ids)]) for ids in (users, items))
+        return self._predict(user_column, item_column, explain, interval, context or Context())
+
+    def _predict(
+        self, users: IdColumn, items: IdColumn, explain: bool, interval: float | None, context: Context
+    ) -> Table:
+        user_rows = _rows(self.labels.users, users.names, "users", "get the fallback")[users.codes]
+        item_rows = _rows(self.labels.items, items.names, "items", "get the fallback")[items.codes]
         scores = self.predictor.scores(user_rows, item_rows, context)
         answers = answer_columns(self.predictor, self.labels, user_rows, item_rows, scores, context, explain, interval)
-        return Table({"user": list(users), "item": list(items), **answers})
+        return Table({"user": _pick(users.names, users.codes), "item": _pick(items.names, items.codes), **answers})
 
     def recommend(
         self,
@@ -175,10 +190,10 @@ class Model:
 
 def _as_text(ids: IdList, role: Literal["user", "item"], known: Ids) -> list[str]:
     if isinstance(ids, str):
-        return [ids]
+        return [id_of(ids)]
     if isinstance(ids, Path):
         return read_ids(validate(TableFile, ids), role, known)
-    return [str(name) for name in ids] if isinstance(ids, Iterable) else [str(ids)]
+    return [*map(id_of, ids)] if isinstance(ids, Iterable) else [id_of(ids)]
 
 
 def _pick(names: Sequence[str], positions: Rows) -> list[str]:
@@ -190,8 +205,10 @@ def _rows(ids: Ids, names: Sequence[str], kind: str, consequence: str) -> Rows:
     if np.count_nonzero(rows < 0):
         missing = list(dict.fromkeys(_pick(names, np.flatnonzero(rows < 0))))
         examples = ", ".join(map(repr, missing[:3])) + (", ..." if len(missing) > 3 else "")
-        logging.getLogger("tastebridge").info(
+        log.info(
             f"{len(missing):,} of {len(set(names)):,} {kind} are unknown to the model ({examples}); "
             f"unknown {kind} {consequence}."
         )
+        if pairs := ids.lookalikes.pairs(missing[:1000]):
+            log.warning(f"Some of them and the model's ids {described(pairs)}.")
     return rows

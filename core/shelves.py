@@ -52,7 +52,9 @@ def _arranged(items: Floats, users: Floats) -> Shelves:
     vectors[count:, -1] = np.nan
     panels = padded(vectors.reshape(-1, LANES, width).transpose(0, 2, 1).reshape(-1, width * LANES))
     edges = np.arange(0, count, SHELF * LANES)
-    return Shelves(panels, order, np.column_stack([np.maximum.reduceat(part[order], edges) for part in (lengths, biases)]))
+    return Shelves(
+        panels, order, np.column_stack([np.maximum.reduceat(part[order], edges) for part in (lengths, biases)])
+    )
 
 
 @inline_kernel

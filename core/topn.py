@@ -1,8 +1,5 @@
 """Each user's best items: never one already rated or filtered out, ties to the lower row, no full score matrix."""
 
-import weakref
-from dataclasses import dataclass
-
 import numpy as np
 
 from tastebridge.core.arrays import Floats, Mask, Rows, for_kernel
@@ -11,7 +8,7 @@ from tastebridge.core.data.ratings import Ratings
 from tastebridge.core.factors import Factors
 from tastebridge.core.kernels import lanes
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
-from tastebridge.core.kernels.layout import LANES, padded
+from tastebridge.core.kernels.layout import LANES
 from tastebridge.core.shelves import GROUP, SHELF, score_panel, shelves_of
 
 EMPTY = -1

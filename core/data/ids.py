@@ -8,6 +8,7 @@ import numpy as np
 
 from tastebridge.core.arrays import Rows
 from tastebridge.core.data.ratings import Side
+from tastebridge.core.diagnosis.lookalikes import Lookalikes
 from tastebridge.core.packing import storable
 from tastebridge.core.reading.records import IdColumn
 
@@ -30,6 +31,10 @@ class Ids:
     @cached_property
     def _row_of(self) -> dict[str, int]:
         return dict(zip(self.names, range(len(self.names)), strict=True))
+
+    @cached_property
+    def lookalikes(self) -> Lookalikes:
+        return Lookalikes(self.names)
 
     def __len__(self) -> int:
         return len(self.names)

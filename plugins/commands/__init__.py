@@ -1,27 +1,35 @@
-"""Built-in commands."""
-
-import importlib
-import pkgutil
-import sys
-from typing import Any
+"""Built-in commands beyond those of `cli.py`."""
 
 import click
 
-from tastebridge.core import Method, hookimpl
+from tastebridge.core import hookimpl
+from tastebridge.plugins.commands import (
+    cache,
+    check,
+    compare,
+    datasets,
+    deploy,
+    export,
+    import_,
+    plugins,
+    report,
+    run,
+    serve,
+)
 
 
 @hookimpl
-def tastebridge_commands() -> list[Any]:
-    found = []
-    for entry in pkgutil.iter_modules(__path__):
-        try:
-            module = importlib.import_module(f"{__name__}.{entry.name}")
-        except Exception as error:
-            print(entry.name, repr(error), file=sys.stderr)
-            continue
-        found += [
-            thing
-            for name, thing in vars(module).items()
-            if isinstance(thing, click.Command) and name == module.__name__.rpartition(".")[2]
-        ]
-    return found
+def tastebridge_commands() -> list[click.Command]:
+    return [
+        run.run,
+        check.check,
+        compare.compare,
+        report.report,
+        cache.cache,
+        datasets.datasets,
+        deploy.deploy,
+        serve.serve,
+        export.export,
+        import_.import_,
+        plugins.plugins,
+    ]

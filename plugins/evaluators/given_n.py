@@ -29,7 +29,7 @@ class GivenN(Evaluator):
         super().check(data)
         if (count := len(self._testable(data))) < self.config.folds:
             raise TastebridgeError(
-                f"'given-n' needs {self.config.folds} users with more than {max(self.config.given)} ratings, not {count}"
+                f"'given-n' needs {self.config.folds} users with over {max(self.config.given)} ratings, not {count}"
             )
 
     def splits(self, data: Dataset, context: Context) -> Iterator[Split]:

@@ -1,30 +1,40 @@
 """Built-in methods."""
 
-import importlib
-import pkgutil
-import sys
-from typing import Any
-
-import click
-
 from tastebridge.core import Method, hookimpl
+from tastebridge.plugins.methods.auto import Auto
+from tastebridge.plugins.methods.ave import Ave
+from tastebridge.plugins.methods.bias import Bias
+from tastebridge.plugins.methods.cmf import Cmf
+from tastebridge.plugins.methods.cst import Cst
+from tastebridge.plugins.methods.emcdr import Emcdr
+from tastebridge.plugins.methods.graph import Graph
+from tastebridge.plugins.methods.joint import Joint
+from tastebridge.plugins.methods.lfm import Lfm
+from tastebridge.plugins.methods.multi_criteria import MultiCriteria
+from tastebridge.plugins.methods.plain import Plain
+from tastebridge.plugins.methods.popular import Popular
+from tastebridge.plugins.methods.target_only import TargetBpr, TargetMf
+from tastebridge.plugins.methods.tuned import Tuned
+from tastebridge.plugins.methods.user_cf import UserCf
 
 
 @hookimpl
-def tastebridge_methods() -> list[Any]:
-    found = []
-    for entry in pkgutil.iter_modules(__path__):
-        try:
-            module = importlib.import_module(f"{__name__}.{entry.name}")
-        except Exception as error:
-            print(entry.name, repr(error), file=sys.stderr)
-            continue
-        found += [
-            thing
-            for name, thing in vars(module).items()
-            if isinstance(thing, type)
-            and issubclass(thing, Method)
-            and thing.__module__ == module.__name__
-            and "name" in vars(thing)
-        ]
-    return found
+def tastebridge_methods() -> list[type[Method]]:
+    return [
+        Auto,
+        Joint,
+        Graph,
+        Emcdr,
+        MultiCriteria,
+        UserCf,
+        Cmf,
+        Cst,
+        Lfm,
+        TargetMf,
+        TargetBpr,
+        Ave,
+        Bias,
+        Popular,
+        Tuned,
+        Plain,
+    ]

@@ -1,25 +1,40 @@
 """The default: `joint` for ratings and `graph` for order, each blended with the baselines as a rehearsal suggests."""
 
+from dataclasses import replace
+
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import Aggregator, Biases, Choice, Config, Context, Dataset, Floats, Method, Ratings, Rows, Side, choose, fit_biases, other
+from tastebridge.core import (
+    Aggregator,
+    Biases,
+    Choice,
+    Config,
+    Context,
+    Dataset,
+    Floats,
+    Method,
+    Ratings,
+    Rows,
+    Side,
+    choose,
+    fit_biases,
+)
 from tastebridge.plugins.methods.graph import WEIGHTS, Graph, GraphConfig
 from tastebridge.plugins.methods.joint import Joint, JointConfig
 from tastebridge.plugins.methods.parts.criteria import Weighing, check_criteria
-from tastebridge.plugins.methods.parts.ranking_blend import fit_coefficients, gather_contests
+from tastebridge.plugins.methods.parts.ranking_blend import learn_ranking_blend
 from tastebridge.plugins.methods.parts.rating_blend import learn_rating_blend
 from tastebridge.plugins.methods.parts.rehearsal import FEWEST_SHARED, Rehearsal
+from tastebridge.plugins.methods.parts.warmth import between
 
 _CRITERIA_SHARE = 0.25
-_SCORES_PER_REHEARSAL, _CONTEST_USERS = 30_000_000, (200, 1500)
-_LEAST_LIKING = 0.5
-_SIGNIFICANT = 2.3
+_DOUBT = 0.45  # In standard deviations of the ratings: the scale of a logistic that matches a prediction's error.
 
 
 class AutoConfig(Config):
-    joint: JointConfig = Field(default_factory=JointConfig, description="Settings of the rating model")
-    graph: GraphConfig = Field(default_factory=GraphConfig, description="Settings of the ranking model")
+    joint: JointConfig = Field({}, description="Settings of the rating model")  # type: ignore[assignment]
+    graph: GraphConfig = Field({}, description="Settings of the ranking model")  # type: ignore[assignment]
     aggregator: Choice[Aggregator] = choose("exact")
 
 
@@ -27,6 +42,13 @@ class Auto(Weighing):
     name = "auto"
     config: AutoConfig
     has_ratings = True
+    graph: Graph
+    joint: Joint
+    biases: Biases
+    trust: Floats
+    """`joint`'s share of a rating. Like `widths` and `liking`, a pair: for the cold and for the warm."""
+    widths: Floats
+    liking: Floats
 
     @property
     def predicts_ratings(self) -> bool:
@@ -45,12 +67,12 @@ class Auto(Weighing):
         self.has_ratings, self.shared = data.target.values is not None, data.shared
         rehearsal = Rehearsal.of(data, context.child("rehearsal"))
         trial = self.copy_with()
-        trial._fit_parts(rehearsal.training, context.child("trial").rehearsing())
+        trial._fit_parts(rehearsal.training, replace(context.child("trial"), cache=None))
         if self.has_ratings:
-            blend = learn_rating_blend(rehearsal, trial.joint, trial.biases, context)
-            self.trust, self.widths = trial.trust, trial.widths = blend.trust, blend.widths
-        weights, ranks_better = trial._learn_ranking(rehearsal, context.child("ranking"))
-        del trial
+            self.trust, self.widths = learn_rating_blend(rehearsal, trial.joint, trial.biases, context)
+            trial.trust = self.trust
+        weights, ranks_better = learn_ranking_blend(rehearsal, trial.graph, trial._liking, context.child("ranking"))
+        del trial, rehearsal
         self._fit_parts(data, context)
         self.graph, self.liking = self.graph.copy_with(weights=weights[:, : len(WEIGHTS)].copy()), weights[:, -1].copy()
         self.finding = self._finding(data, ranks_better)
@@ -61,10 +83,10 @@ class Auto(Weighing):
             self.biases, self.deviation = fit_biases(data.target), data.target.moments[1]
             if data.target.criteria and not any(np.isnan(column).all() for column in data.target.criteria.values()):
                 data = data.with_target(self._learn_criteria(data.target, context))
-            self.joint: Method = context.child("joint").fit(Choice(Joint, self.config.joint), data)
+            self.joint = context.child("joint").fit(Choice(Joint, self.config.joint), data)
 
     def _learn_criteria(self, target: Ratings, context: Context) -> Ratings:
-        """A criterion is predicted by its gap from the overall rating. Returns the ratings, steadied by the criteria."""
+        """A criterion is predicted by its gap from the overall rating. Returns the ratings, steadied by them."""
         self.learn_scales(target)
         columns, overall = self.columns_of(target), target.with_values(target.values)
         self.aggregator = context.child("aggregator").fit(self.config.aggregator, overall, columns)
@@ -80,24 +102,25 @@ class Auto(Weighing):
         return self._rating(users, items, context)
 
     def _rating(self, users: Rows, items: Rows | None, context: Context) -> Floats:
-        factors = self.joint.ranking_factors()
-        assert factors is not None
+        factors = self.joint.factors
         if items is None:
-            baseline, own = self.biases.items + (self.biases.users[users, None] + np.float32(self.biases.mean)), factors.score_all(users)
+            baseline, own = (
+                self.biases.items + (self.biases.users[users, None] + np.float32(self.biases.mean)),
+                factors.score_all(users),
+            )
         else:
             baseline, own = self.biases.predict(users, items), factors.predict(users, items, context)
-        return baseline + (own - baseline) * self._by_warmth(self.trust, users, items)
-
-    def _by_warmth(self, cold_and_warm: Floats, users: Rows, items: Rows | None) -> Floats:
-        mixed: Floats = cold_and_warm[0] + (cold_and_warm[1] - cold_and_warm[0]) * self.graph.warmth_at(users, items)
-        return mixed
+        return baseline + (own - baseline) * between(self.trust, self.graph.warmth_at(users, items))
 
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
-        return self.joint.spread(users, items, context) * self._by_warmth(self.widths, users, items)
+        return self.joint.spread(users, items, context) * between(self.widths, self.graph.warmth_at(users, items))
 
-    def _log_chance_liked(self, users: Rows, items: Rows | None, context: Context) -> Floats:
-        margins = (self._rating(users, items, context) - np.float32(self.graph.thresholds[0])) / np.float32(-0.45 * self.deviation)
-        chances: Floats = -np.log(1 + np.exp(np.minimum(margins, 30)))
+    def _liking(self, users: Rows, items: Rows | None, context: Context) -> Floats:
+        """The log of the chance that the user would like the item, if they tried it."""
+        if not self.has_ratings:
+            return np.zeros(1, np.float32)
+        shortfalls = np.float32(self.graph.thresholds[0]) - self._rating(users, items, context)
+        chances: Floats = -np.log(1 + np.exp(np.minimum(shortfalls / np.float32(_DOUBT * self.deviation), 30)))
         return chances
 
     def score(self, users: Rows, items: Rows, context: Context) -> Floats:
@@ -107,44 +130,7 @@ class Auto(Weighing):
         return self._with_liking(self.graph.score_all(users, item_count, context), users, None, context)
 
     def _with_liking(self, scores: Floats, users: Rows, items: Rows | None, context: Context) -> Floats:
-        if self.has_ratings:
-            scores += self._log_chance_liked(users, items, context) * self._by_warmth(self.liking, users, items)
-        return scores
-
-    def _learn_ranking(self, rehearsal: Rehearsal, context: Context) -> tuple[Floats, bool]:
-        """Cold and warm weights, the last of each for liking; and whether the sources improved cold lists."""
-        test, generator = rehearsal.test, context.rng()
-        keep = np.ones(len(test), bool) if test.values is None else test.values >= self.graph.thresholds[0]
-        if self.shared == "items":
-            # A hidden item's rows are thinned to the rate of the others, or it would seem far more wanted.
-            rate = (~rehearsal.cold_rows).sum() / len(rehearsal.training.target)
-            keep &= ~rehearsal.cold_rows | (generator.random(len(test)) < rate)
-        liked, most = test.take(keep), int(np.clip(_SCORES_PER_REHEARSAL // test.item_count, *_CONTEST_USERS))
-        tested = generator.permutation(np.flatnonzero(liked.counts("users")))
-        cold = rehearsal.hidden[tested] if self.shared == "users" else np.zeros(len(tested), bool)
-        users = np.concatenate([tested[cold][:most], tested[~cold][:most]])
-        start = np.column_stack([self.graph.weights, np.ones(2, np.float32)])
-
-        def features(users: Rows, items: Rows | None, context: Context) -> list[Floats]:
-            found = self.graph.features(users, items, context)
-            found.append(self._log_chance_liked(users, items, context) if self.has_ratings else np.zeros(1, np.float32))
-            warmth = self.graph.warmth_at(users, items)
-            return [feature * share for share in (1 - warmth, warmth) for feature in found]
-
-        plain = start.copy()
-        plain[0] = [name == "popularity" for name in WEIGHTS] + [0]
-        if not len(users):
-            return plain, False
-        contests = gather_contests(features, start.reshape(-1), users, liked, rehearsal.training.target, context)
-        weights = fit_coefficients(contests, start.reshape(-1), np.ones(start.size, bool)).reshape(start.shape)
-        plain[1] = weights[1]
-        plain[0, 0] = weights[0, 0]
-        gains = np.subtract(*(contests[0].losses(option.reshape(-1))[0] for option in (plain, weights)))
-        gains = gains[: cold[:].sum().clip(max=most)] if self.shared == "users" else gains
-        helped = rehearsal.hidden.any() and len(gains) > 2 and gains.mean() > _SIGNIFICANT * gains.std() / np.sqrt(len(gains))
-        weights[:, -1] = np.maximum(weights[:, -1], _LEAST_LIKING)
-        plain[1] = weights[1]
-        return weights if helped else plain, bool(helped)
+        return scores + self._liking(users, items, context) * between(self.liking, self.graph.warmth_at(users, items))
 
     def _finding(self, data: Dataset, ranks_better: bool) -> str:
         parts = ["lists come from 'graph'"]
@@ -154,24 +140,29 @@ class Auto(Weighing):
         if not data.sources:
             return text
         if (overlap := int((data.in_source & data.in_target).sum())) < FEWEST_SHARED:
-            return f"{text} Only {overlap} {self.shared} are shared, too few to learn from: cold {self.shared} get the target's baselines."
+            return f"{text} The source did not help: {overlap} shared {self.shared} are too few to learn from."
         verdicts = {"lists": ranks_better} | ({"ratings": bool(self.trust[0])} if self.has_ratings else {})
         if helped := [job for job in verdicts if verdicts[job]]:
             text += f" On held-out cold {self.shared} the source helped {' and '.join(helped)}."
         if failed := [job for job in verdicts if not verdicts[job]]:
-            text += f" The source did not help cold {self.shared}' {' or '.join(failed)}, so those are the target's baseline."
+            text += f" The source did not help cold {self.shared}' {' or '.join(failed)}, so the baseline stands."
         return text
 
     def summary(self) -> str:
         return self.finding
 
     def predict_columns(self, users: Rows, items: Rows, context: Context) -> Floats:
-        return self.predict(users, items, context)[:, None] + np.column_stack([gap.predict(users, items) for gap in self.gaps])
+        return self.predict(users, items, context)[:, None] + np.column_stack(
+            [gap.predict(users, items) for gap in self.gaps]
+        )
 
     def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
         folded = self.copy_with(graph=self.graph.fold_in(history, side, context))
         if self.has_ratings:
-            folded.joint, folded.biases = self.joint.fold_in(history, side, context), self.biases.fold_in(history.target, side)
+            folded.joint, folded.biases = (
+                self.joint.fold_in(history, side, context),
+                self.biases.fold_in(history.target, side),
+            )
         if self.criteria:
             target, columns = history.target, self.columns_of(history.target)
             gaps = (target.with_values(gap).take(~np.isnan(gap)) for gap in (columns - target.rated[:, None]).T)

@@ -10,27 +10,49 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import Config, Context, Dataset, Factors, Floats, Method, Ratings, Rows, Side, require_memory, spans, stable_order, starts_of
+from tastebridge.core import (
+    Config,
+    Context,
+    Dataset,
+    Factors,
+    Floats,
+    Method,
+    Ratings,
+    Rows,
+    Side,
+    require_memory,
+    spans,
+    stable_order,
+    starts_of,
+)
 from tastebridge.plugins.methods.parts.embedding import unit_rows
 from tastebridge.plugins.methods.parts.evidence import edges_of, head_regression, like_threshold, one_step
 from tastebridge.plugins.methods.parts.pruning import pruned_product
 from tastebridge.plugins.methods.parts.spaces import BROAD, learn_spaces, new_item_vectors, user_vectors
-from tastebridge.plugins.methods.parts.sparse import column_sums, product_entries, product_rows, rows_scaled, side_by_side, some_rows, stacked
-from tastebridge.plugins.methods.parts.warmth import warmth_of
+from tastebridge.plugins.methods.parts.sparse import (
+    column_sums,
+    product_entries,
+    product_rows,
+    rows_scaled,
+    side_by_side,
+    some_rows,
+    stacked,
+)
+from tastebridge.plugins.methods.parts.warmth import warmth_of, weighed
 
 # Feature: its weight for a cold user or item, and for a warm one.
 WEIGHTS = {
     "constant": (0, 0),
-    "popularity": (0.25, 0.85),
-    "popularity across domains": (0.3, 0),
-    "step, against popularity": (0.35, 0.2),
-    "step": (0.4, 0.5),
-    "regression": (0, 0.2),
-    "regression, strong": (0, 0.5),
-    "walk": (1.2, 1.8),
-    "broad taste": (1.2, 1.2),
-    "taste": (0.4, 0.8),
-    "taste, with popularity": (0.8, 0.15),
+    "popularity": (0.4, 0.85),
+    "popularity across domains": (0.2, 0),
+    "step, against popularity": (1.0, 0.6),
+    "step": (0.5, 0.3),
+    "regression": (0.1, 0.2),
+    "regression, strong": (0.1, 0.9),
+    "walk": (1.5, 2.2),
+    "broad taste": (1.2, 1.5),
+    "taste": (0.1, 0.9),
+    "taste, with popularity": (0.7, 0.1),
 }
 _MOST_EDGES, _EDGES_PER_ITEM = 3_000_000, 100
 _PAIRS_PER_JOB = 1 << 16
@@ -67,7 +89,9 @@ class Graph(Method):
         self.regression = head_regression(edges[0], config.head, context)
         self.spaces = learn_spaces(graph, transposed, edges[0], source, config.rank, context)
         self.warmth = warmth_of(data)
-        self._place_items(data, self.spaces["walk"][: data.target.item_count], self.spaces["target"], self.spaces["scales"])
+        self._place_items(
+            data, self.spaces["walk"][: data.target.item_count], self.spaces["target"], self.spaces["scales"]
+        )
         self._place_users(context)
 
         # Each of these features is scaled so that it is about 1 for a typical pair.
@@ -85,7 +109,10 @@ class Graph(Method):
         budget = max(_MOST_EDGES, _EDGES_PER_ITEM * sum(ratings.item_count for ratings in self.domains))
         if (share := budget / sum(map(len, self.domains))) >= 1:
             return self.domains
-        return [some_rows(ratings, np.flatnonzero(context.rng().random(ratings.user_count) < share)) for ratings in self.domains]
+        return [
+            some_rows(ratings, np.flatnonzero(context.rng().random(ratings.user_count) < share))
+            for ratings in self.domains
+        ]
 
     def _joined(self, edges: Sequence[Ratings]) -> tuple[Ratings, Ratings | None]:
         """All the domains as one graph with the target's users and items first; with shared users, also the sources."""
@@ -95,7 +122,9 @@ class Graph(Method):
 
     def _edges(self, users: Rows) -> list[Ratings]:
         domains = self.domains if self.shared == "users" else self.domains[:1]
-        return [edges_of(some_rows(ratings, users), low) for ratings, low in zip(domains, self.thresholds, strict=False)]
+        return [
+            edges_of(some_rows(ratings, users), low) for ratings, low in zip(domains, self.thresholds, strict=False)
+        ]
 
     def _place_items(self, data: Dataset, walk: Floats, target: Floats, scales: Floats) -> None:
         edges = edges_of(data.target, self.thresholds[0])
@@ -104,7 +133,13 @@ class Graph(Method):
             in_source = Dataset(self.domains[0], tuple(self.domains[1:])).in_source
             across = column_sums(edges.take(np.repeat(in_source, edges.counts("users"))))
         else:
-            across = np.sum([0 * popularity, *(column_sums(edges_of(*pair)) for pair in zip(data.sources, self.thresholds[1:], strict=False))], axis=0)
+            across = np.sum(
+                [
+                    0 * popularity,
+                    *(column_sums(edges_of(*pair)) for pair in zip(data.sources, self.thresholds[1:], strict=False)),
+                ],
+                axis=0,
+            )
         self.items = {
             "popularity": np.log(popularity),
             "across": np.log1p(across),
@@ -117,13 +152,19 @@ class Graph(Method):
 
     def _place_users(self, context: Context) -> None:
         count = self.domains[0].user_count
-        vectors = {name: np.zeros((count, factors.items.shape[1]), np.float32) for name, factors in self.products.items()}
+        vectors = {
+            name: np.zeros((count, factors.items.shape[1]), np.float32) for name, factors in self.products.items()
+        }
 
         def place(span: slice) -> None:
             edges = self._edges(np.arange(span.start, span.stop))
             history, source = self._joined(edges)
             walk, taste = user_vectors(self.spaces, history, edges[0], source, replace(context, threads=1))
-            vectors["walk"][span, :-1], vectors["broad"][span, :-1], vectors["taste"][span, :-1] = walk, taste[:, :BROAD], taste
+            vectors["walk"][span, :-1], vectors["broad"][span, :-1], vectors["taste"][span, :-1] = (
+                walk,
+                taste[:, :BROAD],
+                taste,
+            )
 
         context.map(place, spans(count, 2048))
         self.products = {name: factors.with_vectors("users", vectors[name]) for name, factors in self.products.items()}
@@ -165,11 +206,8 @@ class Graph(Method):
         return self.warmth if items is None else self.warmth[items]
 
     def _weighed(self, users: Rows, items: Rows | None, context: Context) -> Floats:
-        warmth, features = self.warmth_at(users, items), self.features(users, items, context)
-        scores = np.zeros(features[-1].shape, np.float32)
-        for feature, cold, warm in zip(features, *self.weights, strict=True):
-            scores += feature * (cold + (warm - cold) * warmth)
-        return scores
+        features = self.features(users, items, context)
+        return weighed(features, self.weights, self.warmth_at(users, items), features[-1].shape)
 
     def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
         order, scores = stable_order(users), np.empty(len(users), np.float32)

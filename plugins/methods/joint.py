@@ -9,7 +9,20 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import Config, Context, Dataset, FactorMethod, Factors, Floats, Method, Ratings, Rows, Side, TastebridgeError, other, require_memory
+from tastebridge.core import (
+    Config,
+    Context,
+    Dataset,
+    FactorMethod,
+    Factors,
+    Floats,
+    Ratings,
+    Rows,
+    Side,
+    TastebridgeError,
+    other,
+    require_memory,
+)
 from tastebridge.plugins.methods.parts.chain import NOISE_SHAPE, Chain, Partners
 from tastebridge.plugins.methods.parts.sampler import TYPICAL_VARIANCE, Summary, sample, standardised
 from tastebridge.plugins.methods.parts.signals import signals_of
@@ -45,11 +58,14 @@ class Joint(FactorMethod):
         standard = [*map(standardised, domains, self.moments)]
         (self.common, *self.own), self.noises = sample(standard, data.shared, width, self.config.sweeps, context)
         summaries = {data.shared: self.common, other(data.shared): self.own[-1]}
-        self.factors = Factors(*(self._on_scale(summaries[side]["vectors"][-1]) for side in ("users", "items")), self.moments[-1][0])
+        vectors = {side: self._on_scale(summary["vectors"][-1]) for side, summary in summaries.items()}
+        self.factors = Factors(vectors["users"], vectors["items"], self.moments[-1][0])
         self.variances = {}
         for side, summary in summaries.items():
             # The mean square of what a vector is multiplied by turns its variance into a rating's.
-            features = np.column_stack([summaries[other(side)]["vectors"][-1][:, :-1], np.ones(len(data.target.counts(other(side))))])
+            features = np.column_stack(
+                [summaries[other(side)]["vectors"][-1][:, :-1], np.ones(len(data.target.counts(other(side))))]
+            )
             summary["reach"] = (features.T * data.target.counts(other(side))) @ features / len(data.target)
             self.variances[side] = self._variances(summary, domains if side == data.shared else domains[-1:], side)
         self.common["vectors"] = self.common["vectors"][-1:].copy()
@@ -64,8 +80,12 @@ class Joint(FactorMethod):
         sources = [ratings.counts(side) for ratings in domains[:-1] if ratings.values is not None]
         relative, elsewhere = summary["variances"], np.sum([0 * counts, *sources], axis=0)
         # How consistent someone is in the sources says something of how consistent they will be here.
-        borrowed = (np.prod(relative[:-1] / TYPICAL_VARIANCE, axis=0) if side == "users" else 1) ** (0.5 / max(len(sources), 1))
-        noise = self.noises[-1] * (np.where(counts > 0, relative[-1], TYPICAL_VARIANCE * borrowed) if side == "users" else 1)
+        borrowed = (np.prod(relative[:-1] / TYPICAL_VARIANCE, axis=0) if side == "users" else 1) ** (
+            0.5 / max(len(sources), 1)
+        )
+        noise = self.noises[-1] * (
+            np.where(counts > 0, relative[-1], TYPICAL_VARIANCE * borrowed) if side == "users" else 1
+        )
 
         def doubt(covariance: Floats) -> Floats:
             strengths = np.maximum(np.linalg.eigvals(covariance @ summary["reach"]).real, 0)
@@ -82,7 +102,7 @@ class Joint(FactorMethod):
         deviations: Floats = np.sqrt(self.variances["users"][users] + self.variances["items"][items])
         return deviations * np.float32(self.moments[-1][1])
 
-    def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
+    def fold_in(self, history: Dataset, side: Side, context: Context) -> "Joint":
         given = (*history.sources, history.target)
         domains = [standardised(r, m).by(side) for r, m in zip(given, self.moments[-len(given) :], strict=True)]
         summary, others = (self.common, self.own) if side == self.shared else (self.own[-1], [self.common])

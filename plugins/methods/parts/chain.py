@@ -35,22 +35,31 @@ class Chain:
         self.precisions = np.ones(self.means.shape[:2], np.float32)
         self.squares = np.zeros(self.means.shape[:2], np.float32)
         self.start = np.diag(np.tile([_FACTOR_VARIANCE] * (width - 1) + [_BIAS_VARIANCE], len(domains)))
-        self.covariance, self.slopes = self.start, np.zeros((signals.shape[1], len(self.start)))
+        self.covariance: Floats = self.start
+        self.slopes: Floats = np.zeros((signals.shape[1], len(self.start)))
         patterns = np.sum([(ratings.counts("users") > 0) << place for place, ratings in enumerate(domains)], axis=0)
         self.groups = [
-            (rows := np.flatnonzero(patterns == pattern), [d for d in range(len(domains)) if pattern >> d & 1], signals[rows])
+            (
+                rows := np.flatnonzero(patterns == pattern),
+                [d for d in range(len(domains)) if pattern >> d & 1],
+                signals[rows],
+            )
             for pattern in np.unique(patterns)
         ]
 
     def _columns(self, domains: Sequence[int]) -> Rows:
-        return (np.array(domains, int)[:, None] * self.width + np.arange(self.width)).reshape(-1)
+        return np.arange(len(self.start)).reshape(-1, self.width)[list(domains)].reshape(-1)
 
-    def update(self, partners: Sequence[Partners], context: Context, generator: np.random.Generator | None = None) -> None:
+    def update(
+        self, partners: Sequence[Partners], context: Context, generator: np.random.Generator | None = None
+    ) -> None:
         """Draw each domain's vectors given everything else. Without a generator, move to their means."""
         for rows, present, signals in self.groups:
             columns = self._columns(present)
             expected = signals @ self.slopes.astype(np.float32)
-            gaps = np.hstack([expected[:, :0], *(self.samples[domain, rows] for domain in present)]) - expected[:, columns]
+            gaps = (
+                np.hstack([expected[:, :0], *(self.samples[domain, rows] for domain in present)]) - expected[:, columns]
+            )
             mean_gaps, precision = gaps.copy(), np.linalg.inv(self.covariance[np.ix_(columns, columns)])
             for place, domain in enumerate(present):
                 block, own = slice(place * self.width, (place + 1) * self.width), expected[:, self._columns([domain])]
@@ -64,7 +73,7 @@ class Chain:
                     rows=rows,
                     row_weights=self.precisions[domain, rows],
                     column_weights=partners[domain].precisions,
-                    draws=generator and generator.standard_normal(own.shape, np.float32),
+                    draws=generator.standard_normal(own.shape, np.float32) if generator else None,
                 )
                 self.samples[domain, rows], self.means[domain, rows] = found.samples, found.means
                 self.squares[domain, rows] = found.squares
@@ -92,7 +101,9 @@ class Chain:
             for count, columns, scatter in scatters:
                 gains = np.linalg.solve(self.covariance[np.ix_(columns, columns)], self.covariance[columns])
                 filling = np.zeros((len(scatter), len(total)))
-                filling[:signal_count] = np.hstack([np.eye(signal_count), self.slopes - self.slopes[:, columns] @ gains])
+                filling[:signal_count] = np.hstack(
+                    [np.eye(signal_count), self.slopes - self.slopes[:, columns] @ gains]
+                )
                 filling[signal_count:, signal_count:] = gains
                 total += filling.T @ scatter @ filling
                 total[signal_count:, signal_count:] += count * (self.covariance - self.covariance[:, columns] @ gains)

@@ -1,17 +1,15 @@
 """What the graph of who rated what says about a user and an item: the features that `graph` weighs."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from tastebridge.core import Context, Floats, Ratings, stable_order, starts_of
+from tastebridge.core import Context, Floats, Ratings, Rows, starts_of
 from tastebridge.plugins.methods.parts.pruning import pruned_product
 from tastebridge.plugins.methods.parts.sparse import column_sums, product_rows, rows_scaled
 
 LIKED_ABOVE = 0.45  # Of the way up the scale: 3 of 5 stars is liked, 2 is not.
 _DISLIKED_WEIGHT = 0.3
 _LONGEST_WALKED = 500
-_FEWEST_IN_HEAD, _HEAD_PENALTY, _HEAD_NEIGHBOURS = 5, 4, 400
+_FEWEST_IN_HEAD, _HEAD_PENALTY, _HEAD_NEIGHBOURS = 2, 4, 400
 
 
 def like_threshold(ratings: Ratings) -> float:
@@ -32,7 +30,9 @@ def one_step(graph: Ratings, transposed: Ratings, item_count: int, keep: int, co
     thinning = np.maximum(lengths / np.float32(_LONGEST_WALKED), 1)
     walked = (graph.items < item_count) & (context.rng().random(len(graph), np.float32) * thinning < 1)
     onward = onward.with_values(onward.rated * thinning).take(walked)
-    return pruned_product(rows_scaled(transposed, 1), Ratings(onward.starts, onward.items, item_count, onward.values), keep, context)
+    return pruned_product(
+        rows_scaled(transposed, 1), Ratings(onward.starts, onward.items, item_count, onward.values), keep, context
+    )
 
 
 def head_regression(target: Ratings, size: int, context: Context) -> Ratings:
@@ -45,7 +45,9 @@ def head_regression(target: Ratings, size: int, context: Context) -> Ratings:
     if len(head) < 2:
         return Ratings(starts_of(counts), target.items[:0], target.item_count, target.rated[:0])
     scales = degrees[head] ** np.float32(-0.2)
-    scaled = rows_scaled(target, 0.3).take(in_head[target.items]).without_unused(np.ones(target.user_count, bool), in_head)
+    scaled = (
+        rows_scaled(target, 0.3).take(in_head[target.items]).without_unused(np.ones(target.user_count, bool), in_head)
+    )
     scaled = scaled.with_values(scaled.rated * scales[scaled.items])
     gram = product_rows(scaled.by("items"), scaled, context)
     gram.flat[:: len(head) + 1] += _HEAD_PENALTY
@@ -54,7 +56,7 @@ def head_regression(target: Ratings, size: int, context: Context) -> Ratings:
     np.fill_diagonal(lower, 0)
     keep = counts[head] = min(_HEAD_NEIGHBOURS, len(head))
 
-    def strongest(start: int) -> tuple[Floats, Floats]:
+    def strongest(start: int) -> tuple[Rows, Floats]:
         rows = slice(start, start + 256)
         weights = (lower[rows] + lower[:, rows].T) * (scales[rows, None] / -diagonal)
         columns = np.sort(np.argpartition(-np.abs(weights), keep - 1, axis=1)[:, :keep], axis=1)

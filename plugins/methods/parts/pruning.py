@@ -43,11 +43,11 @@ def _multiply(
         # A float's leading bits order it to within a sixteenth of an octave, which is near enough for a cut.
         cut, room = 0, keep
         if count > keep:
-            top = np.uint32(0)
+            top = 0
             for entry in range(count):
                 histogram[bits[met[entry]] >> np.uint32(19)] += 1
-                top = max(top, bits[met[entry]] >> np.uint32(19))
-            cut = np.int64(top)
+                top = max(top, np.int32(bits[met[entry]] >> np.uint32(19)))  # type: ignore[assignment]
+            cut = top
             while histogram[cut] < room:
                 room, cut = room - histogram[cut], cut - 1
         for entry in range(count):

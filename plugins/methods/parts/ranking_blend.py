@@ -1,97 +1,56 @@
-"""Weights for ranking features, by the likelihood of held-out liked items under a softmax."""
+"""The weights of `auto`'s ranking features, and whether the sources improve cold lists at all, from a rehearsal."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tastebridge.core import Context, Floats, Mask, Ratings, Rows, spans, starts_of
-from tastebridge.plugins.methods.parts.sparse import some_rows
+from tastebridge.core import Context, Floats, Ratings, Rows
+from tastebridge.plugins.methods.graph import WEIGHTS, Graph
+from tastebridge.plugins.methods.parts.contests import fit_coefficients, gather_contests
+from tastebridge.plugins.methods.parts.rehearsal import SIGNIFICANT, Rehearsal
 
-Features = Callable[[Rows, Rows | None, Context], list[Floats]]
-_TOP, _DRAWN = 100, 60
-_WHOLE_LIST_WEIGHT = 0.3
-_PRIOR_STRENGTH = 4
-_NEWTON_STEPS = 8
-
-
-@dataclass(frozen=True)
-class Contests:
-    """In each, a user's liked items should win over the candidates."""
-
-    candidates: Floats
-    """Contests x candidates x features."""
-    stands_for: Floats
-    """The log of how many items each candidate represents."""
-    winners: Floats
-    """The mean features of the liked items."""
-    weights: Floats
-
-    def losses(self, coefficients: Floats) -> tuple[Floats, Floats]:
-        """Of each contest, with the chances of its candidates."""
-        scores = self.candidates @ coefficients.astype(np.float32) + self.stands_for
-        best = scores.max(axis=1, keepdims=True)
-        chances = np.exp(scores - best)
-        totals = chances.sum(axis=1, keepdims=True)
-        return self.weights * ((np.log(totals) + best)[:, 0] - self.winners @ coefficients), chances / totals
-
-    def slopes(self, coefficients: Floats) -> tuple[Floats, Floats]:
-        """The gradient and the curvature of the total loss."""
-        chances = self.losses(coefficients)[1]
-        expected = (chances[:, None] @ self.candidates)[:, 0]
-        spread = (self.candidates - expected[:, None]) * np.sqrt(chances * self.weights[:, None])[..., None]
-        spread = spread.reshape(-1, len(coefficients))
-        return self.weights @ (expected - self.winners), spread.T @ spread
+Liking = Callable[[Rows, Rows | None, Context], Floats]
+_SCORES, _USERS = 40_000_000, (100, 4000)
+_LEAST_LIKING = 0.5
 
 
-def gather_contests(features: Features, start: Floats, users: Rows, liked: Ratings, rated: Ratings, context: Context) -> list[Contests]:
-    """Two per user: among the whole catalogue, and among their top items under `start`, where lists are decided."""
-    count, alone = rated.item_count, replace(context, threads=1)
+def learn_ranking_blend(rehearsal: Rehearsal, graph: Graph, liking: Liking, context: Context) -> tuple[Floats, bool]:
+    """Cold and warm weights, each row ending with that of `liking`. Without help from a source, cold is popularity."""
+    test, training, generator = rehearsal.test, rehearsal.training, context.rng()
+    liked = np.ones(len(test), bool) if test.values is None else test.values >= graph.thresholds[0]
+    helped = _sources_help(test.take(liked & rehearsal.cold_rows), graph, context)
+    if training.shared == "items":
+        # A hidden item's rows are thinned to the rate of the others, or it would seem far more wanted.
+        rate = np.count_nonzero(~rehearsal.cold_rows) / len(training.target)
+        liked &= ~rehearsal.cold_rows | (generator.random(len(test)) < rate)
+    wanted, most = test.take(liked), int(np.clip(_SCORES // test.item_count, *_USERS))
+    tested = generator.permutation(np.flatnonzero(wanted.counts("users")))
+    cold = rehearsal.hidden[tested] if training.shared == "users" else np.zeros(len(tested), bool)
+    users = np.concatenate([tested[cold][: most * helped], tested[~cold][:most]])
 
-    def gather(span: slice) -> tuple[Floats, ...]:
-        block = users[span]
-        found = [np.broadcast_to(feature, (len(block), count)) for feature in features(block, None, alone)]
-        scores = sum(feature * weight for feature, weight in zip(found, start, strict=True))
-        seen, wanted = some_rows(rated, block), some_rows(liked, block)
-        assert isinstance(scores, np.ndarray)
-        scores[seen.users, seen.items] = -np.inf
-        top, rows = np.argpartition(-scores, min(_TOP, count) - 1, axis=1)[:, :_TOP], np.arange(len(block))[:, None]
-        open_top = np.isfinite(scores[rows, top])
-        scores[rows, top] = -np.inf
-        drawn = context.child(span.start).rng().integers(count, size=(len(block), _DRAWN))
-        stands_for = np.hstack([np.where(open_top, 0, -50), np.where(np.isfinite(scores[rows, drawn]), np.log(count / _DRAWN), -50)])
-        candidates = np.stack([feature[rows, np.hstack([top, drawn])] for feature in found], axis=2)
-        winners = np.column_stack([feature[wanted.users, wanted.items] for feature in found])
-        in_top = ~np.isfinite(scores[wanted.users, wanted.items])
-        sums = (np.add.reduceat(part, wanted.starts[:-1]) for part in (winners, winners * in_top[:, None], 1.0 * in_top))
-        return candidates, stands_for, wanted.counts("users"), *sums
+    def features(users: Rows, items: Rows | None, context: Context) -> tuple[list[Floats], Floats]:
+        return [*graph.features(users, items, context), liking(users, items, context)], graph.warmth_at(users, items)
 
-    blocks = context.map(gather, spans(len(users), max((1 << 19) // count, 1)))
-    candidates, stands_for, counts, winners, top_winners, top_counts = (np.concatenate(part, dtype=np.float32) for part in zip(*blocks, strict=True))
-    hit, top = top_counts > 0, min(_TOP, count)
-    return [
-        Contests(candidates, stands_for, winners / counts[:, None], np.full(len(users), _WHOLE_LIST_WEIGHT, np.float32)),
-        Contests(candidates[hit, :top], stands_for[hit, :top], top_winners[hit] / top_counts[hit, None], np.ones(hit.sum(), np.float32)),
-    ]
+    weights = np.column_stack([graph.weights, np.ones(2, np.float32)])
+    if len(users):
+        contests = gather_contests(features, weights, users, wanted, training.target, context)
+        weights = fit_coefficients(contests, weights.reshape(-1)).reshape(weights.shape)
+    weights[:, -1] = np.maximum(weights[:, -1], _LEAST_LIKING)
+    if not helped:
+        weights[0] = [name == "popularity" for name in WEIGHTS] + [0]
+    return weights, helped
 
 
-def fit_coefficients(contests: list[Contests], start: Floats, free: Mask) -> Floats:
-    """Damped Newton steps on the `free` ones, with a pull toward `start` that small data cannot overcome."""
-
-    def loss(coefficients: Floats) -> float:
-        penalty = _PRIOR_STRENGTH / 2 * np.square(coefficients - start).sum()
-        return float(sum(part.losses(coefficients)[0].sum() for part in contests) + penalty)
-
-    coefficients, least = start.astype(np.float64), loss(start)
-    for _ in range(_NEWTON_STEPS):
-        gradient, curvature = (sum(part) for part in zip(*(part.slopes(coefficients) for part in contests), strict=True))
-        gradient, curvature = gradient + _PRIOR_STRENGTH * (coefficients - start), curvature + _PRIOR_STRENGTH * np.eye(len(start))
-        step = np.zeros(len(start))
-        step[free] = np.linalg.solve(curvature[np.ix_(free, free)], -gradient[free])
-        if -step @ gradient < 0.1:
-            break
-        for stride in 0.5 ** np.arange(8):
-            if (tried := loss(coefficients + stride * step)) < least:
-                coefficients, least = coefficients + stride * step, tried
-                break
-    return coefficients.astype(np.float32)
+def _sources_help(cold: Ratings, graph: Graph, context: Context) -> bool:
+    """Whether liked pairs score higher, beyond chance, than with another cold user or item in the cold one's place."""
+    owners, places, counts = np.unique(cold.rows_of(graph.shared), return_inverse=True, return_counts=True)
+    if len(owners) < 3:
+        return False
+    order = context.child("strangers").rng().permutation(len(owners))
+    strangers = np.empty_like(owners)
+    strangers[order] = owners[np.roll(order, 1)]
+    swapped = (strangers[places], cold.items) if graph.shared == "users" else (cold.users, strangers[places])
+    gains = np.bincount(places, graph.score(cold.users, cold.items, context) - graph.score(*swapped, context))
+    # Each user counts once, as each gets one list. An item counts as often as it was wanted.
+    means = gains / (counts if graph.shared == "users" else np.sqrt(counts))
+    return bool(means.mean() > SIGNIFICANT * means.std(ddof=1) / np.sqrt(len(means)))

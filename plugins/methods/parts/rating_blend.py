@@ -1,47 +1,50 @@
 """How far `auto` trusts `joint` over the plain biases, and how wide its intervals must be, from a rehearsal."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from tastebridge.core import Biases, Context, Floats, Method, Rows
-from tastebridge.plugins.methods.parts.rehearsal import Rehearsal, slope
-from tastebridge.plugins.methods.parts.sparse import some_rows
-from tastebridge.plugins.methods.parts.warmth import warmth_of
+from tastebridge.core import Biases, Context, Floats, Rows
+from tastebridge.plugins.methods.joint import Joint
+from tastebridge.plugins.methods.parts.rehearsal import SIGNIFICANT, Rehearsal
 
 _USUAL_TRUST, _TRUST_DEVIATION = 0.9, 0.2
-_SIGNIFICANT = 2.3
-_FEWEST_FOR_INTERVALS = 200
 _COVERED, _NORMAL_REACH = 0.8, 1.2816
+_OWNERS_AT_HALF = 100  # One owner's errors move together, so a few owners say little about an interval.
 
 
-@dataclass(frozen=True)
-class RatingBlend:
-    trust: Floats
-    """`joint`'s share of the rating, cold and warm. The first is 0 if the sources did not help."""
-    widths: Floats
-    """What `joint`'s spread is multiplied by, cold and warm."""
+def learn_rating_blend(rehearsal: Rehearsal, joint: Joint, biases: Biases, context: Context) -> tuple[Floats, Floats]:
+    """`joint`'s share of a rating, and what its spread is multiplied by; each for the cold and for the warm."""
+    trust, widths = np.zeros(2, np.float32), np.ones(2, np.float32)
+    for warm, rows in enumerate((rehearsal.cold_rows, ~rehearsal.cold_rows)):
+        test = rehearsal.test.take(rows)
+        users, items, owners = test.users, test.items, test.rows_of(joint.shared)
+        baseline, predicted = biases.predict(users, items), joint.predict(users, items, context)
+        if warm or _sources_help(joint, users, items, predicted, test.rated, context):
+            found, error = _slope(predicted - baseline, test.rated - baseline, owners)
+            belief = _TRUST_DEVIATION**2 / (_TRUST_DEVIATION**2 + error**2)
+            trust[warm] = np.clip(_USUAL_TRUST + belief * (found - _USUAL_TRUST), 0, 1)
+        if count := len(np.unique(owners)):
+            blended = np.clip(baseline + trust[warm] * (predicted - baseline), *rehearsal.training.target.scale)
+            reach = np.quantile(np.abs(test.rated - blended) / joint.spread(users, items, context), _COVERED)
+            widths[warm] = 1 + (reach / _NORMAL_REACH - 1) * count / (count + _OWNERS_AT_HALF)
+    return trust, widths
 
 
-def learn_rating_blend(rehearsal: Rehearsal, joint: Method, biases: Biases, context: Context) -> RatingBlend:
-    test, training = rehearsal.test, rehearsal.training
-    users, items, owners = test.users, test.items, test.rows_of(training.shared)
-    baseline, predicted = biases.predict(users, items), joint.predict(users, items, context)
-    spreads, trust, widths = joint.spread(users, items, context), np.zeros(2, np.float32), np.ones(2, np.float32)
-    for place, rows in enumerate((rehearsal.cold_rows, ~rehearsal.cold_rows)):
-        found, error = slope((predicted - baseline)[rows], (test.rated - baseline)[rows], owners[rows])
-        belief = _TRUST_DEVIATION**2 / (_TRUST_DEVIATION**2 + error**2)
-        if place or _sources_help(predicted[rows] - baseline[rows], test.rated[rows] - baseline[rows], owners[rows]):
-            trust[place] = np.clip(_USUAL_TRUST + belief * (found - _USUAL_TRUST), 0, 1)
-        if rows.sum() >= _FEWEST_FOR_INTERVALS:
-            blended = np.clip(baseline + trust[place] * (predicted - baseline), *training.target.scale)
-            reach = np.quantile((np.abs(test.rated - blended) / spreads)[rows], _COVERED) / _NORMAL_REACH
-            # Each owner's errors move together, so a few owners say little.
-            widths[place] = 1 + (reach - 1) * (count := len(np.unique(owners[rows]))) / (count + 100)
-    return RatingBlend(trust, widths)
+def _sources_help(joint: Joint, users: Rows, items: Rows, predicted: Floats, actual: Floats, context: Context) -> bool:
+    """Whether, beyond chance, cold ratings lie toward their own prediction from that for the average cold owner."""
+    owners, vectors = users if joint.shared == "users" else items, joint.factors.vectors(joint.shared)
+    if not len(owners):
+        return False
+    average = joint.factors.with_vectors(joint.shared, vectors[owners].mean(axis=0, keepdims=True))
+    impersonal = average.predict(*((owners * 0, items) if joint.shared == "users" else (users, owners * 0)), context)
+    found, error = _slope(predicted - impersonal, actual - impersonal, owners)
+    return found > SIGNIFICANT * error
 
 
-def _sources_help(changes: Floats, wanted: Floats, owners: Rows) -> bool:
-    """Whether `joint` moves cold ratings away from the biases in the right direction, beyond chance."""
-    found, error = slope(changes, wanted, owners)
-    return found > max(_SIGNIFICANT * error, 0.3)
+def _slope(inputs: Floats, outputs: Floats, owners: Rows) -> tuple[float, float]:
+    """Of a line through zero, with a standard error that allows for one owner's rows being alike."""
+    count, squares = len(np.unique(owners)), float(np.square(inputs, dtype=np.float64).sum())
+    if count < 3 or squares < 1e-9:
+        return 0.0, np.inf
+    found = float((inputs * outputs).sum(dtype=np.float64)) / squares
+    scatter = float(np.linalg.norm(np.bincount(owners, inputs * (outputs - found * inputs))))
+    return found, scatter / squares * count / (count - 2) + 1e-6

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tastebridge.core import Context, Dataset, Floats, Mask, Ratings, Rows, other
+from tastebridge.core import Context, Dataset, Mask, Ratings
 
 FEWEST_SHARED = 25
 """With a smaller overlap, whether the source helps cannot be told from chance."""
+SIGNIFICANT = 2.3
+"""The standard errors by which a source must help; noise gets that far about once in a hundred."""
 _COLD_SHARE, _MOST_COLD = 0.2, 1500
 _WARM_SHARE, _MOST_WARM_ROWS = 0.12, 60_000
 
@@ -29,18 +31,12 @@ class Rehearsal:
         held = generator.random(len(target), np.float32) < min(_WARM_SHARE, _MOST_WARM_ROWS / len(target))
         held |= hidden[target.rows_of(data.shared)]
         held &= not held.all()
-        training = data.with_target(replace(target, declared_scale=None if target.values is None else target.scale).take(~held))
+        training = data.with_target(
+            replace(target, declared_scale=None if target.values is None else target.scale).take(~held)
+        )
         answerable = training.known("users")[target.users] & training.known("items")[target.items]
         return cls(training, target.with_values(target.values).take(held & answerable), hidden)
 
     @property
     def cold_rows(self) -> Mask:
         return self.hidden[self.test.rows_of(self.training.shared)]
-
-
-def slope(inputs: Floats, outputs: Floats, owners: Rows) -> tuple[float, float]:
-    """Of a line through zero, with a standard error that allows for one owner's rows being alike."""
-    if len(np.unique(owners)) < 3 or (squares := float(np.square(inputs, dtype=np.float64).sum())) < 1e-9:
-        return 0.0, np.inf
-    found = float((inputs * outputs).sum(dtype=np.float64)) / squares
-    return found, float(np.linalg.norm(np.bincount(owners, inputs * (outputs - found * inputs)))) / squares + 1e-6

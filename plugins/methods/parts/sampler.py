@@ -9,6 +9,10 @@ from tastebridge.core import Context, Floats, Ratings, Side, other
 from tastebridge.plugins.methods.parts.chain import NOISE_SHAPE, Chain, Partners
 from tastebridge.plugins.methods.parts.signals import learn_signals
 
+_LEAST_SQUARES_SWEEPS = 5
+_LOOSE = 4
+TYPICAL_VARIANCE = NOISE_SHAPE / (NOISE_SHAPE - 1)
+"""The relative noise variance of a user who has no ratings."""
 Summary = dict[str, Any]
 """A chain's `recipe`, and its mean `vectors`, `slopes`, `covariance` and relative noise `variances`."""
 
@@ -17,7 +21,9 @@ def standardised(ratings: Ratings, moments: Sequence[float]) -> Ratings:
     return ratings.with_values(None if ratings.values is None else (ratings.values - moments[0]) / moments[1])
 
 
-def sample(domains: Sequence[Ratings], shared: Side, width: int, sweeps: int, context: Context) -> tuple[list[Summary], Floats]:
+def sample(
+    domains: Sequence[Ratings], shared: Side, width: int, sweeps: int, context: Context
+) -> tuple[list[Summary], Floats]:
     """For the shared side, then each rated domain's own side; and each rated domain's noise variance.
 
     A domain without values only lends signals to the shared side.
@@ -27,30 +33,39 @@ def sample(domains: Sequence[Ratings], shared: Side, width: int, sweeps: int, co
     learnt = [learn_signals(by_shared, by_own, context)]
     learnt += [learn_signals([by_own[place]], [by_shared[place]], context) for place in rated]
     members = [[by_shared[place] for place in rated], *([by_own[place]] for place in rated)]
-    common, *own = chains = [Chain(ratings, signals, width) for ratings, (_, signals) in zip(members, learnt, strict=True)]
+    common, *own = chains = [
+        Chain(ratings, signals, width) for ratings, (_, signals) in zip(members, learnt, strict=True)
+    ]
     generator, noises, noise_total = context.rng(), np.full(len(rated), 0.67, np.float32), np.zeros(len(rated))
     common.samples[:] = generator.standard_normal(common.samples.shape, np.float32) / 10
-    totals, kept = [{"vectors": 0.0, "slopes": 0.0, "covariance": 0.0, "variances": 0.0} for _ in chains], sweeps - sweeps // 3
+    totals: list[Summary] = [dict.fromkeys(("vectors", "slopes", "covariance", "variances"), 0) for _ in chains]
+    kept = sweeps - sweeps // 3
 
-    for sweep in context.track(range(sweeps), "joint"):
+    def update(generator: np.random.Generator | None) -> None:
         for place, chain in enumerate(own):
-            chain.update([Partners(common.samples[place], common.precisions[place] / noises[place])], context, generator)
-            if shared == "items":
-                chain.draw_precisions(generator)
-        common.update([Partners(c.samples[0], c.precisions[0] / n) for c, n in zip(own, noises, strict=True)], context, generator)
-        if shared == "users":
-            common.draw_precisions(generator)
+            partners = Partners(common.samples[place], common.precisions[place] / noises[place])
+            chain.update([partners], context, generator)
+        sides = [Partners(chain.samples[0], chain.precisions[0] / noise) for chain, noise in zip(own, noises, strict=True)]
+        common.update(sides, context, generator)
+
+    # Least squares finds strong factors in a few steps, where sampling would wander for dozens.
+    for chain in chains:
+        chain.covariance = chain.start * _LOOSE
+    for _ in range(_LEAST_SQUARES_SWEEPS):
+        update(None)
+    for chain in chains:
+        chain.covariance = chain.start
+    for sweep in context.track(range(sweeps), "joint"):
+        update(generator)
+        for chain in [common] if shared == "users" else own:
+            chain.draw_precisions(generator)
         errors = (common.squares * common.precisions).sum(axis=1, dtype=np.float64) * noises
         noises = ((errors + 1) / [len(ratings) + 1 for ratings in common.domains]).astype(np.float32)
         context.map(Chain.learn_prior, chains)
         if sweep >= sweeps - kept:
             noise_total += noises / kept
             for chain, total in zip(chains, totals, strict=True):
-                current = chain.means, chain.slopes, chain.covariance, 1 / chain.precisions
+                current: tuple[Floats, ...] = chain.means, chain.slopes, chain.covariance, 1 / chain.precisions
                 for name, value in zip(total, current, strict=True):
-                    total[name] += value / kept  # type: ignore[assignment]
+                    total[name] += value / kept
     return [{"recipe": recipe, **total} for (recipe, _), total in zip(learnt, totals, strict=True)], noise_total
-
-
-TYPICAL_VARIANCE = NOISE_SHAPE / (NOISE_SHAPE - 1)
-"""The relative noise variance of a user who has no ratings."""

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from tastebridge.core import Context, Factors, Floats, Ratings
-from tastebridge.plugins.methods.parts.embedding import Embedding, embed, unit_rows
+from tastebridge.core import Context, Floats, Ratings
+from tastebridge.plugins.methods.parts.embedding import embed, unit_rows
 from tastebridge.plugins.methods.parts.sparse import row_sums, times
 
 _DAMPING = 0.8
@@ -26,20 +26,31 @@ def learn_spaces(
     strengths = walk.strengths[1:] / (walk.strengths[0] + 1e-12)
     damped = np.sqrt(strengths / (1 - _DAMPING * strengths))
     own = embed(target, transposed if graph is target else target.by("items"), rank, 0.3, context)
-    spaces: Spaces = {"walk": unit_rows(walk.vectors[:, 1:] * damped), "target": own.vectors * own.scales[:, None], "scales": own.scales}
+    spaces: Spaces = {
+        "walk": unit_rows(walk.vectors[:, 1:] * damped),
+        "target": own.vectors * own.scales[:, None],
+        "scales": own.scales,
+    }
     if source is not None:
         theirs = embed(source, source.by("items"), rank, 0.3, context)
         spaces["source"] = theirs.vectors * theirs.scales[:, None] * np.sqrt(theirs.strengths)
         both = (source.counts("users") > 0) & (target.counts("users") > 0)
-        inputs, outputs = (unit_rows(times(edges, spaces[name], context)[both]) for edges, name in ((source, "source"), (target, "target")))
+        inputs, outputs = (
+            unit_rows(times(edges, spaces[name], context)[both])
+            for edges, name in ((source, "source"), (target, "target"))
+        )
         centre, aim = (side.sum(axis=0) / max(len(side), 1) for side in (inputs, outputs))
         inputs -= centre
-        spaces["map"] = np.linalg.solve(inputs.T @ inputs + _MAP_RIDGE * np.eye(rank, dtype=np.float32), inputs.T @ outputs)
+        spaces["map"] = np.linalg.solve(
+            inputs.T @ inputs + _MAP_RIDGE * np.eye(rank, dtype=np.float32), inputs.T @ outputs
+        )
         spaces["offset"] = aim - centre @ spaces["map"]
     return spaces
 
 
-def user_vectors(spaces: Spaces, history: Ratings, target: Ratings, source: Ratings | None, context: Context) -> tuple[Floats, Floats]:
+def user_vectors(
+    spaces: Spaces, history: Ratings, target: Ratings, source: Ratings | None, context: Context
+) -> tuple[Floats, Floats]:
     """In the walk's space and in the target's, where a user's own ratings take over from their mapped ones."""
     own = unit_rows(times(target, spaces["target"], context))
     if source is not None:
@@ -52,6 +63,9 @@ def user_vectors(spaces: Spaces, history: Ratings, target: Ratings, source: Rati
 def new_item_vectors(edges: Ratings, known: Floats, new: Ratings, context: Context) -> Floats:
     """What a space would hold for new columns: the mean over their users, stretched as the known items' means are."""
     people = times(edges, known, context) / np.maximum(row_sums(edges), np.float32(1e-9))[:, None]
-    means = [times(by_item, people, context) / (row_sums(by_item)[:, None] + 2) for by_item in (edges.by("items"), new.by("items"))]
+    means = [
+        times(by_item, people, context) / (row_sums(by_item)[:, None] + 2)
+        for by_item in (edges.by("items"), new.by("items"))
+    ]
     stretch: Floats = (means[0] * known).sum(axis=0) / (np.square(means[0]).sum(axis=0) + 1e-12)
     return means[1] * stretch

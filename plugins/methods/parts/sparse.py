@@ -4,7 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tastebridge.core import LANES, Context, Floats, Ratings, Rows, for_kernel, kernel, lanes, padded, runs_of, spans, stable_order, starts_of
+from tastebridge.core import (
+    LANES,
+    Context,
+    Floats,
+    Ratings,
+    Rows,
+    for_kernel,
+    kernel,
+    lanes,
+    padded,
+    runs_of,
+    spans,
+    stable_order,
+    starts_of,
+)
 
 JOBS = 64
 _NONE = np.zeros(0, np.int32)
@@ -37,7 +51,9 @@ def some_rows(matrix: Ratings, rows: Rows) -> Ratings:
 
 def stacked(matrices: Sequence[Ratings]) -> Ratings:
     """One below the other."""
-    counts, items, values = (np.concatenate(part) for part in zip(*((m.counts("users"), m.items, m.rated) for m in matrices), strict=True))
+    counts, items, values = (
+        np.concatenate(part) for part in zip(*((m.counts("users"), m.items, m.rated) for m in matrices), strict=True)
+    )
     return Ratings(starts_of(counts), items, matrices[0].item_count, values)
 
 
@@ -48,7 +64,9 @@ def side_by_side(matrices: Sequence[Ratings]) -> Ratings:
     order = stable_order(np.concatenate([matrix.users for matrix in matrices]))
     items = np.concatenate([matrix.items + np.int32(offset) for matrix, offset in zip(matrices, offsets, strict=False)])
     values = np.concatenate([matrix.rated for matrix in matrices])
-    return Ratings(np.sum([matrix.starts for matrix in matrices], axis=0), items[order], int(offsets[-1]), values[order])
+    return Ratings(
+        np.sum([matrix.starts for matrix in matrices], axis=0), items[order], int(offsets[-1]), values[order]
+    )
 
 
 def times(matrix: Ratings, dense: Floats, context: Context) -> Floats:
@@ -67,7 +85,9 @@ def product_rows(left: Ratings, right: Ratings, context: Context) -> Floats:
     """The product of two sparse matrices, as a dense one."""
     product = np.zeros((left.user_count, right.item_count), np.float32)
     context.map(
-        lambda span: _product(span.start, span.stop, *parts_of(left), *parts_of(right), left.starts[:0], _NONE, product),
+        lambda span: _product(
+            span.start, span.stop, *parts_of(left), *parts_of(right), left.starts[:0], _NONE, product
+        ),
         spans(len(product), len(product) // JOBS + 64),
     )
     return product
@@ -117,5 +137,7 @@ def _product(
             for query in range(wanted_starts[row], wanted_starts[row + 1]):
                 sums[answers + query] = sums[wanted[query]]
             for entry in range(starts[row], starts[row + 1]):
-                for other in range(np.uint64(right_starts[middles[entry]]), np.uint64(right_starts[middles[entry] + 1])):
+                for other in range(
+                    np.uint64(right_starts[middles[entry]]), np.uint64(right_starts[middles[entry] + 1])
+                ):
                     sums[np.uint32(columns[other])] = 0

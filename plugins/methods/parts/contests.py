@@ -1,0 +1,121 @@
+"""Weights for ranking features, by the likelihood of held-out liked items under a softmax."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tastebridge.core import Context, Floats, Ratings, Rows, spans
+from tastebridge.plugins.methods.parts.sparse import some_rows
+from tastebridge.plugins.methods.parts.warmth import weighed
+
+Features = Callable[[Rows, Rows | None, Context], tuple[list[Floats], Floats]]
+"""Gives the features of users and items, and their warmth. A feature has a cold and a warm coefficient."""
+_TOP, _DRAWN = 50, 60
+_WHOLE_LIST_WEIGHT = 0.3
+_PRIOR_STRENGTH = 4
+_NEWTON_STEPS = 8
+
+
+@dataclass(frozen=True)
+class Contests:
+    """In each, a user's liked items should win over the candidates."""
+
+    candidates: Floats
+    """Contests x candidates x features."""
+    stands_for: Floats
+    """The log of how many items each candidate represents."""
+    winners: Floats
+    """The mean features of the liked items."""
+    weights: Floats
+
+    def losses(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        """Of each contest, with the chances of its candidates."""
+        scores = self.candidates @ coefficients.astype(np.float32) + self.stands_for
+        best = scores.max(axis=1, keepdims=True)
+        chances = np.exp(scores - best)
+        totals = chances.sum(axis=1, keepdims=True)
+        return self.weights * ((np.log(totals) + best)[:, 0] - self.winners @ coefficients), chances / totals
+
+    def slopes(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        """The gradient and the curvature of the total loss."""
+        chances = self.losses(coefficients)[1]
+        expected = (chances[:, None] @ self.candidates)[:, 0]
+        spread = (self.candidates - expected[:, None]) * np.sqrt(chances * self.weights[:, None])[..., None]
+        spread = spread.reshape(-1, len(coefficients))
+        return self.weights @ (expected - self.winners), spread.T @ spread
+
+
+def gather_contests(
+    features: Features, start: Floats, users: Rows, liked: Ratings, rated: Ratings, context: Context
+) -> list[Contests]:
+    """Two per user: among the whole catalogue, and among their top items under `start`, where lists are decided."""
+    count, alone = rated.item_count, replace(context, threads=1)
+
+    def gather(span: slice) -> tuple[Floats, ...]:
+        block = users[span]
+        found, warmth = features(block, None, alone)
+        scores = weighed(found, start, warmth, (len(block), count))
+
+        def at(rows: Rows, items: Rows) -> Floats:
+            *picked, warm = (np.broadcast_to(array, scores.shape)[rows, items] for array in (*found, warmth))
+            return np.stack([feature * share for share in (1 - warm, warm) for feature in picked], axis=-1)
+
+        seen, wanted = some_rows(rated, block), some_rows(liked, block)
+        scores[seen.users, seen.items] = -np.inf
+        top, rows = np.argpartition(-scores, min(_TOP, count) - 1, axis=1)[:, :_TOP], np.arange(len(block))[:, None]
+        open_top = np.isfinite(scores[rows, top])
+        scores[rows, top] = -np.inf
+        drawn = context.child(span.start).rng().integers(count, size=(len(block), _DRAWN))
+        stands_for = np.hstack(
+            [np.where(open_top, 0, -50), np.where(np.isfinite(scores[rows, drawn]), np.log(count / _DRAWN), -50)]
+        )
+        candidates, winners = at(rows, np.hstack([top, drawn])), at(wanted.users, wanted.items)
+        in_top = ~np.isfinite(scores[wanted.users, wanted.items])
+        sums = (
+            np.add.reduceat(part, wanted.starts[:-1]) for part in (winners, winners * in_top[:, None], 1.0 * in_top)
+        )
+        return candidates, stands_for, wanted.counts("users"), *sums
+
+    blocks = context.map(gather, spans(len(users), max((1 << 19) // count, 1)))
+    candidates, stands_for, counts, winners, top_winners, top_counts = (
+        np.concatenate(part, dtype=np.float32) for part in zip(*blocks, strict=True)
+    )
+    hit, top = top_counts > 0, min(_TOP, count)
+    return [
+        Contests(
+            candidates, stands_for, winners / counts[:, None], np.full(len(users), _WHOLE_LIST_WEIGHT, np.float32)
+        ),
+        Contests(
+            candidates[hit, :top],
+            stands_for[hit, :top],
+            top_winners[hit] / top_counts[hit, None],
+            np.ones(hit.sum(), np.float32),
+        ),
+    ]
+
+
+def fit_coefficients(contests: list[Contests], start: Floats) -> Floats:
+    """Damped Newton steps, with a pull toward `start` that small data cannot overcome."""
+
+    def loss(coefficients: Floats) -> float:
+        penalty = _PRIOR_STRENGTH / 2 * np.square(coefficients - start).sum()
+        return float(sum(part.losses(coefficients)[0].sum() for part in contests) + penalty)
+
+    coefficients, least = start.astype(np.float64), loss(start)
+    for _ in range(_NEWTON_STEPS):
+        gradient, curvature = (
+            sum(part) for part in zip(*(part.slopes(coefficients) for part in contests), strict=True)
+        )
+        gradient, curvature = (
+            gradient + _PRIOR_STRENGTH * (coefficients - start),
+            curvature + _PRIOR_STRENGTH * np.eye(len(start)),
+        )
+        step = np.linalg.solve(curvature, -gradient)
+        if -step @ gradient < 0.1:
+            break
+        for stride in 0.5 ** np.arange(8):
+            if (tried := loss(coefficients + stride * step)) < least:
+                coefficients, least = coefficients + stride * step, tried
+                break
+    return coefficients.astype(np.float32)
