@@ -1,0 +1,69 @@
+"""Tastebridge. With `warm`, the timed part runs twice, so that loading numba and the kernels is not in its time."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tastebridge.core import Aggregator, Choice, Context, Factors, Model, Predictor, Project
+from tastebridge.core.data.loading import DatasetSpec, load_dataset
+
+
+def _timed(job, warm, work):
+    for _ in range(1 + warm):
+        with job.timed():
+            result = work()
+    return result
+
+
+def _fitter(job, settings, **dataset):
+    data, labels = load_dataset(DatasetSpec.model_validate({"target": job.folder / "train.csv"} | dataset))
+    choice, context = Project().method(settings), Context(threads=job.threads)
+    return lambda: Model(Predictor.fit(choice, data, context), labels)
+
+
+def _predictions(job, model):
+    return model.predict(job.folder / "test.csv", context=Context(threads=job.threads))["rating"]
+
+
+def _lists(job, model):
+    return model.recommend(range(len(model.labels.users)), context=Context(threads=job.threads))["item"]
+
+
+def mf(job, warm, **settings):
+    return _predictions(job, _timed(job, warm, _fitter(job, {"method": "mf", "factors": 64} | settings)))
+
+
+def joint(job, warm, **settings):
+    fit = _fitter(job, {"method": "joint"} | settings, source=job.folder / "source.csv", shared="items")
+    return _predictions(job, _timed(job, warm, fit))
+
+
+def bpr(job, warm, **settings):
+    fit = _fitter(job, {"method": "bpr"} | settings, target={"path": job.folder / "train.csv", "implicit": True})
+    return np.array(_lists(job, _timed(job, warm, fit)), int).reshape(-1, 10)
+
+
+def user_cf(job, warm, **settings):
+    fit = _fitter(job, {"method": "user-cf"} | settings)
+    return _timed(job, warm, lambda: _predictions(job, fit()))
+
+
+def top_n(job, warm):
+    """Through `Model.recommend`, so ids and a table of results are in the time. So is laying out the items."""
+    model, planted = _fitter(job, {"method": "mf", "factors": 1, "epochs": 1})(), np.load(job.folder / "factors.npz")
+    vectors = [planted[side][np.array(model.labels.of(side).names, int)] for side in ("users", "items")]
+
+    def lists():
+        method = model.predictor.method.copy_with(factors=Factors.of(*vectors))
+        return _lists(job, replace(model, predictor=replace(model.predictor, method=method)))
+
+    return np.array(_timed(job, warm, lists), int).reshape(-1, 10)
+
+
+def ga(job, warm, users, **settings):
+    file = {"path": job.folder / "train.csv", "criteria": [4, 5, 6, 7]}
+    data, labels = load_dataset(DatasetSpec.model_validate({"target": file}))
+    kind = Project().catalog.find(Aggregator.stage, "ga")
+    choice, criteria = Choice(kind, kind.config_class()(**settings)), np.column_stack([*data.target.criteria.values()])
+    fitted = _timed(job, warm, lambda: Context(threads=job.threads).fit(choice, data.target, criteria))
+    return fitted.weights[labels.users.rows(map(str, range(users)))]

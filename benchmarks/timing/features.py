@@ -1,0 +1,134 @@
+"""Each feature through Python, with kernels loaded. A cell is the time and how far memory rose."""
+
+import gzip
+import shutil
+from dataclasses import replace
+
+import duckdb
+import numpy as np
+
+from tastebridge.core import Context, Model, Predictor, Project, RatingsFile
+from tastebridge.core.data.loading import DatasetSpec, load_dataset
+from tastebridge.core.packing import pack
+from tastebridge.core.reading import read_ratings
+from tastebridge.core.store.runs import Run
+from timing.generated import CRITERIA, TINY, Shape, columns_of, file_of
+
+SIZES = {
+    "100K": Shape(2000, 2000, 100_000),
+    "1M": Shape(10_000, 5000, 1_000_000),
+    "5M": Shape(50_000, 20_000, 5_000_000),
+}
+SHAPES = SIZES | {
+    "Two a user": Shape(250_000, 5000, 500_000, even=True),
+    "One item for all": Shape(50_000, 5000, 500_000, hit=True),
+    "500K items": Shape(20_000, 500_000, 2_000_000),
+}
+MODELS = {
+    **{name: name for name in ("popular", "ave", "bias", "mf")},
+    "mf, 100 factors": {"method": "mf", "factors": 100},
+    **{name: name for name in ("bpr", "emcdr")},
+    "emcdr, mlp": {"method": "emcdr", "mapper": "mlp"},
+    **{name: name for name in ("cmf", "cst", "lfm", "user-cf", "multi-criteria", "joint", "graph", "auto")},
+}
+_MOST_WORKBOOK_ROWS = 100_000
+
+
+def domains_of(shape):
+    """A target, and a source of the same size in which a fifth of the users are cold."""
+    return replace(shape, users=shape.users * 4 // 5), replace(shape, seed=1)
+
+
+def _table(bench, shapes, title, cells):
+    """`cells` gives (row, cost) for a shape. A first pass over tiny data loads the kernels."""
+    rows = {}
+    for name, shape in ({"tiny": TINY} | ({} if bench.quick else shapes)).items():
+        for label, cost in cells(shape):
+            if bench.quick or shape is not TINY:
+                rows.setdefault(label, {title: label})[name] = cost
+    return rows.values()
+
+
+def reading(bench):
+    def cells(shape):
+        path, columns, base = file_of(shape, bench), columns_of(shape), bench.scratch / "ratings"
+        files = {"CSV": path} | {name: base.with_suffix(f".{name}") for name in ("gzip", "jsonl", "parquet", "dat")}
+        with path.open("rb") as plain, gzip.open(files["gzip"], "wb", 1) as packed:
+            shutil.copyfileobj(plain, packed)
+        files["dat"].write_bytes(path.read_bytes().replace(b",", b"::"))
+        for name, style in (("jsonl", "json"), ("parquet", "parquet")):
+            duckdb.sql(f"COPY (FROM '{path}') TO '{files[name]}' (FORMAT {style})")
+        inputs = {name: {"path": file} for name, file in files.items()} | {"numpy columns": {"data": columns}}
+        if shape.ratings <= _MOST_WORKBOOK_ROWS:
+            inputs["xlsx"] = {"path": _workbook(columns, base.with_suffix(".xlsx"))}
+        for name in filter(bench.wants, inputs):
+            records, cost = bench.call(read_ratings, RatingsFile(**inputs[name]))
+            assert records.values.sum(dtype=float) == columns["rating"].sum(), f"{name} was misread"
+            yield name, cost
+
+    return _table(bench, SIZES, "Format", cells)
+
+
+def _workbook(columns, path):
+    from openpyxl import Workbook
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for row in [list(columns), *np.column_stack([*columns.values()]).tolist()]:
+        sheet.append(row)
+    book.save(path)
+    return path
+
+
+def _dataset(bench, shape, criteria=False):
+    target, source = (file_of(replace(domain, criteria=criteria), bench) for domain in domains_of(shape))
+    if criteria:
+        return load_dataset(DatasetSpec(target={"path": target, "criteria": CRITERIA}))
+    return load_dataset(DatasetSpec(target=target, source=source))
+
+
+def methods(bench):
+    """Fitting, with default settings."""
+
+    def cells(shape):
+        plain, context = _dataset(bench, shape)[0], Context(threads=bench.threads)
+        for name in filter(bench.wants, MODELS):
+            data = _dataset(bench, shape, criteria=True)[0] if name == "multi-criteria" else plain
+            yield name, bench.call(Predictor.fit, Project().method(MODELS[name]), data, context)[1]
+
+    return _table(bench, SHAPES, "Method", cells)
+
+
+def answers(bench):
+    """What a fitted model is asked, and what is done with it."""
+
+    def cells(shape):
+        data, labels = _dataset(bench, shape)
+        project, context = Project(store=bench.store), Context(threads=bench.threads)
+        for method in filter(bench.wants, ("emcdr", "user-cf", "auto")):
+            model = Model(Predictor.fit(project.method(method), data, context), labels)
+            for label, work in _questions(model, project, context, 1 if shape is TINY else 100):
+                yield f"{method}: {label}", bench.call(work)[1]
+            bench.forget_store()
+
+    return _table(bench, SHAPES, "Job", cells)
+
+
+def _questions(model, project, context, times):
+    generator, labels = context.rng(), model.labels
+    users, items = (generator.choice(np.array(ids.names, int), 1000 * times) for ids in (labels.users, labels.items))
+    pairs, some = {"data": {"user": users, "item": items}}, users[: 10 * times].tolist()
+    history = {"data": {"user": np.arange(200 * times) // 20, "item": items[: 200 * times]}}
+    history["data"]["rating"] = generator.integers(1, 6, 200 * times)
+    yield "predict 100,000 pairs", lambda: model.predict(pairs, context=context)
+    yield "top 10 for 1,000 users", lambda: model.recommend(some, context=context)
+    yield "top 10 for one user", lambda: model.recommend(some[0], context=context)
+    yield "explain 10 lists", lambda: model.recommend(some[:10], explain=True, context=context)
+    yield "fold in 1,000 users", lambda: model.with_history(history, domain="target", context=context)
+    yield "store", lambda: _store(project, model)
+    yield "load", lambda: project.load("model")
+
+
+def _store(project, model):
+    with project.store.runs.recording([Run("fit", "model", model.predictor.method.name, {}, 0, "", {})]) as (run,):
+        project.store.models.add("model", pack(model), run, {})

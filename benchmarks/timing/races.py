@@ -1,0 +1,135 @@
+"""The jobs that peers do too: their data, their measure of quality, and each entrant's settings."""
+
+from dataclasses import replace
+
+import duckdb
+import numpy as np
+import public_data
+
+from timing.bench import note
+from timing.generated import CRITERIA, PAPER, TINY, Shape, columns_of, file_of, rows_of, write_csv
+from timing.race import OURS, Entrant, Race
+
+_TESTED, _CHECKED_USERS, _GA_PEER_USERS = 200_000, 500, 100
+
+
+def _split(bench, name, columns, share):
+    """Write a random split. Ids are numbered from 0, and each keeps a row in training."""
+    held = np.random.default_rng(0).random(len(columns["user"])) < share
+    for side in ("user", "item"):
+        _, firsts, columns[side] = np.unique(columns[side], return_index=True, return_inverse=True)
+        held[firsts] = False
+    folder, train, test = bench.scratch / name, rows_of(columns, ~held), rows_of(columns, held)
+    folder.mkdir(exist_ok=True)
+    write_csv(folder / "train.csv", [train])
+    write_csv(folder / "test.csv", [{side: test[side] for side in ("user", "item")}])
+    return folder, train, test
+
+
+def _public(bench, path, names, stand_in):
+    if bench.quick or not path.exists():
+        if not bench.quick:
+            note(f"{path} is missing, so generated ratings take its place")
+        return columns_of(TINY if bench.quick else stand_in)
+    table = duckdb.read_csv(str(path)).select(", ".join(f'"{name}"' for name in names)).fetchnumpy()
+    return dict(zip(("user", "item", "rating"), table.values(), strict=True))
+
+
+def _rating_race(job, folder, test):
+    return Race(job, folder, "RMSE", lambda ratings: _rmse(np.clip(ratings, 1, 5), test["rating"]))
+
+
+def _rmse(predicted, actual):
+    return float(np.sqrt(np.square(predicted - actual).mean()))
+
+
+def _paper_target(bench, job):
+    shape = TINY if bench.quick else replace(PAPER[0], ratings=PAPER[0].ratings + _TESTED)
+    folder, _, test = _split(bench, job, columns_of(shape), min(_TESTED / shape.ratings, 0.1))
+    return _rating_race(job, folder, test)
+
+
+def mf(bench):
+    entrants = [
+        Entrant(OURS),
+        Entrant("Cornac", {"max_iter": 20, "learning_rate": 0.02, "lambda_reg": 0.04}),
+        Entrant("cmfrec", {"niter": 5, "lambda_": 20}),
+        Entrant("LensKit", {"epochs": 4, "regularization": 0.06}),
+    ]
+    return _paper_target(bench, "mf").rows(bench, entrants)
+
+
+def joint(bench):
+    race = _paper_target(bench, "joint")
+    source = file_of(replace(TINY, seed=1, first_user=TINY.users) if bench.quick else PAPER[1], bench)
+    (race.folder / "source.csv").symlink_to(source)
+    return race.rows(bench, [Entrant(OURS), Entrant("cmfrec", {"niter": 10, "lambda_": 20})])
+
+
+def bpr(bench):
+    names = "user_id:token", "item_id:token", "rating:float"
+    columns = _public(bench, public_data.ML_1M, names, Shape(6040, 3700, 1_000_000))
+    folder, train, test = _split(bench, "bpr", columns, 0.2)
+    relevant = np.zeros((train["user"].max() + 1, train["item"].max() + 1), bool)
+    relevant[test["user"], test["item"]] = True
+    counts, discounts = relevant.sum(axis=1), 1 / np.log2(np.arange(2, 12))
+
+    def ndcg(lists):
+        gains = np.take_along_axis(relevant, lists, 1) @ discounts
+        return float(np.mean(gains[counts > 0] / np.cumsum(discounts)[np.minimum(counts[counts > 0], 10) - 1]))
+
+    entrants = [
+        Entrant(OURS),
+        Entrant("Cornac", {"max_iter": 50, "learning_rate": 0.05}),
+        Entrant("Cornac", {"max_iter": 100, "learning_rate": 0.02}),
+        Entrant("implicit", {"iterations": 100, "learning_rate": 0.02}),
+    ]
+    return Race("bpr", folder, "NDCG@10", ndcg).rows(bench, entrants)
+
+
+def top_n(bench):
+    """Random normal factors, which leave no item that can be skipped; then lengths with a tail, as training gives."""
+    (users, items), generator = (300, 1000) if bench.quick else (20_000, 50_000), np.random.default_rng(0)
+    rated = {"user": np.arange(20 * users) // 20, "item": generator.permutation(20 * users) % items}
+    folder, train, _ = _split(bench, "top-n", rated | {"rating": np.ones(20 * users, int)}, 0)
+    for width, spread in ((64, 0), (20, 0), (100, 0), (64, 0.5)):
+        factors = [generator.standard_normal((count, width), np.float32) for count in (users, items)]
+        factors[1] *= generator.lognormal(0, spread, (items, 1))
+        np.savez(folder / "factors.npz", users=factors[0], items=factors[1])
+        scores = factors[0][:_CHECKED_USERS].astype(float) @ factors[1].T
+        checked = rows_of(train, train["user"] < _CHECKED_USERS)
+        scores[checked["user"], checked["item"]] = -np.inf
+        best = scores >= np.partition(scores, -10, axis=1)[:, -10, None]
+        race = Race(
+            "top_n",
+            folder,
+            "Share right",
+            lambda lists, best=best: np.take_along_axis(best, lists[: len(best)], 1).mean(),
+        )
+        for row in race.rows(bench, [Entrant(OURS), Entrant("implicit")]):
+            del row["Whole process"], row["Whole ratio"]
+            yield {"Factors": f"{width}, {'long-tailed' if spread else 'normal'}"} | row
+
+
+def user_cf(bench):
+    parts = public_data.FOLDER / "criteria-splits"
+    stand_in = Shape(10_000, 10_000, 600_000)
+    columns = _public(bench, parts / "beeradvocate-train.csv.gz", ("user", "item", "overall"), stand_in)
+    folder, _, test = _split(bench, "user-cf", columns, 0.2)
+    return _rating_race("user_cf", folder, test).rows(bench, [Entrant(OURS), Entrant("LensKit"), Entrant("Surprise")])
+
+
+def ga(bench):
+    """Times are per user. Quality is that of the first users, from their held-out rows' criteria."""
+    shape = replace(TINY if bench.quick else Shape(20_000, 2000, 1_000_000, even=True), criteria=True)
+    folder, _, test = _split(bench, "ga", columns_of(shape), 0.2)
+    test = rows_of(test, test["user"] < _GA_PEER_USERS)
+    criteria = np.column_stack([test[name] for name in CRITERIA])
+
+    def error(weights):
+        return _rmse((weights[test["user"]] * criteria).sum(axis=1), test["rating"])
+
+    entrants = [Entrant(OURS, {"users": shape.users}), Entrant("PyGAD", {"users": _GA_PEER_USERS})]
+    for row in Race("ga", folder, "RMSE", error).rows(bench, entrants):
+        del row["Whole process"], row["Whole ratio"]
+        yield row

@@ -1,0 +1,72 @@
+"""Requests a second for one user's list, against `/health` of the same server. Each request is for another user."""
+
+import contextlib
+import re
+import shutil
+import statistics
+import subprocess
+
+from tastebridge.core import Project
+from timing.bench import TASTEBRIDGE, note
+from timing.features import domains_of
+from timing.generated import TINY, Shape, file_of
+
+_SHAPE = Shape(10_000, 10_000, 300_000, even=True)
+_MODELS = {"factors": {"method": "emcdr", "latent_model": {"name": "mf", "factors": 64}}, "auto": "auto"}
+# wrk formats its requests once, so that it takes little of the machine from the server.
+_SCRIPT = """
+local requests, turn = {}, 0
+function init(arguments)
+  for user = 0, arguments[2] - 1 do requests[user] = wrk.format(nil, string.format(arguments[1], user)) end
+end
+function request()
+  turn = (turn + 7919) % (#requests + 1)
+  return requests[turn]
+end
+"""
+
+
+@contextlib.contextmanager
+def _serving(bench, names):
+    command = [*TASTEBRIDGE, "serve", *names, "--port", "0", "--store", str(bench.store)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=bench.scratch) as server:
+        try:
+            said = ""
+            for line in server.stderr:
+                said += line
+                if address := re.search(r"Ready at (\S+)/", line):
+                    break
+            else:
+                raise RuntimeError(said)
+            yield address[1]
+        finally:
+            server.terminate()
+
+
+def _rate(*arguments):
+    report = subprocess.run(["wrk", "-t1", "-d1", *map(str, arguments)], capture_output=True, text=True, check=True)
+    if "Non-2xx" in report.stdout or "Socket errors" in report.stdout:
+        raise RuntimeError(report.stdout)
+    return float(report.stdout.partition("Requests/sec:")[2].split()[0])
+
+
+def http(bench):
+    if not shutil.which("wrk"):
+        note("`wrk` is not on PATH, so this section is skipped")
+        return
+    shape, script, names = TINY if bench.quick else _SHAPE, bench.scratch / "users.lua", [*filter(bench.wants, _MODELS)]
+    script.write_text(_SCRIPT)
+    target, source = (file_of(domain, bench) for domain in domains_of(shape))
+    for name in names:
+        Project(store=bench.store).fit(name, {"target": target, "source": source}, _MODELS[name])
+    with _serving(bench, names) as address:
+        for name in names:
+            for connections in [1] if bench.quick else [32, 1]:
+                paths = ("/health", f"/deployments/{name}/recommendations?user=%d&n=10")
+                rounds = [
+                    [_rate(f"-c{connections}", "-s", script, address, path, shape.users) for path in paths]
+                    for _ in range(1 if bench.quick else 5)
+                ]
+                empty, lists = map(statistics.median, zip(*rounds, strict=True))
+                rates = {"/health": f"{empty:,.0f}", "Lists": f"{lists:,.0f}", "Ratio": f"{lists / empty:.2f}"}
+                yield {"Model": name, "Connections": connections} | rates
