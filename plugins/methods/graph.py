@@ -59,7 +59,7 @@ _PAIRS_PER_JOB = 1 << 16
 
 
 class GraphConfig(Config):
-    neighbours: int = Field(150, ge=1, le=10_000, description="Target items kept one step from each item")
+    neighbours: int = Field(200, ge=1, le=10_000, description="Target items kept one step from each item")
     rank: int = Field(64, ge=BROAD, le=1024, description="Of the target's space; the joint one has half as many again")
     head: int = Field(4096, ge=0, le=30_000, description="The most rated target items that are regressed on each other")
 

@@ -34,7 +34,7 @@ _SOURCE_RATINGS_AT_HALF = 8
 
 class JointConfig(Config):
     factors: int = Field(14, ge=0, le=126, description="Per domain, besides the bias; 14, 30 and 46 waste no work")
-    sweeps: int = Field(60, ge=2, le=100_000, description="Of the Gibbs sampler; the last two thirds are averaged")
+    sweeps: int = Field(50, ge=2, le=100_000, description="Of the Gibbs sampler; the last two thirds are averaged")
 
 
 class Joint(FactorMethod):

@@ -9,7 +9,7 @@ from tastebridge.core import Context, Floats, Ratings, Rows, row_posteriors
 
 # On standardised ratings. Factors start faint, and grow only as far as the data asks.
 _FACTOR_VARIANCE, _BIAS_VARIANCE, _PRIOR_ROWS = 0.025, 0.15, 20
-_SIGNAL_RIDGE = 1000
+_SIGNAL_RIDGE = 600
 _EM_STEPS = 2
 NOISE_SHAPE = 6  # Of the gamma prior on how exact each user's ratings are.
 

@@ -7,7 +7,7 @@ import numpy as np
 from tastebridge.core import LANES, Context, Floats, Ratings
 from tastebridge.plugins.methods.parts.sparse import column_sums, row_sums, times
 
-_ITERATIONS = 4
+_ITERATIONS = 6
 _EXTRA_DEGREE = 2  # Without it the leading vectors describe tiny cliques.
 
 

@@ -7,9 +7,9 @@ from tastebridge.plugins.methods.parts.pruning import pruned_product
 from tastebridge.plugins.methods.parts.sparse import column_sums, product_rows, rows_scaled
 
 LIKED_ABOVE = 0.45  # Of the way up the scale: 3 of 5 stars is liked, 2 is not.
-_DISLIKED_WEIGHT = 0.3
+_DISLIKED_WEIGHT = 0.5
 _LONGEST_WALKED = 500
-_FEWEST_IN_HEAD, _HEAD_PENALTY, _HEAD_NEIGHBOURS = 2, 4, 400
+_FEWEST_IN_HEAD, _HEAD_PENALTY, _HEAD_NEIGHBOURS = 2, 6, 400
 
 
 def like_threshold(ratings: Ratings) -> float:

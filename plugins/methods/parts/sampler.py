@@ -45,7 +45,9 @@ def sample(
         for place, chain in enumerate(own):
             partners = Partners(common.samples[place], common.precisions[place] / noises[place])
             chain.update([partners], context, generator)
-        sides = [Partners(chain.samples[0], chain.precisions[0] / noise) for chain, noise in zip(own, noises, strict=True)]
+        sides = [
+            Partners(chain.samples[0], chain.precisions[0] / noise) for chain, noise in zip(own, noises, strict=True)
+        ]
         common.update(sides, context, generator)
 
     # Least squares finds strong factors in a few steps, where sampling would wander for dozens.

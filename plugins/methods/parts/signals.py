@@ -8,7 +8,7 @@ from tastebridge.core import Context, Floats, Ratings
 from tastebridge.plugins.methods.parts.embedding import embed, unit_rows
 from tastebridge.plugins.methods.parts.sparse import times
 
-_RANK = 12
+_RANK = 15
 _HALF_TRUST = 2  # The number of ratings at which a domain's signals count half.
 _RIDGE = 50
 
