@@ -27,7 +27,7 @@ def answer_columns(
     explain: bool = False,
     interval: float | None = None,
 ) -> Columns:
-    ratings = predictor.ratings(users, items, context)
+    ratings = predictor.ratings(users, items, context, scores)
     columns: Columns = {
         "rating": cells(ratings),
         "score": cells(scores),

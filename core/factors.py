@@ -25,6 +25,7 @@ class Factors:
     def __post_init__(self) -> None:
         for side in ("users", "items"):
             object.__setattr__(self, side, for_kernel(getattr(self, side), np.float32))
+        object.__setattr__(self, "mean", float(self.mean))
         if self.users.shape[1] != self.items.shape[1]:
             raise ValueError(f"user vectors {self.users.shape} and item vectors {self.items.shape} differ in width")
 
@@ -37,11 +38,11 @@ class Factors:
             np.column_stack([matrix, np.broadcast_to(np.float32(bias), len(matrix))])
             for matrix, bias in ((users, user_bias), (items, item_bias))
         ]
-        return cls(vectors[0], vectors[1], float(mean))
+        return cls(vectors[0], vectors[1], mean)
 
     @classmethod
     def of_biases(cls, user_bias: Floats, item_bias: Floats, mean: float = 0) -> "Factors":
-        return cls(user_bias[:, None], item_bias[:, None], float(mean))
+        return cls(user_bias[:, None], item_bias[:, None], mean)
 
     def vectors(self, side: Side) -> Floats:
         return self.users if side == "users" else self.items

@@ -90,9 +90,11 @@ class Model:
 
         Ids are given as one id, several, or a `Path` to a file of them. Without `users`, everyone gets a list.
         """
-        return Table.joined(
-            self.recommend_in_batches(users, n, allow=allow, deny=deny, explain=explain, context=context)
-        )
+        context = context or Context()
+        names, rows, allowed, size = self._request(users, n, allow, deny)
+        if len(rows) <= size:
+            return self._lists(names, rows, n, allowed, explain, context)
+        return Table.joined(self._batches(names, rows, n, allowed, size, explain, context))
 
     def recommend_in_batches(
         self,
@@ -105,15 +107,24 @@ class Model:
         context: Context | None = None,
     ) -> Iterator[Table]:
         """`recommend` in bounded memory: a table for each batch of users."""
+        names, rows, allowed, size = self._request(users, n, allow, deny)
+        return self._batches(names, rows, n, allowed, size, explain, context or Context())
+
+    def _request(
+        self, users: IdList | None, n: int, allow: IdList | Mask | None, deny: IdList | None
+    ) -> tuple[list[str], Rows, Mask, int]:
+        """The users' ids and rows, the items allowed, and how many users make a batch."""
         if n < 1:
             raise TastebridgeError(f"n must be at least 1, not {n}")
-        context, names, allowed = context or Context(), self.user_ids(users), self.allowed(allow, deny)
+        names, allowed = self.user_ids(users), self.allowed(allow, deny)
         rows = _rows(self.labels.users, names, "users", "get the most popular items")
-        batches = spans(len(rows), max(ROWS_PER_BATCH // min(n, len(allowed)), 1)) or [slice(0)]
-        return (
-            self._lists(names[batch], rows[batch], n, allowed, explain, context)
-            for batch in context.track(batches, "Recommending")
-        )
+        return names, rows, allowed, max(ROWS_PER_BATCH // min(n, len(allowed)), 1)
+
+    def _batches(
+        self, names: list[str], rows: Rows, n: int, allowed: Mask, size: int, explain: bool, context: Context
+    ) -> Iterator[Table]:
+        for batch in context.track(spans(len(rows), size) or [slice(0)], "Recommending"):
+            yield self._lists(names[batch], rows[batch], n, allowed, explain, context)
 
     def _lists(self, names: list[str], rows: Rows, n: int, allowed: Mask, explain: bool, context: Context) -> Table:
         lists = self.predictor.top(rows, n, allowed, context)

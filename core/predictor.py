@@ -58,13 +58,25 @@ class Predictor:
         biases = self.biases and self.biases.fold_in(history.target, side)
         return _Newcomers(self.method.fold_in(history, side, context), history, biases, self, side)
 
-    def ratings(self, users: Rows, items: Rows, context: Context) -> Floats:
-        """Within the target's scale, or NaN without one. A method that only ranks leaves ratings to the biases."""
+    def ratings(self, users: Rows, items: Rows, context: Context, scores: Floats | None = None) -> Floats:
+        """Within the target's scale, or NaN without one. A method that only ranks leaves ratings to the biases.
+
+        The pairs' `scores` spare the work, if the method orders lists by its ratings.
+        """
         if self.biases is None:
             return np.full(len(users), np.nan, np.float32)
-        answer = self.method.predict if self.method.predicts_ratings else None
+        if scores is None or not self._scores_are_ratings:
+            answer = self.method.predict if self.method.predicts_ratings else None
+            scores = _or_else(answer, self.biases.predict, users, items, context)
+        elif np.count_nonzero(unanswered := (users < 0) | np.isnan(scores)):
+            scores = np.where(unanswered, self.biases.predict(users, items), scores)
         low, high = self.scale
-        return np.minimum(np.maximum(_or_else(answer, self.biases.predict, users, items, context), low), high)
+        return np.minimum(np.maximum(scores, low), high)
+
+    @cached_property
+    def _scores_are_ratings(self) -> bool:
+        kind = type(self.method)
+        return self.method.predicts_ratings and kind.score is Method.score and kind.score_all is Method.score_all
 
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
         """The standard deviation of each rating. With nothing known, it is that of all ratings."""

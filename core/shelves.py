@@ -11,6 +11,7 @@ from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.layout import LANES, padded
 
 GROUP = 6  # Users scored at once: 6 x 16 sums fill twelve of AVX2's sixteen registers.
+RUN = 4  # Panels scored at once for one user.
 SHELF = 8  # Panels scored for every user of a block before the next ones, while they are in the nearest cache.
 
 
@@ -81,7 +82,7 @@ def score_panel(users: Floats, group: Rows, start: int, panels: Floats, panel: i
 
 
 @inline_kernel
-def _score_panel_alone(users: Floats, user: int, panels: Floats, panel: int, sums: Floats) -> None:
+def score_run(users: Floats, user: int, panels: Floats, panel: int, sums: Floats) -> None:
     """For one user the four panels from `panel` on, whose sums do not wait for each other."""
     width, last = users.shape[1], len(panels) - 1
     a, b = panel * width * LANES, min(panel + 1, last) * width * LANES
@@ -103,9 +104,9 @@ def _score_panel_alone(users: Floats, user: int, panels: Floats, panel: int, sum
 
 @kernel
 def _score_all(users: Floats, panels: Floats, shelved: Rows, scores: Floats) -> None:
-    sums = np.zeros(4 * LANES, np.float32)
-    for panel in range(0, len(panels), 4):
+    sums = np.zeros(RUN * LANES, np.float32)
+    for panel in range(0, len(panels), RUN):
         for user in range(len(users)):
-            _score_panel_alone(users, user, panels, panel, sums)
-            for lane in range(min(4 * LANES, len(shelved) - panel * LANES)):
+            score_run(users, user, panels, panel, sums)
+            for lane in range(min(RUN * LANES, len(shelved) - panel * LANES)):
                 scores[user, np.uint32(shelved[np.uint32(panel * LANES + lane)])] = sums[lane]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -38,12 +39,12 @@ class Table:
         return self.columns[name]
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        return (dict(zip(self.columns, row, strict=True)) for row in zip(*self.columns.values(), strict=True))
+        return map(dict, map(zip, repeat(self.columns), zip(*self.columns.values(), strict=True)))
 
 
 def cells(numbers: Floats) -> list[float | None]:
     """Numbers as a column: six decimals, about all that float32 holds, and None for NaN."""
     column: list[float | None] = numbers.astype(np.float64).round(6).tolist()
-    for blank in (~np.isfinite(numbers)).nonzero()[0]:
+    for blank in (~np.isfinite(numbers)).nonzero()[0].tolist():
         column[blank] = None
     return column

@@ -9,40 +9,42 @@ from tastebridge.core.factors import Factors
 from tastebridge.core.kernels import lanes
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.layout import LANES
-from tastebridge.core.shelves import GROUP, SHELF, score_panel, shelves_of
+from tastebridge.core.shelves import GROUP, RUN, SHELF, score_panel, score_run, shelves_of
 
 EMPTY = -1
+_USERS_PER_JOB = 20 * GROUP
 
 
 class TopLists:
-    """A list of up to `n` items for each of a block of users; unused places hold EMPTY."""
+    """A list of up to `n` items for each of a block of users. Once it is filled, unused places hold EMPTY."""
 
     def __init__(self, users: Rows, n: int, rated: Ratings, allowed: Mask) -> None:
-        self.users = users
-        self.items = np.full((len(users), n), EMPTY, np.int32)
-        self.scores = np.full((len(users), n), -np.inf, np.float32)
-        known = users >= 0
-        self._rules = (rated.starts[users] * known, rated.starts[users + 1] * known, rated.items, allowed)
+        self.users, self._rules = for_kernel(users, np.int32), (rated.starts, rated.items, allowed)
+        self.items, self.scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
 
     def _block(self, span: slice) -> tuple[Floats, Rows, Rows, Rows, Rows, Mask]:
-        first, last, rated, allowed = self._rules
-        return self.scores[span], self.items[span], first[span], last[span], rated, allowed
+        return self.scores[span], self.items[span], self.users[span], *self._rules
 
     def fill_from_scores(self, span: slice, scores: Floats) -> None:
         """Fill the lists of `users[span]` from their scores for every item."""
         _select_from_scores(for_kernel(scores, np.float32), *self._block(span))
 
     def fill_from_factors(self, factors: Factors, context: Context) -> None:
+        """An unknown user is scored as user 0."""
         shelves = shelves_of(factors.items, factors.users)
+        model = factors.users, factors.mean, shelves.panels, shelves.items, shelves.limits
+        if len(self.users) <= _USERS_PER_JOB:
+            _select_from_factors(*model, self.scores, self.items, self.users, *self._rules)
+        else:
+            jobs = spans(len(self.users), _USERS_PER_JOB)
+            context.map(lambda span: _select_from_factors(*model, *self._block(span)), jobs)
 
-        def fill(span: slice) -> None:
-            users = self.users[span]
-            _select_from_factors(
-                factors.users[users], shelves.panels, shelves.items, shelves.limits, *self._block(span)
-            )
-            self.scores[span] += factors.user_offsets(users)[:, None]
 
-        context.map(fill, spans(len(self.users), 20 * GROUP))
+@inline_kernel
+def _clear(scores: Floats, items: Rows) -> None:
+    for user in range(len(scores)):
+        for place in range(scores.shape[1]):
+            scores[user, place], items[user, place] = -np.inf, EMPTY
 
 
 @inline_kernel
@@ -69,17 +71,27 @@ def _replace_worst(scores: Floats, items: Rows, user: int, size: int, score: flo
 
 @inline_kernel
 def _offer(
-    scores: Floats, items: Rows, first: Rows, last: Rows, rated: Rows, allowed: Mask, user: int, score: float, item: int
+    scores: Floats,
+    items: Rows,
+    users: Rows,
+    starts: Rows,
+    rated: Rows,
+    allowed: Mask,
+    user: int,
+    score: float,
+    item: int,
 ) -> None:
     if _worse(scores[user, 0], items[user, 0], score, item) and allowed[item]:
-        low, high = first[user], last[user]
+        row = users[user]
+        low, last = (starts[row], starts[row + 1]) if row >= 0 else (0, 0)
+        high = last
         while low < high:
             middle = (low + high) >> 1
             if rated[middle] < item:
                 low = middle + 1
             else:
                 high = middle
-        if low == last[user] or rated[low] != item:
+        if low == last or rated[low] != item:
             _replace_worst(scores, items, user, scores.shape[1], score, item)
 
 
@@ -94,53 +106,66 @@ def _sort_best_first(scores: Floats, items: Rows) -> None:
 
 @kernel
 def _select_from_scores(
-    block: Floats, scores: Floats, items: Rows, first: Rows, last: Rows, rated: Rows, allowed: Mask
+    block: Floats, scores: Floats, items: Rows, users: Rows, starts: Rows, rated: Rows, allowed: Mask
 ) -> None:
     count = block.shape[1]
+    _clear(scores, items)
     for user in range(len(block)):
         for start in range(0, count, LANES):
             whole = start + LANES <= count
             if not whole or lanes.any_at_least(lanes.load(block, user * count + start), lanes.splat(scores[user, 0])):
                 for item in range(start, min(start + LANES, count)):
-                    _offer(scores, items, first, last, rated, allowed, user, block[user, item], item)
+                    _offer(scores, items, users, starts, rated, allowed, user, block[user, item], item)
     _sort_best_first(scores, items)
 
 
 @kernel
 def _select_from_factors(
-    users: Floats,
+    vectors: Floats,
+    mean: float,
     panels: Floats,
     shelved: Rows,
     limits: Floats,
     scores: Floats,
     items: Rows,
-    first: Rows,
-    last: Rows,
+    users: Rows,
+    starts: Rows,
     rated: Rows,
     allowed: Mask,
 ) -> None:
-    lengths = np.zeros(len(users))
+    _clear(scores, items)
+    own, lengths = np.empty((len(users), vectors.shape[1]), np.float32), np.zeros(len(users))
     for user in range(len(users)):
-        for factor in range(users.shape[1] - 1):
-            lengths[user] += np.float64(users[user, factor]) ** 2
+        for factor in range(own.shape[1]):
+            own[user, factor] = vectors[max(users[user], 0), factor]
+        for factor in range(own.shape[1] - 1):
+            lengths[user] += np.float64(own[user, factor]) ** 2
         lengths[user] = np.sqrt(lengths[user])
     hopeful = np.zeros(len(users) + GROUP, np.int64)
     sums = np.zeros((GROUP, LANES), np.float32)
     for shelf in range(len(limits)):
-        count = 0
+        count, end = 0, min((shelf + 1) * SHELF, len(panels))
         for user in range(len(users)):
             # Cauchy-Schwarz bounds the shelf's best score; the margin covers float32 rounding.
             reach, bias = lengths[user] * limits[shelf, 0], limits[shelf, 1]
             hopeful[count] = user
             count += reach + bias + 1e-3 * (reach + abs(bias)) >= scores[user, 0]
         for start in range(0, count, GROUP):
-            for panel in range(shelf * SHELF, min((shelf + 1) * SHELF, len(panels))):
-                score_panel(users, hopeful, start, panels, panel, sums)
-                for member in range(min(GROUP, count - start)):
-                    user = hopeful[start + member]
-                    if lanes.any_at_least(lanes.load(sums, member * LANES), lanes.splat(scores[user, 0])):
+            # A row of `sums` is one of several users on a panel, or one of several panels for a user who is alone.
+            alone = count - start == 1
+            for panel in range(shelf * SHELF, end, RUN if alone else 1):
+                if alone:
+                    score_run(own, hopeful[start], panels, panel, sums)
+                else:
+                    score_panel(own, hopeful, start, panels, panel, sums)
+                for row in range(min(RUN, end - panel) if alone else min(GROUP, count - start)):
+                    user, first = hopeful[start + row * (not alone)], (panel + row * alone) * LANES
+                    if lanes.any_at_least(lanes.load(sums, row * LANES), lanes.splat(scores[user, 0])):
                         for lane in range(LANES):
-                            if sums[member, lane] >= scores[user, 0]:
-                                item = shelved[panel * LANES + lane]
-                                _offer(scores, items, first, last, rated, allowed, user, sums[member, lane], item)
+                            if sums[row, lane] >= scores[user, 0]:
+                                item = shelved[first + lane]
+                                _offer(scores, items, users, starts, rated, allowed, user, sums[row, lane], item)
     _sort_best_first(scores, items)
+    for user in range(len(users)):
+        for place in range(scores.shape[1]):
+            scores[user, place] += own[user, -1] + np.float32(mean)

@@ -21,7 +21,6 @@ from tastebridge.core.serving.messages import (
     Search,
     WeightsQuery,
 )
-from tastebridge.core.table import Table
 
 Body = dict[str, Any]
 # Requests run beside each other, so none takes more than its own thread.
@@ -29,12 +28,14 @@ _CONTEXT = Context(threads=1)
 
 
 def items_by_user(model: Model, users: list[str], asked: ListOptions) -> dict[str, list[Body]]:
-    found: dict[str, list[Body]] = {user: [] for user in users}
+    """By each user's id as it was asked, which the model may spell without its padding."""
+    ids = model.user_ids(users)
+    found: dict[str, list[Body]] = {user: [] for user in ids}
     table = model.recommend(found, asked.n, allow=asked.allow, deny=asked.deny, explain=asked.explain, context=_CONTEXT)
-    columns = {name: cells for name, cells in table.columns.items() if name not in ("user", "rank")}
-    for user, row in zip(table["user"], Table(columns), strict=True):
+    owners, _ = table.columns.pop("user"), table.columns.pop("rank")
+    for user, row in zip(owners, table, strict=True):
         found[user].append(row)
-    return found
+    return {user: found[spelt] for user, spelt in zip(users, ids, strict=True)}
 
 
 def lists(model: Model, asked: ListOptions) -> Body:
