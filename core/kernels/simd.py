@@ -88,6 +88,16 @@ def prefetch(builder: Any, data: Any, offset: Any) -> None:
     _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
 
 
+@_operation(types.void, None, types.intp, types.UniTuple(types.float32, 4))
+def add_four(builder: Any, data: Any, offset: Any, numbers: Any) -> None:
+    """Adds a tuple of four numbers to as many neighbouring cells, in one instruction."""
+    four = ir.VectorType(ir.FloatType(), 4)(ir.Undefined)
+    for lane in range(4):
+        four = builder.insert_element(four, builder.extract_value(numbers, lane), _INT(lane))
+    address = builder.bitcast(builder.gep(data, [offset]), four.type.as_pointer())
+    builder.store(builder.fadd(builder.load(address, align=4), four), address, align=4)
+
+
 def _splat(builder: Any, value: Any) -> Any:
     return _shuffle(builder, builder.insert_element(_VECTOR(ir.Undefined), value, _INT(0)), [0] * LANES)
 

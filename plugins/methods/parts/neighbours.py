@@ -2,23 +2,27 @@
 
 import numpy as np
 
-from tastebridge.core import Floats, Rows, inline_kernel, kernel
+from tastebridge.core import Floats, Rows, inline_kernel, kernel, lanes
 
-_SUMS = 6  # For a pair of users and a column: the count and the sums of x, y, xy, xx and yy over common items.
+_FEW = 4  # After a user who met under one rater in this many, only those raters' sums are cleared.
 
 
 @inline_kernel
 def _similarity(n: float, x: float, y: float, xy: float, xx: float, yy: float, plain: bool, shrinkage: float) -> float:
     """Pearson's correlation. Residuals are centred already, so only plain ratings are centred on the common items."""
-    if n < 1.5:
-        return 0.0
     least = 1e-5 * (xx + yy) + 1e-9
     if plain:
         xy, xx, yy = xy - x * y / n, xx - x * x / n, yy - y * y / n
-    if xy <= least or xx <= least or yy <= least:
-        return 0.0
-    correlation: float = xy / np.sqrt(xx * yy)
-    return correlation * (n - 1) / (n - 1 + shrinkage)
+    correlation: float = xy / np.sqrt(xx * yy) * (n - 1) / (n - 1 + shrinkage)
+    # No branches: the processor could not guess them.
+    return correlation if (n >= 1.5) & (xy > least) & (xx > least) & (yy > least) else 0.0
+
+
+@inline_kernel
+def _similarity_at(products: Floats, totals: Floats, at: int, plain: bool, shrinkage: float) -> float:
+    n, xy, xx, yy = products[4 * at], products[4 * at + 1], products[4 * at + 2], products[4 * at + 3]
+    x, y = (totals[2 * at], totals[2 * at + 1]) if plain else (np.float32(0), np.float32(0))
+    return _similarity(n, x, y, xy, xx, yy, plain, shrinkage)
 
 
 @inline_kernel
@@ -87,59 +91,70 @@ def neighbour_means(
     columns, longest = own.shape[1], 1
     for item in range(len(rater_starts) - 1):
         longest = max(longest, rater_starts[item + 1] - rater_starts[item] + 1)
-    sums = np.zeros((rater_count * columns, _SUMS), np.float32)
-    known, seen = np.zeros((columns, rater_count), np.float32), np.zeros(rater_count, np.bool_)
-    met = np.zeros(rater_count + 1, np.uint32)
+    # For each column and rater, over the common items: the sums of 1, xy, xx and yy; and of x and y.
+    cells, needs_totals = columns * rater_count, plain or len(shifts) > 0
+    products, totals = np.zeros(4 * cells, np.float32), np.zeros(2 * cells, np.float32)
+    known, met = np.zeros(cells, np.float32), np.zeros(cells // _FEW + 1, np.uint32)
     similarities, deviations = np.zeros(longest, np.float32), np.zeros(longest, np.float32)
     spare = np.zeros(2 * longest, np.float32)
     for position in range(len(users)):
         user, met_count = users[position], 0
         for row in range(starts[user], starts[user + 1]):
-            for entry in range(np.uint64(rater_starts[items[row]]), np.uint64(rater_starts[items[row] + 1])):
-                rater = met[np.uint32(met_count)] = np.uint32(raters[entry])
-                met_count += not seen[rater]
-                seen[rater] = True
-                for column in range(columns):
-                    x, y, at = own[np.uint64(row), column], theirs[entry, column], np.uint32(rater * columns + column)
-                    if not np.isnan(x * y):
-                        sums[at, 0] += np.float32(1)
-                        sums[at, 1] += x
-                        sums[at, 2] += y
-                        sums[at, 3] += x * y
-                        sums[at, 4] += x * x
-                        sums[at, 5] += y * y
-        for own_sums in range(user * columns, (user + is_rater) * columns):
-            sums[own_sums, 0] = 0
-        for entry in range(0 if len(shifts) else met_count):
+            first, last = np.uint64(rater_starts[items[row]]), np.uint64(rater_starts[items[row] + 1])
             for column in range(columns):
-                at = np.uint32(met[entry] * columns + column)
-                known[column, met[entry]] = _similarity(
-                    sums[at, 0], sums[at, 1], sums[at, 2], sums[at, 3], sums[at, 4], sums[at, 5], plain, shrinkage
-                )
+                x, base = own[row, column], column * rater_count
+                if np.isnan(x):
+                    continue
+                for entry in range(first, last):
+                    y, at = theirs[entry, np.uint32(column)], base + np.int64(np.uint32(raters[entry]))
+                    if not np.isnan(y):
+                        lanes.add_four(products, 4 * at, (np.float32(1), x * y, x * x, y * y))
+                        if needs_totals:
+                            totals[np.uint64(2 * at)] += x
+                            totals[np.uint64(2 * at + 1)] += y
+                met_before, met_count = met_count, met_count + np.int64(last - first)
+                for place in range(met_before, met_count if met_count < len(met) else 0):
+                    met[place] = base + raters[np.int64(first) + place - met_before]
+        for column in range(columns * is_rater):
+            products[4 * (column * rater_count + user)] = 0
+        # With many queries, such as for a list, each similarity is worked out once beforehand.
+        wanted = 0
+        for query in range(query_starts[position], query_starts[position + 1]):
+            wanted += rater_starts[query_items[query] + 1] - rater_starts[query_items[query]]
+        beforehand = wanted > rater_count and not len(shifts)
+        for cell in range(cells * beforehand):
+            known[cell] = _similarity_at(products, totals, cell, plain, shrinkage)
 
         for query in range(query_starts[position], query_starts[position + 1]):
             first, last = np.uint64(rater_starts[query_items[query]]), np.uint64(rater_starts[query_items[query] + 1])
             for column in range(columns):
                 count = 0
                 for entry in range(first, last):
-                    rater, y = np.uint32(raters[entry]), theirs[entry, column]
-                    similarity = known[column, rater]
-                    if len(shifts):
-                        at, x, shift = np.uint32(rater * columns + column), own[query, column], shifts[query, 0, column]
-                        n, x, out = sums[at, 0] - (not np.isnan(x)), 0 if np.isnan(x) else x, 0 if np.isnan(x) else y
-                        xs, ys = sums[at, 1] - x, sums[at, 2] - out
-                        xy, xx = sums[at, 3] - x * out + shift * ys, sums[at, 4] - x * x + shift * (2 * xs + n * shift)
-                        similarity = _similarity(
-                            n, xs + n * shift, ys, xy, xx, sums[at, 5] - out * out, plain, shrinkage
-                        )
+                    cell, y = np.uint32(column * rater_count + raters[entry]), theirs[entry, np.uint32(column)]
+                    if beforehand:
+                        similarity = known[cell]
+                    elif not len(shifts):
+                        similarity = np.float32(_similarity_at(products, totals, cell, plain, shrinkage))
+                    else:
+                        x, shift = own[query, column], shifts[query, 0, column]
+                        n = products[4 * cell] - (not np.isnan(x))
+                        x, out = 0 if np.isnan(x) else x, 0 if np.isnan(x) else y
+                        xs, ys = totals[2 * cell] - x, totals[2 * cell + 1] - out
+                        xy = products[4 * cell + 1] - x * out + shift * ys
+                        xx = products[4 * cell + 2] - x * x + shift * (2 * xs + n * shift)
+                        yy = products[4 * cell + 3] - out * out
+                        similarity = _similarity(n, xs + n * shift, ys, xy, xx, yy, plain, shrinkage)
                         y += shifts[query, 1, column]
                     similarities[np.uint32(count)], deviations[np.uint32(count)] = similarity, y
                     count += (similarity > 0) & (y == y)
                 means[query, column] = _mean_of_nearest(similarities, deviations, count, most, spare, damping)
 
-        for entry in range(met_count):
-            seen[met[entry]] = False
-            for column in range(columns):
-                known[column, met[entry]] = 0
-                for part in range(_SUMS):
-                    sums[met[entry] * columns + column, part] = 0
+        if met_count < len(met):
+            for cell in met[:met_count]:
+                totals[2 * cell] = totals[2 * cell + 1] = 0
+                products[4 * cell] = products[4 * cell + 1] = products[4 * cell + 2] = products[4 * cell + 3] = 0
+        else:
+            for at in range(len(products)):
+                products[at] = 0
+            for at in range(len(totals) * needs_totals):
+                totals[at] = 0
