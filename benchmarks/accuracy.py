@@ -14,6 +14,7 @@ from tastebridge.core.terminal.output import print_rows
 
 CONTEXT = core.Context()
 KNOWN_RATINGS = (0, 1, 2, 5, 10, 20)
+DRAWS = 20
 
 
 def fitted(fold, method, **settings):
@@ -94,19 +95,21 @@ def history():
     """Cold users are folded in with their books and a few of their albums, and tested on the rest of their albums."""
     fold = public.cold_fold("Douban book to music")
     test = fold.test.take(fold.test.counts("users")[fold.test.users] > max(KNOWN_RATINGS))
-    places = np.empty(len(test), int)
-    order = np.lexsort((np.random.default_rng(0).random(len(test)), test.users))
-    places[order] = np.arange(len(test)) - test.starts[test.users]
     test = replace(test, items=fold.model_rows("items")[test.items], item_count=fold.training.target.item_count)
-    asked, rows = test.take(places >= max(KNOWN_RATINGS)), []
+    draws = np.empty((DRAWS, len(test)), int)
+    for seed, places in enumerate(draws):
+        order = np.lexsort((np.random.default_rng(seed).random(len(test)), test.users))
+        places[order] = np.arange(len(test)) - test.starts[test.users]
+
+    def squared_error(model, places, known):
+        folded = model.with_history(core.Dataset(test.take(places < known), fold.data.sources), "users", CONTEXT)
+        asked = test.take(places >= max(KNOWN_RATINGS))
+        return np.mean(np.square(folded.ratings(asked.users, asked.items, CONTEXT) - asked.values))
+
     for method in ("bias", "emcdr", "auto"):
-        model, row = fitted(fold, method), {"method": method}
-        for known in KNOWN_RATINGS:
-            folded = model.with_history(core.Dataset(test.take(places < known), fold.data.sources), "users", CONTEXT)
-            errors = folded.ratings(asked.users, asked.items, CONTEXT) - asked.values
-            row[str(known)] = float(np.sqrt(np.mean(np.square(errors))))
-        rows.append(row)
-    return rows
+        model = fitted(fold, method)
+        errors = {known: np.mean([squared_error(model, places, known) for places in draws]) for known in KNOWN_RATINGS}
+        yield {"method": method} | {str(known): float(np.sqrt(error)) for known, error in errors.items()}
 
 
 def plot_history(rows, path):

@@ -12,9 +12,9 @@ from tastebridge.core import (
     Config,
     Context,
     Dataset,
+    Factors,
     Floats,
     Method,
-    Ratings,
     Rows,
     Side,
     choose,
@@ -22,13 +22,13 @@ from tastebridge.core import (
 )
 from tastebridge.plugins.methods.graph import WEIGHTS, Graph, GraphConfig
 from tastebridge.plugins.methods.joint import Joint, JointConfig
-from tastebridge.plugins.methods.parts.criteria import Weighing, check_criteria
+from tastebridge.plugins.methods.parts.criteria import check_criteria
+from tastebridge.plugins.methods.parts.gaps import Gaps
 from tastebridge.plugins.methods.parts.ranking_blend import learn_ranking_blend
 from tastebridge.plugins.methods.parts.rating_blend import learn_rating_blend
 from tastebridge.plugins.methods.parts.rehearsal import FEWEST_SHARED, Rehearsal
 from tastebridge.plugins.methods.parts.warmth import between
 
-_CRITERIA_SHARE = 0.25
 _DOUBT = 0.45  # In standard deviations of the ratings: the scale of a logistic that matches a prediction's error.
 
 
@@ -38,7 +38,7 @@ class AutoConfig(Config):
     aggregator: Choice[Aggregator] = choose("exact")
 
 
-class Auto(Weighing):
+class Auto(Gaps):
     name = "auto"
     config: AutoConfig
     has_ratings = True
@@ -69,7 +69,7 @@ class Auto(Weighing):
         trial = self.copy_with()
         trial._fit_parts(rehearsal.training, replace(context.child("trial"), cache=None))
         if self.has_ratings:
-            self.trust, self.widths = learn_rating_blend(rehearsal, trial.joint, trial.biases, context)
+            self.trust, self.widths = learn_rating_blend(rehearsal, trial.joint, trial.biases, trial.tilt, context)
             trial.trust = self.trust
         weights, ranks_better = learn_ranking_blend(rehearsal, trial.graph, trial._liking, context.child("ranking"))
         del trial, rehearsal
@@ -80,21 +80,11 @@ class Auto(Weighing):
     def _fit_parts(self, data: Dataset, context: Context) -> None:
         self.graph = context.child("graph").fit(Choice(Graph, self.config.graph), data)
         if self.has_ratings:
-            self.biases, self.deviation = fit_biases(data.target), data.target.moments[1]
-            if data.target.criteria and not any(np.isnan(column).all() for column in data.target.criteria.values()):
-                data = data.with_target(self._learn_criteria(data.target, context))
+            target, self.deviation = data.target, data.target.moments[1]
+            if target.criteria and not any(np.isnan(column).all() for column in target.criteria.values()):
+                data = data.with_target(self.learn_gaps(target, self.config.aggregator, context.child("aggregator")))
+            self.biases = fit_biases(data.target)
             self.joint = context.child("joint").fit(Choice(Joint, self.config.joint), data)
-
-    def _learn_criteria(self, target: Ratings, context: Context) -> Ratings:
-        """A criterion is predicted by its gap from the overall rating. Returns the ratings, steadied by them."""
-        self.learn_scales(target)
-        columns, overall = self.columns_of(target), target.with_values(target.values)
-        self.aggregator = context.child("aggregator").fit(self.config.aggregator, overall, columns)
-        self.weights, self.everyone = self.aggregator.weights, self.aggregator.population()
-        gaps = columns - target.rated[:, None]
-        self.gaps = [fit_biases(overall.with_values(gap).take(~np.isnan(gap))) for gap in gaps.T]
-        shift = np.nansum(gaps * self.weights[target.users], axis=1)
-        return target.with_values(target.rated + _CRITERIA_SHARE * (shift - shift.mean()))
 
     def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
         if not self.has_ratings:
@@ -102,15 +92,16 @@ class Auto(Weighing):
         return self._rating(users, items, context)
 
     def _rating(self, users: Rows, items: Rows | None, context: Context) -> Floats:
-        factors = self.joint.factors
-        if items is None:
-            baseline, own = (
-                self.biases.items + (self.biases.users[users, None] + np.float32(self.biases.mean)),
-                factors.score_all(users),
-            )
-        else:
-            baseline, own = self.biases.predict(users, items), factors.predict(users, items, context)
-        return baseline + (own - baseline) * between(self.trust, self.graph.warmth_at(users, items))
+        def of(factors: Factors) -> Floats:
+            return factors.score_all(users) if items is None else factors.predict(users, items, context)
+
+        baseline = self.biases.predict(
+            *((users[:, None], np.arange(len(self.biases.items))) if items is None else (users, items))
+        )
+        ratings = baseline + (of(self.joint.factors) - baseline) * between(
+            self.trust, self.graph.warmth_at(users, items)
+        )
+        return ratings if self.tilt is None else ratings + of(self.tilt)
 
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
         return self.joint.spread(users, items, context) * between(self.widths, self.graph.warmth_at(users, items))
@@ -151,22 +142,13 @@ class Auto(Weighing):
     def summary(self) -> str:
         return self.finding
 
-    def predict_columns(self, users: Rows, items: Rows, context: Context) -> Floats:
-        return self.predict(users, items, context)[:, None] + np.column_stack(
-            [gap.predict(users, items) for gap in self.gaps]
-        )
-
     def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
         folded = self.copy_with(graph=self.graph.fold_in(history, side, context))
+        if self.criteria:
+            history = history.with_target(folded.fold_in_gaps(history.target, side, context))
         if self.has_ratings:
             folded.joint, folded.biases = (
                 self.joint.fold_in(history, side, context),
                 self.biases.fold_in(history.target, side),
             )
-        if self.criteria:
-            target, columns = history.target, self.columns_of(history.target)
-            gaps = (target.with_values(gap).take(~np.isnan(gap)) for gap in (columns - target.rated[:, None]).T)
-            folded.gaps = [biases.fold_in(gap, side) for biases, gap in zip(self.gaps, gaps, strict=True)]
-            if side == "users":
-                folded.weights = self.aggregator.fold_in(target, columns, context)
         return folded

@@ -79,13 +79,11 @@ class Joint(FactorMethod):
         width, counts = self.config.factors + 1, domains[-1].counts(side)
         sources = [ratings.counts(side) for ratings in domains[:-1] if ratings.values is not None]
         relative, elsewhere = summary["variances"], np.sum([0 * counts, *sources], axis=0)
-        # How consistent someone is in the sources says something of how consistent they will be here.
-        borrowed = (np.prod(relative[:-1] / TYPICAL_VARIANCE, axis=0) if side == "users" else 1) ** (
-            0.5 / max(len(sources), 1)
-        )
-        noise = self.noises[-1] * (
-            np.where(counts > 0, relative[-1], TYPICAL_VARIANCE * borrowed) if side == "users" else 1
-        )
+        noise = self.noises[-1]
+        if side == "users":
+            # How consistent someone is in the sources says something of how consistent they will be here.
+            borrowed = np.prod(relative[:-1] / TYPICAL_VARIANCE, axis=0) ** (0.5 / max(len(sources), 1))
+            noise = noise * np.where(counts > 0, relative[-1], TYPICAL_VARIANCE * borrowed)
 
         def doubt(covariance: Floats) -> Floats:
             strengths = np.maximum(np.linalg.eigvals(covariance @ summary["reach"]).real, 0)
@@ -100,7 +98,7 @@ class Joint(FactorMethod):
 
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
         deviations: Floats = np.sqrt(self.variances["users"][users] + self.variances["items"][items])
-        return deviations * np.float32(self.moments[-1][1])
+        return deviations * np.float32(self.moments[-1][1] * self.common["tails"])
 
     def fold_in(self, history: Dataset, side: Side, context: Context) -> "Joint":
         given = (*history.sources, history.target)

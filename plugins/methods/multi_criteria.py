@@ -13,13 +13,12 @@ from tastebridge.core import (
     Dataset,
     Floats,
     Method,
-    Ratings,
     Rows,
     Side,
     TastebridgeError,
     choose,
 )
-from tastebridge.plugins.methods.parts.criteria import Weighing, check_criteria
+from tastebridge.plugins.methods.parts.criteria import Weighing, check_criteria, without_blanks
 from tastebridge.plugins.methods.user_cf import UserCf
 
 
@@ -74,12 +73,12 @@ class MultiCriteria(Weighing):
     def _one_criterion(self, data: Dataset, name: str, column: Floats) -> Dataset:
         """A source lends its criterion of the same name, or else its overall ratings."""
         sources = tuple(
-            _without_blanks(source, source.criteria[name])
+            without_blanks(source, source.criteria[name])
             if name in names and name in source.criteria
             else source.with_values(source.values)
             for source, names in zip(data.sources, self.source_criteria, strict=False)
         )
-        return replace(data, target=_without_blanks(data.target, column), sources=sources)
+        return replace(data, target=without_blanks(data.target, column), sources=sources)
 
     def _held_out(self, data: Dataset, columns: Floats, context: Context) -> Floats:
         """A prediction for each training row from predictors that have not seen it."""
@@ -122,7 +121,3 @@ class MultiCriteria(Weighing):
             # Only user CF can predict a newcomer's rows without having seen them; the rest get everyone's weights.
             given = given * 0 + (predictors[0].leave_one_out(context) if isinstance(predictors[0], UserCf) else np.nan)
         return self.copy_with(predictors=predictors, weights=self.aggregator.fold_in(history.target, given, context))
-
-
-def _without_blanks(ratings: Ratings, column: Floats) -> Ratings:
-    return ratings.with_values(column).take(~np.isnan(column))

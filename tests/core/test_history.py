@@ -21,11 +21,13 @@ def books(genre, count=3):
 
 
 @pytest.mark.parametrize("method", ["auto", "graph", "bpr"])
-@pytest.mark.parametrize("genre", KINDS)
-def test_three_source_ratings_give_a_stranger_a_personal_list(method, genre):
-    found = demo(method).with_rated([(None, book, 5) for book in books(genre)]).recommend(n=5)
-    assert set(found["basis"]) == {"cold"}
-    assert sum(KINDS[genre] in item for item in found["item"]) >= 3
+def test_three_source_ratings_give_a_stranger_a_personal_list(method):
+    lists = {
+        music: demo(method).with_rated([(None, book, 5) for book in books(genre)]).recommend(n=5)
+        for genre, music in KINDS.items()
+    }
+    assert {basis for found in lists.values() for basis in found["basis"]} == {"cold"}
+    assert sum(music in item for music, found in lists.items() for item in found["item"]) >= 10
 
 
 @pytest.mark.parametrize("count", [3, 20])
@@ -97,11 +99,17 @@ def test_an_id_in_both_catalogues_needs_its_domain(cli):
 
 
 def test_new_items_from_the_command_line(cli):
-    cli("fit", "m", *cross_domain(shared="items").write(), "--method", "joint")
+    planted = cross_domain(shared="items")
+    cli("fit", "m", *planted.write(), "--method", "joint")
     new = write_csv(
-        "new.csv", [(f"s{user}", film, stars) for user in range(20) for film, stars in (("hit", 5), ("flop", 1))]
+        "new.csv", [(user, f"copy of {film}", stars) for user, film, stars in planted.source if film in planted.cold]
     )
-    assert [row["item"] for row in cli.rows("recommend", "m", "--user", "t0", "--new-items", new)] == ["hit", "flop"]
+    found = cli.rows("recommend", "m", "--user", "t0", "--new-items", new, "-n", 99)
+    originals = cli.rows(
+        "predict", "m", write_csv("pairs.csv", [("t0", row["item"].removeprefix("copy of ")) for row in found])
+    )
+    assert len(found) == len(planted.cold)
+    assert [row["rating"] for row in found] == pytest.approx([row["rating"] for row in originals], abs=0.3)
 
 
 def test_with_shared_items_a_history_from_the_other_site_is_put_on_the_targets_scale():

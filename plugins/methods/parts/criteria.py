@@ -17,6 +17,10 @@ def check_criteria(target: Ratings) -> None:
             raise TastebridgeError(f"the criterion '{name}' is blank in every training row")
 
 
+def without_blanks(ratings: Ratings, column: Floats) -> Ratings:
+    return ratings.with_values(column).take(~np.isnan(column))
+
+
 class Weighing(Method):
     """A subclass calls `learn_scales` and sets `weights` and `everyone`, as an aggregator gives them."""
 

@@ -18,7 +18,7 @@ def learn_ranking_blend(rehearsal: Rehearsal, graph: Graph, liking: Liking, cont
     """Cold and warm weights, each row ending with that of `liking`. Without help from a source, cold is popularity."""
     test, training, generator = rehearsal.test, rehearsal.training, context.rng()
     liked = np.ones(len(test), bool) if test.values is None else test.values >= graph.thresholds[0]
-    helped = _sources_help(test.take(liked & rehearsal.cold_rows), graph, context)
+    helped = _sources_help(test.take(liked & rehearsal.cold_rows), graph, liking, context)
     if training.shared == "items":
         # A hidden item's rows are thinned to the rate of the others, or it would seem far more wanted.
         rate = np.count_nonzero(~rehearsal.cold_rows) / len(training.target)
@@ -41,7 +41,7 @@ def learn_ranking_blend(rehearsal: Rehearsal, graph: Graph, liking: Liking, cont
     return weights, helped
 
 
-def _sources_help(cold: Ratings, graph: Graph, context: Context) -> bool:
+def _sources_help(cold: Ratings, graph: Graph, liking: Liking, context: Context) -> bool:
     """Whether liked pairs score higher, beyond chance, than with another cold user or item in the cold one's place."""
     owners, places, counts = np.unique(cold.rows_of(graph.shared), return_inverse=True, return_counts=True)
     if len(owners) < 3:
@@ -50,7 +50,10 @@ def _sources_help(cold: Ratings, graph: Graph, context: Context) -> bool:
     strangers = np.empty_like(owners)
     strangers[order] = owners[np.roll(order, 1)]
     swapped = (strangers[places], cold.items) if graph.shared == "users" else (cold.users, strangers[places])
-    gains = np.bincount(places, graph.score(cold.users, cold.items, context) - graph.score(*swapped, context))
+    own, strange = (
+        graph.score(*pairs, context) + liking(*pairs, context) for pairs in ((cold.users, cold.items), swapped)
+    )
+    gains = np.bincount(places, own - strange)
     # Each user counts once, as each gets one list. An item counts as often as it was wanted.
     means = gains / (counts if graph.shared == "users" else np.sqrt(counts))
     return bool(means.mean() > SIGNIFICANT * means.std(ddof=1) / np.sqrt(len(means)))

@@ -2,30 +2,34 @@
 
 import numpy as np
 
-from tastebridge.core import Biases, Context, Floats, Rows
+from tastebridge.core import Biases, Context, Factors, Floats, Rows
 from tastebridge.plugins.methods.joint import Joint
 from tastebridge.plugins.methods.parts.rehearsal import SIGNIFICANT, Rehearsal
+from tastebridge.plugins.methods.parts.sampler import COVERED, NORMAL_REACH
 
 _USUAL_TRUST, _TRUST_DEVIATION = 0.9, 0.2
-_COVERED, _NORMAL_REACH = 0.8, 1.2816
 _OWNERS_AT_HALF = 100  # One owner's errors move together, so a few owners say little about an interval.
 
 
-def learn_rating_blend(rehearsal: Rehearsal, joint: Joint, biases: Biases, context: Context) -> tuple[Floats, Floats]:
+def learn_rating_blend(
+    rehearsal: Rehearsal, joint: Joint, biases: Biases, tilt: Factors | None, context: Context
+) -> tuple[Floats, Floats]:
     """`joint`'s share of a rating, and what its spread is multiplied by; each for the cold and for the warm."""
     trust, widths = np.zeros(2, np.float32), np.ones(2, np.float32)
     for warm, rows in enumerate((rehearsal.cold_rows, ~rehearsal.cold_rows)):
         test = rehearsal.test.take(rows)
         users, items, owners = test.users, test.items, test.rows_of(joint.shared)
+        tilts = 0 if tilt is None else tilt.predict(users, items, context)
+        actual = test.rated - tilts
         baseline, predicted = biases.predict(users, items), joint.predict(users, items, context)
-        if warm or _sources_help(joint, users, items, predicted, test.rated, context):
-            found, error = _slope(predicted - baseline, test.rated - baseline, owners)
+        if warm or _sources_help(joint, users, items, predicted, actual, context):
+            found, error = _slope(predicted - baseline, actual - baseline, owners)
             belief = _TRUST_DEVIATION**2 / (_TRUST_DEVIATION**2 + error**2)
             trust[warm] = np.clip(_USUAL_TRUST + belief * (found - _USUAL_TRUST), 0, 1)
         if count := len(np.unique(owners)):
-            blended = np.clip(baseline + trust[warm] * (predicted - baseline), *rehearsal.training.target.scale)
-            reach = np.quantile(np.abs(test.rated - blended) / joint.spread(users, items, context), _COVERED)
-            widths[warm] = 1 + (reach / _NORMAL_REACH - 1) * count / (count + _OWNERS_AT_HALF)
+            blended = np.clip(tilts + baseline + trust[warm] * (predicted - baseline), *rehearsal.training.target.scale)
+            reach = np.quantile(np.abs(test.rated - blended) / joint.spread(users, items, context), COVERED)
+            widths[warm] = 1 + (reach / NORMAL_REACH - 1) * count / (count + _OWNERS_AT_HALF)
     return trust, widths
 
 

@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from tastebridge.core import Context, Floats, Ratings, Side, other
+from tastebridge.core import Context, Factors, Floats, Ratings, Side, other
 from tastebridge.plugins.methods.parts.chain import NOISE_SHAPE, Chain, Partners
 from tastebridge.plugins.methods.parts.signals import learn_signals
 
 _LEAST_SQUARES_SWEEPS = 5
 _LOOSE = 4
+_ROWS_FOR_TAILS = 100_000
+COVERED, NORMAL_REACH = 0.8, 1.2816
+"""Intervals are calibrated at this share, which for a normal is this many deviations."""
 TYPICAL_VARIANCE = NOISE_SHAPE / (NOISE_SHAPE - 1)
 """The relative noise variance of a user who has no ratings."""
 Summary = dict[str, Any]
@@ -70,4 +73,11 @@ def sample(
                 current: tuple[Floats, ...] = chain.means, chain.slopes, chain.covariance, 1 / chain.precisions
                 for name, value in zip(total, current, strict=True):
                     total[name] += value / kept
-    return [{"recipe": recipe, **total} for (recipe, _), total in zip(learnt, totals, strict=True)], noise_total
+    summaries = [{"recipe": recipe, **total} for (recipe, _), total in zip(learnt, totals, strict=True)]
+    # Errors have heavier tails than a normal's, so a normal with their variance would make intervals too wide.
+    target, step = common.domains[-1], len(common.domains[-1]) // _ROWS_FOR_TAILS + 1
+    mine, theirs = target.users[::step], target.items[::step]
+    errors = target.rated[::step] - Factors(common.samples[-1], own[-1].samples[0]).predict(mine, theirs, context)
+    variances = noise_total[-1] * totals[0]["variances"][-1][mine] * totals[-1]["variances"][0][theirs]
+    summaries[0]["tails"] = float(np.quantile(np.abs(errors) / np.sqrt(variances), COVERED) / NORMAL_REACH)
+    return summaries, noise_total

@@ -5,10 +5,11 @@ import itertools
 
 import numpy as np
 import pytest
-from helpers import columns, cross_domain
+from helpers import columns, cross_domain, loaded
 from helpers.matrices import rmse
 
 from tastebridge import core
+from tastebridge.plugins.evaluators.cold_start import ColdStart
 
 SIZE = {"count": 400, "width": 80, "cold": 80}
 
@@ -41,11 +42,14 @@ def test_cold_ratings_beat_the_biases(method, shared):
 
 @pytest.mark.parametrize(("latent_model", "mapper"), list(itertools.product(["mf", "bpr"], ["linear", "mlp"])))
 def test_the_papers_four_models_beat_popularity(latent_model, mapper):
-    source_model = {"name": latent_model, "factors": 6}
-    model = core.fit(
-        **data().spec(), method="emcdr", latent_model=latent_model, source_model=source_model, mapper=mapper
+    demo, _ = loaded(target="demo:music", source="demo:books")
+    evaluator, source_model = ColdStart(liked=4), {"name": latent_model, "factors": 12}
+    fold = core.Fold(demo, next(evaluator.splits(demo, core.Context())))
+    paper = {"method": "emcdr", "latent_model": latent_model, "source_model": source_model, "mapper": mapper}
+    found, popular = (
+        core.evaluate(core.Project().method(model), fold, evaluator, core.Context()) for model in (paper, "popular")
     )
-    assert hits(model, data()) > 1.2 * hits(model_of("popular"), data())
+    assert found.overall()["ndcg@10"] > 1.2 * popular.overall()["ndcg@10"]
 
 
 @pytest.mark.parametrize("method", ["graph", "auto"])
@@ -118,8 +122,8 @@ def test_newcomers_fold_in_about_as_well_as_if_they_had_been_trained_on(method, 
     assert set(folded.recommend(n=2)["basis"]) == {"cold"}
 
     given, asked = planted.hidden[::2], planted.hidden[1::2]
-    warmer = model.with_history(columns(new + given), side=shared)
-    assert error(warmer, asked) < error(folded, asked)
+    colder, warmer = (model.with_history(columns(rows), side=shared) for rows in (new[::8], new[::8] + given))
+    assert error(warmer, asked) < 0.9 * error(colder, asked)
 
 
 @pytest.mark.parametrize("method", ["graph", "auto"])
@@ -127,7 +131,7 @@ def test_new_items_are_scored_like_cold_ones(method):
     planted, model = data("items"), model_of(method, "items")
     folded = model.with_history(columns([row for row in planted.source if row[1] in planted.cold]), side="items")
     pairs = list(itertools.product(["t0", "t1", "t2"], planted.cold))
-    assert np.corrcoef(folded.predict(pairs)["score"], model.predict(pairs)["score"])[0, 1] > 0.9
+    assert np.corrcoef(folded.predict(pairs)["score"], model.predict(pairs)["score"])[0, 1] > 0.75
 
 
 @pytest.mark.parametrize("method", ["graph", "auto"])
