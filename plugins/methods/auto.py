@@ -17,6 +17,7 @@ from tastebridge.core import (
     Method,
     Rows,
     Side,
+    UnsupportedError,
     choose,
     fit_biases,
 )
@@ -104,6 +105,8 @@ class Auto(Gaps):
         return ratings if self.tilt is None else ratings + of(self.tilt)
 
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
+        if not self.has_ratings:
+            raise UnsupportedError("intervals need ratings")
         return self.joint.spread(users, items, context) * between(self.widths, self.graph.warmth_at(users, items))
 
     def _liking(self, users: Rows, items: Rows | None, context: Context) -> Floats:
