@@ -32,12 +32,16 @@ class TopLists:
     def fill_from_factors(self, factors: Factors, context: Context) -> None:
         """An unknown user is scored as user 0."""
         shelves = shelves_of(factors.items, factors.users)
-        model = factors.users, factors.mean, shelves.panels, shelves.items, shelves.limits
+
+        def fill(span: slice) -> None:
+            _select_from_factors(
+                factors.users, factors.mean, shelves.panels, shelves.items, shelves.limits, *self._block(span)
+            )
+
         if len(self.users) <= _USERS_PER_JOB:
-            _select_from_factors(*model, self.scores, self.items, self.users, *self._rules)
+            fill(slice(None))
         else:
-            jobs = spans(len(self.users), _USERS_PER_JOB)
-            context.map(lambda span: _select_from_factors(*model, *self._block(span)), jobs)
+            context.map(fill, spans(len(self.users), _USERS_PER_JOB))
 
 
 @inline_kernel
@@ -71,18 +75,10 @@ def _replace_worst(scores: Floats, items: Rows, user: int, size: int, score: flo
 
 @inline_kernel
 def _offer(
-    scores: Floats,
-    items: Rows,
-    users: Rows,
-    starts: Rows,
-    rated: Rows,
-    allowed: Mask,
-    user: int,
-    score: float,
-    item: int,
+    scores: Floats, items: Rows, user: int, row: int, starts: Rows, rated: Rows, allowed: Mask, score: float, item: int
 ) -> None:
+    """`user` is a position in the block, and `row` that user's row in the ratings."""
     if _worse(scores[user, 0], items[user, 0], score, item) and allowed[item]:
-        row = users[user]
         low, last = (starts[row], starts[row + 1]) if row >= 0 else (0, 0)
         high = last
         while low < high:
@@ -115,7 +111,7 @@ def _select_from_scores(
             whole = start + LANES <= count
             if not whole or lanes.any_at_least(lanes.load(block, user * count + start), lanes.splat(scores[user, 0])):
                 for item in range(start, min(start + LANES, count)):
-                    _offer(scores, items, users, starts, rated, allowed, user, block[user, item], item)
+                    _offer(scores, items, user, users[user], starts, rated, allowed, block[user, item], item)
     _sort_best_first(scores, items)
 
 
@@ -163,8 +159,8 @@ def _select_from_factors(
                     if lanes.any_at_least(lanes.load(sums, row * LANES), lanes.splat(scores[user, 0])):
                         for lane in range(LANES):
                             if sums[row, lane] >= scores[user, 0]:
-                                item = shelved[first + lane]
-                                _offer(scores, items, users, starts, rated, allowed, user, sums[row, lane], item)
+                                score, item = sums[row, lane], shelved[first + lane]
+                                _offer(scores, items, user, users[user], starts, rated, allowed, score, item)
     _sort_best_first(scores, items)
     for user in range(len(users)):
         for place in range(scores.shape[1]):

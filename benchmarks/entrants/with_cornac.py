@@ -7,7 +7,7 @@ import numpy as np
 def _dataset(job):
     """Built directly: `Dataset.from_uir` loops in Python and would take longer than training."""
     rows = job.frame("train")
-    columns = rows["user"].to_numpy(), rows["item"].to_numpy(), rows["rating"].to_numpy(float)
+    columns = rows["user"].to_numpy(copy=True), rows["item"].to_numpy(copy=True), rows["rating"].to_numpy(float)
     counts = [int(column.max()) + 1 for column in columns[:2]]
     return cornac.data.Dataset(*counts, *({row: row for row in range(count)} for count in counts), columns)
 

@@ -26,12 +26,14 @@ def _split(bench, name, columns, share):
     return folder, train, test
 
 
-def _public(bench, path, names, stand_in):
-    if bench.quick or not path.exists():
+def _public(bench, paths, names, stand_in):
+    if bench.quick or not paths[0].exists():
         if not bench.quick:
-            note(f"{path} is missing, so generated ratings take its place")
+            note(f"{paths[0]} is missing, so generated ratings take its place")
         return columns_of(TINY if bench.quick else stand_in)
-    table = duckdb.read_csv(str(path)).select(", ".join(f'"{name}"' for name in names)).fetchnumpy()
+    user, item, rating = (f'"{name}"' for name in names)
+    query = f"SELECT {user}, {item}, max({rating}) FROM read_csv(?) GROUP BY ALL ORDER BY ALL"
+    table = duckdb.execute(query, [[*map(str, paths)]]).fetchnumpy()
     return dict(zip(("user", "item", "rating"), table.values(), strict=True))
 
 
@@ -68,7 +70,7 @@ def joint(bench):
 
 def bpr(bench):
     names = "user_id:token", "item_id:token", "rating:float"
-    columns = _public(bench, public_data.ML_1M, names, Shape(6040, 3700, 1_000_000))
+    columns = _public(bench, [public_data.ML_1M], names, Shape(6040, 3700, 1_000_000))
     folder, train, test = _split(bench, "bpr", columns, 0.2)
     relevant = np.zeros((train["user"].max() + 1, train["item"].max() + 1), bool)
     relevant[test["user"], test["item"]] = True
@@ -112,9 +114,9 @@ def top_n(bench):
 
 
 def user_cf(bench):
-    parts = public_data.FOLDER / "criteria-splits"
+    parts = [part["path"] for part in public_data.criteria_parts("BeerAdvocate")]
     stand_in = Shape(10_000, 10_000, 600_000)
-    columns = _public(bench, parts / "beeradvocate-train.csv.gz", ("user", "item", "overall"), stand_in)
+    columns = _public(bench, parts, ("user", "item", "overall"), stand_in)
     folder, _, test = _split(bench, "user-cf", columns, 0.2)
     return _rating_race("user_cf", folder, test).rows(bench, [Entrant(OURS), Entrant("LensKit"), Entrant("Surprise")])
 

@@ -1,5 +1,7 @@
 """The kernel of user CF: one user's similarities at a time, for every column of ratings in one walk."""
 
+from typing import Any
+
 import numpy as np
 
 from tastebridge.core import Floats, Rows, inline_kernel, kernel, lanes
@@ -19,9 +21,9 @@ def _similarity(n: float, x: float, y: float, xy: float, xx: float, yy: float, p
 
 
 @inline_kernel
-def _similarity_at(products: Floats, totals: Floats, at: int, plain: bool, shrinkage: float) -> float:
+def _similarity_at(products: Floats, totals: Floats, at: Any, plain: bool, shrinkage: float) -> float:
     n, xy, xx, yy = products[4 * at], products[4 * at + 1], products[4 * at + 2], products[4 * at + 3]
-    x, y = (totals[2 * at], totals[2 * at + 1]) if plain else (np.float32(0), np.float32(0))
+    x, y = (totals[2 * at], totals[2 * at + 1]) if plain else (n, n)  # Not read unless plain.
     return _similarity(n, x, y, xy, xx, yy, plain, shrinkage)
 
 
@@ -112,7 +114,7 @@ def neighbour_means(
                         if needs_totals:
                             totals[np.uint64(2 * at)] += x
                             totals[np.uint64(2 * at + 1)] += y
-                met_before, met_count = met_count, met_count + np.int64(last - first)
+                met_before, met_count = met_count, met_count + rater_starts[items[row] + 1] - rater_starts[items[row]]
                 for place in range(met_before, met_count if met_count < len(met) else 0):
                     met[place] = base + raters[np.int64(first) + place - met_before]
         for column in range(columns * is_rater):
@@ -122,8 +124,8 @@ def neighbour_means(
         for query in range(query_starts[position], query_starts[position + 1]):
             wanted += rater_starts[query_items[query] + 1] - rater_starts[query_items[query]]
         beforehand = wanted > rater_count and not len(shifts)
-        for cell in range(cells * beforehand):
-            known[cell] = _similarity_at(products, totals, cell, plain, shrinkage)
+        for each in range(cells * beforehand):
+            known[each] = _similarity_at(products, totals, each, plain, shrinkage)
 
         for query in range(query_starts[position], query_starts[position + 1]):
             first, last = np.uint64(rater_starts[query_items[query]]), np.uint64(rater_starts[query_items[query] + 1])
@@ -154,7 +156,7 @@ def neighbour_means(
                 totals[2 * cell] = totals[2 * cell + 1] = 0
                 products[4 * cell] = products[4 * cell + 1] = products[4 * cell + 2] = products[4 * cell + 3] = 0
         else:
-            for at in range(len(products)):
-                products[at] = 0
-            for at in range(len(totals) * needs_totals):
-                totals[at] = 0
+            for each in range(len(products)):
+                products[each] = 0
+            for each in range(len(totals) * needs_totals):
+                totals[each] = 0
