@@ -5,6 +5,7 @@ posterior as source ratings do.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
@@ -23,7 +24,7 @@ from tastebridge.core import (
     other,
     require_memory,
 )
-from tastebridge.plugins.methods.parts.chain import NOISE_SHAPE, Chain, Partners
+from tastebridge.plugins.methods.parts.chain import Chain, Partners, noise_shapes
 from tastebridge.plugins.methods.parts.sampler import TYPICAL_VARIANCE, Summary, sample, standardised
 from tastebridge.plugins.methods.parts.signals import signals_of
 
@@ -60,6 +61,9 @@ class Joint(FactorMethod):
         summaries = {data.shared: self.common, other(data.shared): self.own[-1]}
         vectors = {side: self._on_scale(summary["vectors"][-1]) for side, summary in summaries.items()}
         self.factors = Factors(vectors["users"], vectors["items"], self.moments[-1][0])
+        # Weighing users by their noise shifts the level of skewed ratings, which a mean squared error does not forgive.
+        fitted = self.factors.predict(data.target.users, data.target.items, context).mean(dtype=np.float64)
+        self.factors = replace(self.factors, mean=2 * self.factors.mean - float(fitted))
         self.variances = {}
         for side, summary in summaries.items():
             # The mean square of what a vector is multiplied by turns its variance into a rating's.
@@ -112,15 +116,16 @@ class Joint(FactorMethod):
         chain = Chain(rated, signals_of(domains, summary["recipe"], context), self.config.factors + 1)
         chain.slopes, chain.covariance = summary["slopes"], summary["covariance"]
         counts = np.array([ratings.counts("users") for ratings in rated])
+        shapes = noise_shapes(counts)
         chain.update(partners, context)
         if side == "users":
             # Errors under the mean are too small by about the bias that was fitted to them.
-            chain.precisions[:] = (NOISE_SHAPE + np.maximum(counts - 1, 0) / 2) / (NOISE_SHAPE + chain.squares / 2)
+            chain.precisions[:] = (shapes + np.maximum(counts - 1, 0) / 2) / (shapes + chain.squares / 2)
         chain.update(partners, context)
         chain.groups = [group for group in chain.groups if len(group[1]) > 1]
         for _ in range(_FOLD_IN_SWEEPS):
             chain.update(partners, context)
-        relative = (NOISE_SHAPE + counts / 2) / (NOISE_SHAPE - 1 + counts / 2) / chain.precisions
+        relative = (shapes + counts / 2) / (shapes - 1 + counts / 2) / chain.precisions
         return self.copy_with(
             factors=self.factors.with_vectors(side, self._on_scale(chain.means[-1])),
             variances=self.variances | {side: self._variances(summary | {"variances": relative}, given, side)},

@@ -11,7 +11,16 @@ from tastebridge.core import Context, Floats, Ratings, Rows, row_posteriors
 _FACTOR_VARIANCE, _BIAS_VARIANCE, _PRIOR_ROWS = 0.025, 0.15, 20
 _SIGNAL_RIDGE = 600
 _EM_STEPS = 2
-NOISE_SHAPE = 6  # Of the gamma prior on how exact each user's ratings are.
+NOISE_SHAPE, _SHORT_HISTORY_SHAPE = 6, 100
+
+
+def noise_shapes(counts: Rows) -> Floats:
+    """Of the gamma prior on how exact a user's ratings are.
+
+    It is tight for short histories. Where most ratings are the top mark, one low rating would otherwise make its user
+    look noisy and count for less, and every prediction would be too high.
+    """
+    return NOISE_SHAPE + _SHORT_HISTORY_SHAPE / np.maximum(counts, 1)
 
 
 @dataclass(frozen=True)
@@ -85,8 +94,10 @@ class Chain:
 
     def draw_precisions(self, generator: np.random.Generator) -> None:
         for domain, ratings in enumerate(self.domains):
-            shapes = NOISE_SHAPE + ratings.counts("users") / 2
-            self.precisions[domain] = generator.standard_gamma(shapes) / (NOISE_SHAPE + self.squares[domain] / 2)
+            shapes = noise_shapes(counts := ratings.counts("users"))
+            self.precisions[domain] = generator.standard_gamma(shapes + counts / 2) / (
+                shapes + self.squares[domain] / 2
+            )
 
     def learn_prior(self) -> None:
         """EM on the samples' scatter matrices, which fills in the domains that a group lacks."""

@@ -142,3 +142,13 @@ def test_a_list_is_the_same_alone_in_a_batch_and_from_the_same_history(method):
     assert model.predict_ids(alone["user"], alone["item"])["score"] == alone["score"]
     again = model.with_rated([(None, item, rating) for user, item, rating in data().source if user == "u3"])
     assert len(set(again.recommend()["item"]) & set(alone["item"])) >= 8
+
+
+def test_where_most_ratings_are_the_top_mark_predictions_keep_their_level():
+    generator = np.random.default_rng(0)
+    stars = generator.choice([1, 3, 4, 5], 9000, p=[0.08, 0.09, 0.16, 0.67])
+    rows = [(f"u{row // 3}", f"i{generator.integers(500)}", float(star)) for row, star in enumerate(stars)]
+    predicted = core.fit(columns(rows), method="joint").predict(
+        [(user, "i0") for user, _, _ in rows[::30]] + [("u0", item) for _, item, _ in rows[::30]]
+    )
+    assert np.mean(predicted["rating"]) == pytest.approx(stars.mean(), abs=0.05)
