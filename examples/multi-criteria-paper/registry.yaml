@@ -18,7 +18,7 @@ models:
 experiments:
   top-n:
     dataset: yahoo
-    models: [wrapper, filter, equal, shrunk, auto]
+    models: [wrapper, filter, equal, shrunk, joint]
     baselines: [single, bias]
     # A grade of 11 is A-. The paper's threshold is not known.
     evaluator:

@@ -2,24 +2,13 @@
 
 import inspect
 import re
-import shlex
 from pathlib import Path
 
 import duckdb
 import pytest
+from helpers.pages import DOCS, blocks, run_commands
 
 from tastebridge.core import Component, hooks
-
-DOCS = Path(__file__).parents[2] / "docs"
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.DOTALL | re.MULTILINE)
-
-
-def run_commands(cli, page):
-    lines = [line.removeprefix("$ tastebridge ") for block in blocks(page, "console") for line in block.splitlines()]
-    return {line: cli(*shlex.split(line.partition(" > ")[0])).stdout for line in lines}
 
 
 def test_the_tutorial_works_as_written(cli):

@@ -148,7 +148,5 @@ def test_where_most_ratings_are_the_top_mark_predictions_keep_their_level():
     generator = np.random.default_rng(0)
     stars = generator.choice([1, 3, 4, 5], 9000, p=[0.08, 0.09, 0.16, 0.67])
     rows = [(f"u{row // 3}", f"i{generator.integers(500)}", float(star)) for row, star in enumerate(stars)]
-    predicted = core.fit(columns(rows), method="joint").predict(
-        [(user, "i0") for user, _, _ in rows[::30]] + [("u0", item) for _, item, _ in rows[::30]]
-    )
+    predicted = core.fit(columns(rows), method="joint").predict([(f"u{row}", f"i{row % 500}") for row in range(3000)])
     assert np.mean(predicted["rating"]) == pytest.approx(stars.mean(), abs=0.05)
