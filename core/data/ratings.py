@@ -20,12 +20,23 @@ def other(side: Side) -> Side:
     return "items" if side == "users" else "users"
 
 
-def stable_order(keys: Rows) -> Rows:
-    """A stable argsort of non-negative 32-bit keys; sorting key and position as one number is several times faster."""
-    tagged = keys.astype(np.int64)
-    tagged <<= 32
+def stable_order(keys: Rows, then: Rows | None = None) -> Rows:
+    """A stable argsort of non-negative 32-bit keys, with ties going by `then`.
+
+    Sorting keys and position as one number is several times faster.
+    """
+    tagged, position_bits = keys.astype(np.int64), len(keys).bit_length()
+    if then is not None:
+        width = int(then.max(initial=0)) + 1
+        if (int(keys.max(initial=0)) + 1) * width >> (63 - position_bits):
+            order = stable_order(then)
+            return order[stable_order(keys[order])]
+        tagged *= width
+        tagged += then
+    tagged <<= position_bits
     tagged |= np.arange(len(keys), dtype=np.uint32)
     tagged.sort()
+    tagged &= (1 << position_bits) - 1
     return tagged.astype(np.int32)
 
 
@@ -63,12 +74,12 @@ class Ratings:
         cls, users: Rows, items: Rows, shape: tuple[int, int], values: Floats | None = None, **fields: Any
     ) -> "Ratings":
         """Sort rows given in any order. Of a repeated pair the latest counts: by time, then by position."""
-        order = stable_order(items)
-        order = order[stable_order(users[order])]
+        order = stable_order(users, then=items)
         values = None if values is None else np.asarray(values, np.float32)
         unsorted = cls(np.zeros(0, np.int64), items.astype(np.int32, copy=False), int(shape[1]), values, **fields)
         order = unsorted._without_repeats(users, order)
-        return unsorted._rearranged(order, np.bincount(users[order], minlength=shape[0]))
+        kept = users if len(order) == len(users) else users[order]
+        return unsorted._rearranged(order, np.bincount(kept, minlength=shape[0]))
 
     def _without_repeats(self, users: Rows, order: Rows) -> Rows:
         outdated = np.zeros(len(order), bool)

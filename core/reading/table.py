@@ -149,7 +149,7 @@ class Columns:
         """The rows whose id passes `test`, which sees each distinct id once."""
         ids = self.ids[column]
         passes = np.fromiter(map(test, ids.names), dtype=bool)
-        return passes[ids.codes]
+        return passes[ids.codes] if passes.any() else np.zeros(len(ids.codes), bool)
 
     def refuse_blank(self, column: int) -> None:
         self.refuse(self.where(column, lambda name: not name), column, "is blank")
