@@ -30,6 +30,7 @@ from tastebridge.plugins.methods.parts.rating_blend import learn_rating_blend
 from tastebridge.plugins.methods.parts.rehearsal import FEWEST_SHARED, Rehearsal
 from tastebridge.plugins.methods.parts.warmth import between
 
+_FEWEST_SWEEPS = 12  # In a rehearsal on large data.
 _DOUBT = 0.45  # In standard deviations of the ratings: the scale of a logistic that matches a prediction's error.
 
 
@@ -68,24 +69,27 @@ class Auto(Gaps):
         self.has_ratings, self.shared = data.target.values is not None, data.shared
         rehearsal = Rehearsal.of(data, context.child("rehearsal"))
         trial = self.copy_with()
-        trial._fit_parts(rehearsal.training, replace(context.child("trial"), cache=None))
+        full = self.config.joint.sweeps
+        sweeps = max(round(full * rehearsal.effort), min(full, _FEWEST_SWEEPS))
+        brief = self.config.joint.model_copy(update={"sweeps": sweeps})
+        trial._fit_parts(rehearsal.training, brief, replace(context.child("trial"), cache=None))
         if self.has_ratings:
             self.trust, self.widths = learn_rating_blend(rehearsal, trial.joint, trial.biases, trial.tilt, context)
             trial.trust = self.trust
         weights, ranks_better = learn_ranking_blend(rehearsal, trial.graph, trial._liking, context.child("ranking"))
         del trial, rehearsal
-        self._fit_parts(data, context)
+        self._fit_parts(data, self.config.joint, context)
         self.graph, self.liking = self.graph.copy_with(weights=weights[:, : len(WEIGHTS)].copy()), weights[:, -1].copy()
         self.finding = self._finding(data, ranks_better)
 
-    def _fit_parts(self, data: Dataset, context: Context) -> None:
+    def _fit_parts(self, data: Dataset, joint: JointConfig, context: Context) -> None:
         self.graph = context.child("graph").fit(Choice(Graph, self.config.graph), data)
         if self.has_ratings:
             target, self.deviation = data.target, data.target.moments[1]
             if target.criteria and not any(np.isnan(column).all() for column in target.criteria.values()):
                 data = data.with_target(self.learn_gaps(target, self.config.aggregator, context.child("aggregator")))
             self.biases = fit_biases(data.target)
-            self.joint = context.child("joint").fit(Choice(Joint, self.config.joint), data)
+            self.joint = context.child("joint").fit(Choice(Joint, joint), data)
 
     def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
         if not self.has_ratings:

@@ -18,7 +18,11 @@ def learn_ranking_blend(rehearsal: Rehearsal, graph: Graph, liking: Liking, cont
     """Cold and warm weights, each row ending with that of `liking`. Without help from a source, cold is popularity."""
     test, training, generator = rehearsal.test, rehearsal.training, context.rng()
     liked = np.ones(len(test), bool) if test.values is None else test.values >= graph.thresholds[0]
-    helped = _sources_help(test.take(liked & rehearsal.cold_rows), graph, liking, context)
+    asked = liked & rehearsal.cold_rows
+    if training.shared == "items":
+        # Nearly every user has rated a hidden item, and each costs a walk through the graph.
+        asked &= (context.child("asked").rng().random(test.user_count) < rehearsal.effort)[test.users]
+    helped = _sources_help(test.take(asked), graph, liking, context)
     if training.shared == "items":
         # A hidden item's rows are thinned to the rate of the others, or it would seem far more wanted.
         rate = np.count_nonzero(~rehearsal.cold_rows) / len(training.target)

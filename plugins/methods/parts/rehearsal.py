@@ -10,6 +10,7 @@ FEWEST_SHARED = 25
 """With a smaller overlap, whether the source helps cannot be told from chance."""
 SIGNIFICANT = 2.3
 """The standard errors by which a source must help; noise gets that far about once in a hundred."""
+_RATINGS_AT_FULL_EFFORT = 2_000_000
 _COLD_SHARE, _MOST_COLD = 0.2, 1500
 _WARM_SHARE, _MOST_WARM_ROWS = 0.12, 60_000
 
@@ -36,6 +37,11 @@ class Rehearsal:
         )
         answerable = training.known("users")[target.users] & training.known("items")[target.items]
         return cls(training, target.with_values(target.values).take(held & answerable), hidden)
+
+    @property
+    def effort(self) -> float:
+        """The share of the usual work to do. Plenty of data settles a rehearsal's few questions with less."""
+        return min(_RATINGS_AT_FULL_EFFORT / sum(map(len, self.training.domains)), 1)
 
     @property
     def cold_rows(self) -> Mask:
