@@ -45,9 +45,10 @@ class Bench:
         return not self.only or row.startswith(tuple(self.only))
 
     def process(self, *command, **settings):
-        """Wall time and peak resident memory. No override of BLAS's kernels reaches the process."""
+        """Wall time and peak resident memory. BLAS picks its own kernels, and bytecode is cached as usual."""
         environment = os.environ | dict.fromkeys(_THREAD_SETTINGS, str(self.threads)) | settings
-        environment.pop("OPENBLAS_CORETYPE", None)
+        for name in ("OPENBLAS_CORETYPE", "PYTHONDONTWRITEBYTECODE"):
+            environment.pop(name, None)
         environment["TASTEBRIDGE_STORE"] = str(self.store)
         launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
         done = subprocess.run(launch, cwd=self.scratch, env=environment, capture_output=True, text=True)

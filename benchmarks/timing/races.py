@@ -54,8 +54,9 @@ def _paper_target(bench, job):
 def mf(bench):
     entrants = [
         Entrant(OURS),
-        Entrant("Cornac", {"max_iter": 20, "learning_rate": 0.02, "lambda_reg": 0.04}),
-        Entrant("cmfrec", {"niter": 5, "lambda_": 20}),
+        Entrant("Cornac"),
+        Entrant("Cornac", {"max_iter": 10, "learning_rate": 0.02}),
+        Entrant("cmfrec", {"niter": 5, "lambda_": 0.06, "scale_lam": True}),
         Entrant("LensKit", {"epochs": 4, "regularization": 0.06}),
     ]
     return _paper_target(bench, "mf").rows(bench, entrants)
@@ -65,7 +66,8 @@ def joint(bench):
     race = _paper_target(bench, "joint")
     source = file_of(replace(TINY, seed=1, first_user=TINY.users) if bench.quick else PAPER[1], bench)
     (race.folder / "source.csv").symlink_to(source)
-    return race.rows(bench, [Entrant(OURS), Entrant("cmfrec", {"niter": 10, "lambda_": 20})])
+    peer = Entrant("cmfrec", {"niter": 10, "lambda_": 0.06, "scale_lam": True})
+    return race.rows(bench, [Entrant(OURS), Entrant(OURS, {"sweeps": 10}), peer])
 
 
 def bpr(bench):
@@ -82,9 +84,10 @@ def bpr(bench):
 
     entrants = [
         Entrant(OURS),
+        Entrant(OURS, {"learning_rate": 0.3, "regularization": 0.007}),
         Entrant("Cornac", {"max_iter": 50, "learning_rate": 0.05}),
         Entrant("Cornac", {"max_iter": 100, "learning_rate": 0.02}),
-        Entrant("implicit", {"iterations": 100, "learning_rate": 0.02}),
+        Entrant("implicit", {"iterations": 50, "learning_rate": 0.05, "regularization": 0.02}),
     ]
     return Race("bpr", folder, "NDCG@10", ndcg).rows(bench, entrants)
 
@@ -108,7 +111,7 @@ def top_n(bench):
             "Share right",
             lambda lists, best=best: np.take_along_axis(best, lists[: len(best)], 1).mean(),
         )
-        for row in race.rows(bench, [Entrant(OURS), Entrant("implicit")]):
+        for row in race.rows(bench, [Entrant(OURS), *(Entrant("implicit", {"blas": n}) for n in {1, bench.threads})]):
             del row["Whole process"], row["Whole ratio"]
             yield {"Factors": f"{width}, {'long-tailed' if spread else 'normal'}"} | row
 
@@ -123,8 +126,8 @@ def user_cf(bench):
 
 def ga(bench):
     """Times are per user. Quality is that of the first users, from their held-out rows' criteria."""
-    shape = replace(TINY if bench.quick else Shape(20_000, 2000, 1_000_000, even=True), criteria=True)
-    folder, _, test = _split(bench, "ga", columns_of(shape), 0.2)
+    shape = replace(TINY if bench.quick else Shape(10_000, 20_000, 1_600_000, even=True), criteria=True)
+    folder, _, test = _split(bench, "ga", columns_of(shape), 0.75)
     test = rows_of(test, test["user"] < _GA_PEER_USERS)
     criteria = np.column_stack([test[name] for name in CRITERIA])
 

@@ -1,0 +1,111 @@
+"""The speed benchmark runs, and measures quality rightly. Nothing here looks at a time."""
+
+import importlib
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads memory from /proc")
+
+
+@pytest.fixture
+def load(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    monkeypatch.chdir(tmp_path)
+    return importlib.import_module
+
+
+@pytest.fixture
+def table(load, capsys):
+    def run(*arguments):
+        load("speed").main([*arguments, "--quick"])
+        lines = [line for line in capsys.readouterr().out.splitlines() if line.startswith("| ")]
+        names, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    return run
+
+
+# The generated ratings' deviation is 1.1 and their noise 0.75; a random list has an NDCG of about 0.05.
+@pytest.mark.parametrize(
+    ("section", "metric", "low", "high"),
+    [
+        ("mf", "RMSE", 0.7, 0.98),
+        ("joint", "RMSE", 0.7, 0.98),
+        ("user-cf", "RMSE", 0.7, 1.0),
+        ("ga", "RMSE", 0.3, 0.55),
+        ("bpr", "NDCG@10", 0.12, 0.5),
+        ("top-n", "Share right", 1, 1),
+    ],
+)
+def test_a_race_shows_quality_beside_time(table, section, metric, low, high):
+    rows = table(section)
+    assert rows
+    for row in rows:
+        assert row["Entrant"].startswith("Tastebridge") and row["Time"].endswith("s")
+        assert low <= float(row[metric]) <= high
+
+
+@pytest.mark.parametrize(
+    ("arguments", "count"),
+    [
+        (["reading"], 7),
+        (["methods", "--only", "bias", "emcdr", "multi-criteria"], 4),
+        (["answers", "--only", "emcdr"], 7),
+        (["commands", "--only", "check"], 1),
+    ],
+)
+def test_every_cell_has_time_and_memory(table, arguments, count):
+    rows = table(*arguments)
+    assert len(rows) == count
+    assert all(row["tiny"].endswith(" MB") and "s, " in row["tiny"] for row in rows)
+
+
+def test_scale_stores_a_model(table):
+    [row] = table("scale", "--only", "emcdr")
+    assert row["Ratings"] == "39,200" and row["Cost"].endswith(" MB")
+
+
+@pytest.mark.skipif(not shutil.which("wrk"), reason="needs wrk")
+def test_the_server_answers_every_request(table):
+    pytest.importorskip("fastapi")
+    [row] = table("http", "--only", "factors")
+    assert set(row) == {"Model", "Connections", "/health", "Lists", "Ratio"}
+
+
+def test_a_ratio_counts_only_at_no_worse_quality(load, monkeypatch, tmp_path):
+    race, bench = load("timing.race"), load("timing.bench")
+    made_up = {
+        "Tastebridge": (2, 0.80),
+        "Tastebridge, rough 1": (1, 0.90),
+        "A": (8, 0.95),
+        "B": (8, 0.85),
+        "C": (8, 0.7),
+    }
+
+    def result(self, _, entrant):
+        seconds, error = made_up[str(entrant)]
+        return race.Result(entrant, seconds, bench.Cost(seconds, 1), error)
+
+    monkeypatch.setattr(race.Race, "_result", result)
+    monkeypatch.setattr(race.Race, "_can_run", lambda *_: True)
+    entrants = [race.Entrant(race.OURS), race.Entrant(race.OURS, {"rough": 1}), *map(race.Entrant, "ABC")]
+    rows = race.Race("mf", tmp_path, "RMSE", None).rows(None, entrants)
+    assert [row["Ratio"] for row in rows] == ["", "", "8.0x", "4.0x", "none: better quality"]
+
+
+def test_a_missing_peer_is_skipped_with_a_note(load, capsys, tmp_path):
+    race, bench = load("timing.race"), load("timing.bench").Bench(tmp_path, tmp_path)
+    assert not list(race.Race("mf", tmp_path, "RMSE", None).rows(bench, [race.Entrant("Absent")]))
+    assert "Absent is not installed" in capsys.readouterr().err
+
+
+def test_generated_shapes_are_as_named(load):
+    generated = load("timing.generated")
+    hit = generated.columns_of(generated.Shape(500, 2000, 5000, hit=True))
+    assert len(set(zip(hit["user"], hit["item"], strict=True))) == 5000
+    assert np.count_nonzero(hit["item"] == 0) == 500
+    assert np.bincount(generated.columns_of(generated.Shape(500, 2000, 1000, even=True))["user"]).max() == 2
