@@ -158,12 +158,15 @@ def recommend(
 @click.option("--user", "users", multiple=True, metavar="ID", help="May be repeated.  [default: everyone]")
 @click.option("--history", type=FILE, help="Ratings by new users, with their criteria.")
 @click.option("--population", is_flag=True, help="The weights for everyone together, with 95% intervals.")
+@click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="How to read it: history.sheet=2.")
 @common_options
-def weights(name: str, users: tuple[str, ...], history: Path | None, population: bool) -> None:
+def weights(
+    name: str, users: tuple[str, ...], history: Path | None, population: bool, assignments: tuple[str, ...]
+) -> None:
     """Show how much each criterion matters to each user."""
     if population and (users or history):
         raise click.UsageError("--population takes no users")
-    model = _load(name, history, None, "target" if history else None, {})
+    model = _load(name, history, None, None, _file_settings(assignments, "history"))
     show(model.population_weights() if population else model.weights(users or None))
 
 

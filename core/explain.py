@@ -1,13 +1,12 @@
 """Why an item is in a list: how far its score falls when one rating is taken out of the user's history."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from tastebridge.core.arrays import Floats, Rows
 from tastebridge.core.context import Context
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ratings import Ratings, runs_of, starts_of
+from tastebridge.core.errors import UnsupportedError
 from tastebridge.core.predictor import Predictor
 
 REASONS = 3
@@ -22,31 +21,24 @@ Reason = tuple[int, int]
 def reasons(predictor: Predictor, user: int, items: Rows, context: Context) -> list[list[Reason]]:
     """For each item, the rated items that lift it most above the rest of the catalogue, strongest first."""
     data = predictor.data
-    domains = (data.target, *(data.sources if data.shared == "users" else ()))
-    rows = [
-        np.arange(domain.starts[user], domain.starts[user + 1]) if user >= 0 else np.arange(0) for domain in domains
-    ]
+    if getattr(predictor, "side", None) == "items":
+        raise UnsupportedError("new items are not explained")
+    domains = data.domains if data.shared == "users" else (data.target,)
+    rows = [np.arange(*domain.starts[user : user + 2]) if user >= 0 else np.arange(0) for domain in domains]
     places, entries = np.repeat(np.arange(len(domains)), [*map(len, rows)]), np.concatenate(rows)
-    if not len(entries):
+    if not (count := len(entries)):
         return [[] for _ in items]
-
-    # Made-up user e has entry e's part without e; the users after those have each whole part.
-    count, parts = len(entries), -(-len(entries) // PART)
-    part_of = np.concatenate([np.arange(count) % parts, np.arange(parts)])
-    sizes = (count - part_of + parts - 1) // parts
-    owners = np.repeat(np.arange(len(part_of)), sizes)
-    members = part_of[owners] + parts * runs_of(np.zeros_like(sizes), sizes)
-    owners, members = owners[owners != members], members[owners != members]
+    part_of, owners, members = _leaving_each_out(count)
 
     def made_up(place: int, domain: Ratings) -> Ratings:
         mine = places[members] == place
-        picked = entries[members[mine]]
-        starts = starts_of(np.bincount(owners[mine], minlength=len(part_of)))
-        return replace(domain, starts=starts, items=domain.items[picked], criteria={}, times=None, parts=None,
-                       values=None if domain.values is None else domain.values[picked])  # fmt: skip
+        picked, starts = entries[members[mine]], starts_of(np.bincount(owners[mine], minlength=len(part_of)))
+        return Ratings(
+            starts, domain.items[picked], domain.item_count, None if domain.values is None else domain.values[picked]
+        )
 
-    histories = [made_up(place, domain) for place, domain in enumerate(domains)]
-    method = predictor.method.fold_in(Dataset(histories[0], tuple(histories[1:]), data.shared), "users", context)
+    target, *sources = map(made_up, range(len(domains)), domains)
+    method = predictor.method.fold_in(Dataset(target, tuple(sources), data.shared), "users", context)
     scored = np.concatenate([items, np.linspace(0, data.target.item_count - 1, _BYSTANDERS, dtype=np.int32)])
     users = np.repeat(np.arange(len(part_of), dtype=np.int32), len(scored))
     scores = np.nan_to_num(method.score(users, np.tile(scored, len(part_of)), context)).reshape(len(part_of), -1)
@@ -61,3 +53,16 @@ def reasons(predictor: Predictor, user: int, items: Rows, context: Context) -> l
         ]
         for column in lifts.T
     ]
+
+
+def _leaving_each_out(count: int) -> tuple[Rows, Rows, Rows]:
+    """Made-up users: user e has entry e's part without e, and the users after those each have a whole part.
+
+    Gives each user's part, and their entries as pairs of user and entry.
+    """
+    parts = -(-count // PART)
+    part_of = np.concatenate([np.arange(count) % parts, np.arange(parts)])
+    sizes = (count - part_of + parts - 1) // parts
+    owners = np.repeat(np.arange(len(part_of)), sizes)
+    members = part_of[owners] + parts * runs_of(np.zeros_like(sizes), sizes)
+    return part_of, owners[owners != members], members[owners != members]

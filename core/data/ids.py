@@ -15,6 +15,11 @@ from tastebridge.core.reading.records import IdColumn
 UNKNOWN = -1
 
 
+def linked_id(name: str, links: Mapping[str, str]) -> str:
+    """A source's id as the dataset spells it. One without a link is someone else, whatever it looks like."""
+    return links.get(name, f"source:{name}")
+
+
 @storable
 @dataclass(frozen=True, eq=False)
 class Ids:
@@ -64,6 +69,8 @@ class Labels:
     items: Ids
     sources: tuple[Ids, ...] = ()
     """For each source, the ids of its side that is not shared."""
+    links: tuple[dict[str, str] | None, ...] = ()
+    """For each source that has a link file, the target's ids of its shared side."""
 
     def of(self, side: Side) -> Ids:
         return self.users if side == "users" else self.items

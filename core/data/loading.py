@@ -11,7 +11,7 @@ from tastebridge.core.arrays import Rows
 from tastebridge.core.config import Config, OneOrMore, invalid
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.demo import DEMO_PREFIX, demo_table
-from tastebridge.core.data.ids import Ids, Labels
+from tastebridge.core.data.ids import Ids, Labels, linked_id
 from tastebridge.core.data.overlap import count_common, ids_of, lookalike_warning, no_overlap_error, spelling_warnings
 from tastebridge.core.data.pruning import k_core_rows, only_rows
 from tastebridge.core.data.ratings import Ratings, Side, other
@@ -21,7 +21,7 @@ from tastebridge.core.reading import RatingsFile, read_links, read_ratings, read
 from tastebridge.core.reading.records import IdColumn, RatingRecords
 
 log = logging.getLogger("tastebridge")
-UNLINKED_PREFIX = "source:"
+LARGEST_RATING = 1e12
 
 
 class DatasetSpec(Config):
@@ -80,13 +80,14 @@ class Domains:
     titles: list[dict[str, str]]
     shared: Side
     parts: Rows | None
+    links: tuple[dict[str, str] | None, ...]
 
     @classmethod
     def read(cls, spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> "Domains":
         target, parts = _joined([read_domain(file) for file in (spec.target, *held_out)])
         if spec.min_ratings > 1:
             target, parts = _pruned(target, parts, spec.min_ratings)
-        domains, titles = [], []
+        domains, titles, all_links = [], [], []
         for position, file in enumerate((spec.target, *spec.source)):
             records = read_domain(file) if position else target
             if file.path is None:
@@ -97,13 +98,16 @@ class Domains:
                     f"{file.titles.origin} has no title for any item of {records.origin}, such as "
                     f"{records.items.names[0]!r:.60}; `columns` names its `item` and `title`"
                 )
+            links = None
             if file.links:
-                records, renamed = _linked(records, target, file, spec.shared)
+                links = read_links(file.links, *(set(ids_of(each, spec.shared).names) for each in (records, target)))
+                records = _linked(records, links, spec.shared)
                 if spec.shared == "items":
-                    named = {renamed[name]: title for name, title in named.items() if name in renamed}
+                    named = {linked_id(name, links): title for name, title in named.items()}
+            all_links.append(links)
             domains.append(records)
             titles.append(named)
-        return cls(domains, titles, spec.shared, parts)
+        return cls(domains, titles, spec.shared, parts, tuple(all_links[1:]))
 
     def numbered(self) -> tuple[Dataset, Labels]:
         shared, (target, *sources) = self.shared, self.records
@@ -119,10 +123,18 @@ class Domains:
         axes = [(shared_ids, own) if shared == "users" else (own, shared_ids) for own in own_ids]
         ratings = [numbered(target, *axes[0], parts=self.parts)]
         ratings += [numbered(source, *axis) for source, axis in zip(sources, axes[1:], strict=True)]
-        return Dataset(ratings[0], tuple(ratings[1:]), shared), Labels(*axes[0], tuple(own_ids[1:]))
+        return Dataset(ratings[0], tuple(ratings[1:]), shared), Labels(*axes[0], tuple(own_ids[1:]), self.links)
 
 
 def numbered(records: RatingRecords, users: Ids, items: Ids, **fields: object) -> Ratings:
+    for column in (records.values, *records.criteria.values()):
+        if (
+            column is not None
+            and max(np.fmax.reduce(column, initial=0), -np.fmin.reduce(column, initial=0)) > LARGEST_RATING
+        ):
+            raise TastebridgeError(
+                f"{records.origin} has a rating beyond the limit of {LARGEST_RATING:g}: is it the right column?"
+            )
     ratings = Ratings.from_rows(
         users.rows_in(records.users),
         items.rows_in(records.items),
@@ -179,14 +191,10 @@ def _pruned(target: RatingRecords, parts: Rows | None, least: int) -> tuple[Rati
     return replace(kept, detected=detected), None if parts is None else parts[keep]
 
 
-def _linked(
-    source: RatingRecords, target: RatingRecords, file: RatingsFile, shared: Side
-) -> tuple[RatingRecords, dict[str, str]]:
-    """Give the source's shared side the target's ids. An id without a link is someone else, whatever it looks like."""
-    assert file.links is not None
+def _linked(source: RatingRecords, links: dict[str, str], shared: Side) -> RatingRecords:
+    """Give the source's shared side the target's ids."""
     column = ids_of(source, shared)
-    links = read_links(file.links, set(column.names), set(ids_of(target, shared).names))
-    renamed = {name: links.get(name, UNLINKED_PREFIX + name) for name in column.names}
-    ids = Ids.of(renamed.values())
-    column = IdColumn(ids.rows(renamed.values())[column.codes], ids.names)
-    return replace(source, users=column) if shared == "users" else replace(source, items=column), renamed
+    renamed = [linked_id(name, links) for name in column.names]
+    ids = Ids.of(renamed)
+    column = IdColumn(ids.rows(renamed)[column.codes], ids.names)
+    return replace(source, users=column) if shared == "users" else replace(source, items=column)

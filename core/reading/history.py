@@ -27,16 +27,16 @@ def read_history(file: HistoryFile, items: Container[str], criteria: Sequence[st
         if table.header is not None:
             has_users = "user" in roles
         else:
-            has_users = len(free_columns(table, ())) > 2 or (
-                table.width > 1 and not mostly_known(table.sampled(0), items)
-            )
+            begins_with_items = table.width == 1 or mostly_known(table.sampled(0), items)
+            has_users = len(free_columns(table, ())) > 2 or not begins_with_items
         if has_users:
             roles = find_rating_roles(table, file, list(columns.values()))
         else:
             unexplained = free_columns(table, [*roles.values(), *columns.values()])
             rated = len(unexplained) > ("item" not in roles) and not file.implicit
+            rated = rated or bool(columns)
             require(table, roles, ("item", "rating")[: 1 + rated], by_position=True)
             if ignored := free_columns(table, [*roles.values(), *columns.values()]):
-                note = "%s: read as one person's history; if %s holds users, name it with `columns: {user: ...}`"
+                note = "%s: read as one person's history, without %s; if that holds users, name it in `columns`"
                 log.info(note, file.origin, table.label(ignored[0]))
         return records_in(table, file, roles, columns)

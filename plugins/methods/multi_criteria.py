@@ -13,6 +13,7 @@ from tastebridge.core import (
     Dataset,
     Floats,
     Method,
+    Ratings,
     Rows,
     Side,
     TastebridgeError,
@@ -49,7 +50,7 @@ class MultiCriteria(Weighing):
 
     def fit(self, data: Dataset, context: Context) -> None:
         self.learn_scales(data.target)
-        self.source_criteria = [sorted(source.criteria.keys() & set(self.criteria)) for source in data.sources]
+        self.source_criteria = [_lendable(source, self.criteria) for source in data.sources]
         columns = self.columns_of(data.target)
         self.means = np.nanmean(columns, axis=0)
         self.predictors = self._fit_predictors(data, columns, context)
@@ -72,18 +73,24 @@ class MultiCriteria(Weighing):
 
     def _one_criterion(self, data: Dataset, name: str, column: Floats) -> Dataset:
         """A source lends its criterion of the same name, or else its overall ratings."""
-        sources = tuple(
-            without_blanks(source, source.criteria[name])
-            if name in names and name in source.criteria
-            else source.with_values(source.values)
-            for source, names in zip(data.sources, self.source_criteria, strict=False)
-        )
-        return replace(data, target=without_blanks(data.target, column), sources=sources)
+        sources = []
+        for source, lendable in zip(data.sources, self.source_criteria, strict=False):
+            values = source.values
+            if name in lendable and name in source.criteria:
+                lent = source.criteria[name] * lendable[name][0] + lendable[name][1]
+                values = np.where(np.isnan(lent), source.rated, lent)
+            sources.append(source.with_values(values))
+        return replace(data, target=without_blanks(data.target, column), sources=tuple(sources))
+
+    @property
+    def _user_cf(self) -> UserCf | None:
+        """It alone takes all the criteria at once, and can leave a single rating out."""
+        return self.predictors[0] if isinstance(self.predictors[0], UserCf) else None
 
     def _held_out(self, data: Dataset, columns: Floats, context: Context) -> Floats:
         """A prediction for each training row from predictors that have not seen it."""
-        if isinstance(self.predictors[0], UserCf):
-            return self.predictors[0].leave_one_out(context)
+        if self._user_cf:
+            return self._user_cf.leave_one_out(context)
         folds = context.child("folds").rng().permutation(len(columns)) % self.config.folds
         predictions = np.empty_like(columns)
         for fold in context.track(range(min(self.config.folds, len(columns))), "Folds"):
@@ -94,8 +101,8 @@ class MultiCriteria(Weighing):
         return predictions
 
     def predict_columns(self, users: Rows, items: Rows, context: Context) -> Floats:
-        if isinstance(self.predictors[0], UserCf):
-            return self.predictors[0].predict_columns(users, items, context)
+        if self._user_cf:
+            return self._user_cf.predict_columns(users, items, context)
         columns = np.column_stack([predictor.predict(users, items, context) for predictor in self.predictors])
         return np.where(np.isnan(columns), self.means, columns)
 
@@ -105,19 +112,31 @@ class MultiCriteria(Weighing):
 
     def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
         """Where a newcomer gives no criteria, the overall rating stands for each of them."""
-        given = self.columns_of(history.target)
+        given = self.history_columns(history.target)
         columns = np.where(np.isnan(given).all(axis=1, keepdims=True), history.target.rated[:, None], given)
-        predictors: list[Method]
-        if isinstance(self.predictors[0], UserCf):
-            predictors = [self.predictors[0].fold_in_columns(history.target, columns, side)]
+        if self._user_cf:
+            folded = self.copy_with(predictors=[self._user_cf.fold_in_columns(history.target, columns, side)])
         else:
-            predictors = [
-                predictor.fold_in(self._one_criterion(history, name, column), side, context)
-                for predictor, name, column in zip(self.predictors, self.criteria, columns.T, strict=True)
-            ]
-        if side == "items":
-            return self.copy_with(predictors=predictors)
-        if self.aggregator.learns_from_predictions:
-            # Only user CF can predict a newcomer's rows without having seen them; the rest get everyone's weights.
-            given = given * 0 + (predictors[0].leave_one_out(context) if isinstance(predictors[0], UserCf) else np.nan)
-        return self.copy_with(predictors=predictors, weights=self.aggregator.fold_in(history.target, given, context))
+            parts = zip(self.predictors, self.criteria, columns.T, strict=True)
+            folded = self.copy_with(
+                predictors=[
+                    part.fold_in(self._one_criterion(history, name, column), side, context)
+                    for part, name, column in parts
+                ]
+            )
+        if side == "users":
+            if self.aggregator.learns_from_predictions and history.target.criteria:
+                # Other predictors cannot predict a newcomer's rows unseen, which leaves everyone's weights.
+                given = folded._user_cf.leave_one_out(context) if folded._user_cf else np.full_like(given, np.nan)
+            folded.weights = self.aggregator.fold_in(history.target, given, context)
+        return folded
+
+
+def _lendable(source: Ratings, wanted: list[str]) -> dict[str, tuple[float, float]]:
+    """The stretch and shift that give a criterion the source's overall mean and deviation, so either can stand in."""
+    lendable = {}
+    for name in wanted:
+        if name in source.criteria and len(criterion := without_blanks(source, source.criteria[name])):
+            stretch = source.moments[1] / criterion.moments[1]
+            lendable[name] = stretch, source.moments[0] - stretch * criterion.moments[0]
+    return lendable

@@ -130,3 +130,31 @@ def test_a_method_without_fold_in_or_intervals_says_so(caplog):
         demo("bias").predict([("Ben Abe", demo().labels.items.names[0])], interval=0.8)
     assert demo("popular").recommend("Ben Abe", 1, explain=True)["because"] == [""]
     assert "`because` is blank" in caplog.text
+
+
+def test_a_historys_source_ids_go_through_the_links():
+    planted = cross_domain(shared="items")
+    source = [(user, f"u{119 - int(item[1:])}", stars) for user, item, stars in planted.source]
+    links = {"data": {"source": [f"u{119 - row}" for row in range(110)], "target": [f"u{row}" for row in range(110)]}}
+    model = core.fit(columns(planted.target), columns(source) | {"links": links}, shared="items", method="bias")
+    listed = model.with_rated([("source", "u89", 5), ("source", "u0", 5)]).recommend(n=999)["item"]
+    assert set(model.labels.items.names) - set(listed) == {"u30", "source:u0"}
+
+
+def test_a_new_item_of_a_source_is_not_recommended_in_the_target():
+    with pytest.raises(core.TastebridgeError, match="share users"):
+        demo("bias").with_history([("Ben Abe", "a book", 5)], side="items", domain="source")
+
+
+def test_with_a_tiny_overlap_new_items_are_still_in_a_sensible_order():
+    planted = cross_domain(30, cold=10, shared="items")
+    model = core.fit(**planted.spec())
+    new = [(f"s{user}", film, 3) for film, count in (("a rare film", 1), ("popular", 30)) for user in range(count)]
+    assert model.with_history(new, side="items").recommend("t0")["item"][0] == "popular"
+
+
+def test_malformed_rows_and_sides_are_refused():
+    with pytest.raises(core.TastebridgeError, match="domain or None"):
+        demo("bias").with_rated([("Amber Engine (horror)", 5)])
+    with pytest.raises(core.TastebridgeError, match="did you mean 'items'"):
+        demo("bias").with_history([("Ben Abe", "x", 5)], side="item")

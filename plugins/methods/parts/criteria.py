@@ -7,6 +7,8 @@ import numpy as np
 from tastebridge.core import Context, Floats, Method, Ratings, Rows, TastebridgeError
 
 MAX_CRITERIA = 64
+_STRAY_SHARE = 0.005
+Scale = tuple[float, float]
 
 
 def check_criteria(target: Ratings) -> None:
@@ -21,6 +23,27 @@ def without_blanks(ratings: Ratings, column: Floats) -> Ratings:
     return ratings.with_values(column).take(~np.isnan(column))
 
 
+def _scale_of(column: Floats, target: Ratings) -> Scale:
+    """An undeclared scale: the criterion's range, unless that is the overall's scale with an end unused or overshot."""
+    present = ~np.isnan(column)
+    values, (low, high) = column[present], target.scale
+    # A few values far from the rest are slips of the keyboard, not the end of the scale.
+    usual = np.quantile(values, [_STRAY_SHARE, 1 - _STRAY_SHARE], method="nearest")
+    values = values[np.abs(values - usual.mean()) <= np.ptp(usual)]
+    least, most = float(values.min()), float(values.max())
+    if least == most:
+        return (low, high) if low <= least <= high else (least, most)
+    if max(abs(least - low), abs(most - high)) > (high - low) / 3:
+        return least, most
+    mean, wanted = values.mean(), target.rated[present].mean()
+    rescaled = low + (mean - least) * (high - low) / (most - least)
+    return (
+        (low, high)
+        if (low <= least and most <= high) or abs(mean - wanted) <= abs(rescaled - wanted)
+        else (least, most)
+    )
+
+
 class Weighing(Method):
     """A subclass calls `learn_scales` and sets `weights` and `everyone`, as an aggregator gives them."""
 
@@ -29,13 +52,10 @@ class Weighing(Method):
     everyone: Floats
 
     def learn_scales(self, target: Ratings) -> None:
-        """An undeclared scale whose range is nearly the overall's is the overall's: its ends were just not used."""
         self.criteria, self.scale = list(target.criteria), np.array(target.scale)
-        scales = []
-        for name, column in target.criteria.items():
-            seen = np.array([np.nanmin(column), np.nanmax(column)])
-            alike = np.abs(seen - self.scale).max() <= np.ptp(self.scale) / 3 or not np.ptp(seen)
-            scales.append(target.criterion_scales.get(name, self.scale if alike else seen))
+        scales = [
+            target.criterion_scales.get(name) or _scale_of(column, target) for name, column in target.criteria.items()
+        ]
         self.scales = np.array(scales, float)
 
     @property
@@ -48,7 +68,18 @@ class Weighing(Method):
         blank = np.full(len(ratings), np.nan)
         columns = np.column_stack([ratings.criteria.get(name, blank) for name in self.criteria])
         scaled: Floats = ((columns - self.scales[:, 0]) * self._stretch + self.scale[0]).astype(np.float32)
-        return scaled
+        clipped: Floats = np.clip(scaled, *(self.scale + np.ptp(self.scale) * np.array([-0.5, 0.5])).astype(np.float32))
+        return clipped
+
+    def history_columns(self, history: Ratings) -> Floats:
+        """`columns_of`, refusing what is off a criterion's scale."""
+        for name, (low, high) in zip(self.criteria, self.scales, strict=True):
+            column = history.criteria.get(name, np.zeros(0))
+            if (outside := (column < low) | (column > high)).any():
+                raise TastebridgeError(
+                    f"the history's {column[outside][0]:g} is outside the scale of '{name}', {low:g} to {high:g}"
+                )
+        return self.columns_of(history)
 
     @abstractmethod
     def predict_columns(self, users: Rows, items: Rows, context: Context) -> Floats:

@@ -24,7 +24,7 @@ class Gaps(Weighing):
 
     def fold_in_gaps(self, history: Ratings, side: Side, context: Context) -> Ratings:
         """Changes this copy, and returns the history without its tilt."""
-        columns = self.columns_of(history)
+        columns = self.history_columns(history)
         self.gaps = [
             biases.fold_in(gap, side) for biases, gap in zip(self.gaps, _gap_ratings(history, columns), strict=True)
         ]
@@ -38,9 +38,9 @@ class Gaps(Weighing):
         return ratings.with_values(values - self.tilt.predict(ratings.users, ratings.items, context))
 
     def predict_columns(self, users: Rows, items: Rows, context: Context) -> Floats:
-        assert self.tilt is not None
-        overall = self.predict(users, items, context) - self.tilt.predict(users, items, context)
-        return overall[:, None] + np.column_stack([gap.predict(users, items) for gap in self.gaps])
+        gaps = np.column_stack([gap.predict(users, items) for gap in self.gaps])
+        gaps -= (gaps * self.weights[users]).sum(axis=1, keepdims=True)
+        return self.predict(users, items, context)[:, None] + gaps
 
 
 def _gap_ratings(ratings: Ratings, columns: Floats) -> list[Ratings]:

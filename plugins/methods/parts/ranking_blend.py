@@ -41,7 +41,9 @@ def learn_ranking_blend(rehearsal: Rehearsal, graph: Graph, liking: Liking, cont
         weights = fit_coefficients(contests, weights.reshape(-1)).reshape(weights.shape)
     weights[:, -1] = np.maximum(weights[:, -1], _LEAST_LIKING)
     if not helped:
-        weights[0] = [name == "popularity" for name in WEIGHTS] + [0]
+        # Cold items have no popularity in the target, so they are ordered by the sources' and by their ratings.
+        cold_items = training.shared == "items"
+        weights[0] = [name == "popularity" or (cold_items and "across" in name) / 4 for name in WEIGHTS] + [cold_items]
     return weights, helped
 
 

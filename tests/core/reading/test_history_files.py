@@ -34,4 +34,4 @@ def test_domains_and_the_models_criteria_are_found_by_name(history):
 
 def test_a_column_that_may_hold_users_is_pointed_out(history, caplog):
     assert history("kunde,item,rating\nann,Up,4\nbo,7,5\n").users.names == ["new"]
-    assert "if column 'kunde' holds users" in caplog.text
+    assert "without column 'kunde'; if that holds users" in caplog.text

@@ -89,3 +89,30 @@ def test_without_criteria_the_message_says_how_to_give_them(cli):
     assert "--criteria" in cli.error("fit", "m", *options, "--method", "multi-criteria")
     cli("fit", "m", *options, "--method", "bias")
     assert "--criteria" in cli.error("weights", "m")
+
+
+@pytest.mark.parametrize("respelt", [lambda row, stars: stars - 1, lambda row, stars: 55 if row == 7 else stars])
+def test_a_nearby_scale_or_one_slip_hardly_moves_the_weights(respelt):
+    changed = [(*row[:5], respelt(place, row[5])) for place, row in enumerate(ROWS)]
+    first, second = (core.fit(columns(rows), method="multi-criteria").population_weights() for rows in (ROWS, changed))
+    assert second["weight"] == pytest.approx(first["weight"], abs=0.03)
+
+
+def test_a_sources_criteria_on_another_scale_do_not_skew_a_history_without_them():
+    planted = cross_domain()
+    source = [(*row[:3], *(20 * stars for stars in row[3:])) for row in with_criteria(planted.source)]
+    model = core.fit(
+        columns(with_criteria(planted.target)), columns(source), method="multi-criteria", predictor="joint"
+    )
+    folded = model.with_rated([(None, item, stars) for user, item, stars in planted.source if user == "u0"])
+    stored, fresh = model.recommend("u0", 40), folded.recommend(n=40)
+    assert np.mean(fresh["rating"]) == pytest.approx(np.mean(stored["rating"]), abs=0.15)
+
+
+@pytest.mark.parametrize("method", ["multi-criteria", "auto"])
+def test_a_historys_criteria_need_their_scale_and_an_overall_rating(method):
+    model = core.fit(columns(ROWS), method=method)
+    with pytest.raises(core.TastebridgeError, match="outside the scale of 'value'"):
+        model.with_history({"item": ["h1"], "rating": [3], "value": [50]})
+    with pytest.raises(core.TastebridgeError, match="which column is the rating"):
+        model.with_history({"item": ["h1"], "value": [5]})
