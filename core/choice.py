@@ -74,6 +74,8 @@ def resolve(stage: str, given: object, context: Mapping[str, Any]) -> Choice[Any
         component = (context.get("catalog") or installed_catalog()).find(stage, name)
     except TastebridgeError as error:
         raise invalid(str(error), key=key if isinstance(given, Mapping) else None) from None
+    if stage == "method" and "tuning" in settings and "tuning" not in component.config_class().model_fields:
+        raise invalid("there is nothing to tune: give a setting a `grid` or a `search`", key="tuning")
     return Choice(component, component.config_class().model_validate(settings, context=context))
 
 

@@ -20,7 +20,7 @@ class GateSpec(Config):
     """What a new version must beat. Whatever is left unset follows from the model and the data."""
 
     baseline: ModelName | None = Field(None, description="By default `bias` for an error, `popular` for a ranking")
-    metric: str | None = Field(None, description="By default `rmse`, or `ndcg@10` for a model that only ranks")
+    metric: str | None = Field(None, description="By default `rmse`, or `ndcg@10` if the model or baseline only ranks")
     evaluator: Choice[Evaluator] | None = Field(None, description="By default `cold-start` or `holdout`")
     margin: float = Field(0, ge=0, description="How much better, in the metric's units")
 

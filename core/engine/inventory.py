@@ -2,9 +2,11 @@
 
 import json
 import logging
-from collections.abc import Container
+from collections.abc import Container, Iterator, Mapping
+from typing import Any, cast
 
 from tastebridge.core.catalog import COMMAND, Catalog, name_clash
+from tastebridge.core.config import Config
 from tastebridge.core.hooks import PROJECT
 from tastebridge.core.table import Table
 
@@ -16,11 +18,7 @@ def plugin_table(catalog: Catalog, taken: Container[str] = ()) -> Table:
         if stage == COMMAND and name in taken:
             logging.getLogger("tastebridge").warning(name_clash(stage, name, entry.origin.name, PROJECT))
             continue
-        fields = {} if stage == COMMAND else entry.provided.config_class().model_fields
-        settings = [
-            key if field.is_required() else f"{key}={_spelt(field.get_default(call_default_factory=True))}"
-            for key, field in fields.items()
-        ]
+        settings = () if stage == COMMAND else _defaults(entry.provided.config_class(), {})
         rows.append(
             {
                 "stage": stage,
@@ -31,6 +29,18 @@ def plugin_table(catalog: Catalog, taken: Container[str] = ()) -> Table:
             }
         )
     return Table.of(rows)
+
+
+def _defaults(config: type[Config], preset: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """As `--set` would spell them. A required setting is its name alone."""
+    for key, field in config.model_fields.items():
+        default = preset.get(key, field.get_default(call_default_factory=True))
+        if field.is_required() and key not in preset:
+            yield prefix + key
+        elif isinstance(default, Mapping | Config) and Config in getattr(field.annotation, "__mro__", ()):
+            yield from _defaults(cast(type[Config], field.annotation), dict(default), f"{prefix}{key}.")
+        elif field.repr:
+            yield f"{prefix}{key}={_spelt(default)}"
 
 
 def _spelt(default: object) -> str:

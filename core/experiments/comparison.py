@@ -1,10 +1,11 @@
 """Runs against a baseline, with intervals and corrected p-values."""
 
+import logging
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from tastebridge.core.errors import TastebridgeError, unknown
-from tastebridge.core.experiments.paired import LEVEL, holm
+from tastebridge.core.experiments.paired import LEVEL, ROUNDING, holm
 from tastebridge.core.experiments.results import LIST_TRAITS
 from tastebridge.core.experiments.scores import EVERYONE, Lengths, Pairing, Scores, best_of, gain, require_comparable
 from tastebridge.core.store import Store
@@ -38,6 +39,11 @@ def compare_runs(
     if len(runs) < 2:
         raise TastebridgeError("a comparison needs two runs or more")
     require_comparable(runs)
+    for run in runs:
+        if run.status != "done":
+            logging.getLogger("tastebridge").warning(
+                f"Run {run.id} ({run.model}) has the status {run.status}, so only the splits that it finished count."
+            )
     scores = [Scores.read(store, run) for run in runs]
     table = comparison(scores, baseline, metrics, by_history, paired_by)
     if not table:
@@ -105,7 +111,7 @@ def _pairs(scores: Sequence[Scores], baseline: str | None, metric: str) -> Itera
         elif measured := [each for each in scores if metric in each.metrics]:
             yield from ((each, measured[0]) for each in measured[1:])
         return
-    named = [each for each in scores if baseline in (str(each.run.id), each.run.model, each.role["model"])]
+    named = [each for each in scores if baseline in each.names]
     if not named:
         raise TastebridgeError(unknown("baseline", baseline, (each.run.model for each in scores)))
     for ours in scores:
@@ -119,6 +125,6 @@ def _word(row: dict[str, Any], p: float | None) -> str | None:
     if p is None:
         return None
     if p >= LEVEL:
-        return "unclear" if row["difference"] else "same"
+        return "unclear" if abs(row["difference"]) > ROUNDING else "same"
     words = ("higher", "lower") if row["metric"] in LIST_TRAITS else ("better", "worse")
     return words[gain(row["metric"], row["difference"]) < 0]

@@ -10,6 +10,8 @@ from tastebridge.core.arrays import Floats, Rows
 from tastebridge.core.experiments.measures import Metric
 
 LEVEL = 0.05
+ROUNDING = 1e-6
+"""Figures this close are the same: ratings are float32, and their sums depend on the order."""
 Paired = tuple[Rows, Metric, Metric]
 """A split's users, and what a model and a baseline scored for each."""
 
@@ -93,5 +95,5 @@ def _tested(value: float, baseline: float, pairs: int, variance: float, freedom:
     gap, error = value - baseline, math.sqrt(variance)
     margin = float(stdtrit(freedom, 1 - LEVEL / 2)) * error
     # A gap within rounding is none, however steady it is.
-    p = 1.0 if abs(gap) < 1e-9 else float(2 * stdtr(freedom, -abs(gap) / error)) if error else 0.0
+    p = 1.0 if abs(gap) <= ROUNDING else float(2 * stdtr(freedom, -abs(gap) / error)) if error else 0.0
     return Difference(value, baseline, pairs, gap - margin, gap + margin, p)

@@ -14,6 +14,7 @@ from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.loading import DatasetSpec, load_dataset
 from tastebridge.core.engine.assignments import assigned
 from tastebridge.core.engine.project import Project
+from tastebridge.core.engine.references import DEFAULT_METHOD
 from tastebridge.core.engine.registry import ExperimentSpec, entry
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.experiments.split import SmallSplit
@@ -45,27 +46,23 @@ class Plan:
     data: Dataset
     data_hash: str
     splits: list[SmallSplit]
-    is_cold: bool
-    """Whether the first split mostly tests users or items that have no training rows in the target."""
+    cold_share: float
+    """The share of test rows whose user or item is new to the target, in data with a source."""
     entrants: dict[str, Entrant] = field(default_factory=dict)
 
     @classmethod
     def of(
         cls, name: str, dataset: DatasetSpec, choice: Choice[Evaluator], context: Context, models: int = 1
     ) -> "Plan":
-        evaluator, expected = choice.build(), _expected_splits(choice)
-        _limit_trials(expected * models)
-        data, labels = load_dataset(dataset, evaluator.held_out_files())
-        evaluator.check(data)
-        require_memory(expected * len(data.target) / 4, f"holding {expected:,} splits", "ask for fewer repeats")
-        made = itertools.islice(evaluator.splits(data, context.child("splits")), MAX_TRIALS // models + 1)
-        splits = [SmallSplit.of(split) for split in made]
-        if not splits or not all(split.train.any() and split.test.any() for split in splits):
-            raise TastebridgeError(f"'{evaluator.name}' leaves nothing to train on or nothing to test in this data")
-        first = splits[0].expanded()
-        trained = data.target.take(first.train).counts(data.shared)[data.target.rows_of(data.shared)[first.test]]
-        is_cold = bool(data.sources) and bool((trained == 0).mean() > 0.5)
-        return cls(name, dataset, choice, context.seed, data, fingerprint((data, labels)), splits, is_cold)
+        _limit_trials(_expected_splits(choice) * models)
+        data, labels = load_dataset(dataset, choice.build().held_out_files())
+        splits = splits_of(choice, data, context, models)
+        cold_share = _cold_share(data, splits) if data.sources else 0
+        return cls(name, dataset, choice, context.seed, data, fingerprint((data, labels)), splits, cold_share)
+
+    @property
+    def is_cold(self) -> bool:
+        return self.cold_share > 0.5
 
     def seeds(self) -> list[int]:
         """Each split's. It depends on the repeat alone, so a new condition leaves the others' trials as they were."""
@@ -83,6 +80,18 @@ class Plan:
             raise TastebridgeError("it only ranks, but the evaluator measures only rating errors")
 
 
+def splits_of(choice: Choice[Evaluator], data: Dataset, context: Context, models: int) -> list[SmallSplit]:
+    evaluator, expected = choice.build(), _expected_splits(choice)
+    _limit_trials(expected * models)
+    evaluator.check(data)
+    require_memory(expected * len(data.target) / 4, f"holding {expected:,} splits", "ask for fewer repeats")
+    made = itertools.islice(evaluator.splits(data, context.child("splits")), MAX_TRIALS // models + 1)
+    splits = [SmallSplit.of(split) for split in made]
+    if not splits or not all(split.train.any() and split.test.any() for split in splits):
+        raise TastebridgeError(f"'{evaluator.name}' leaves nothing to train on or nothing to test in this data")
+    return splits
+
+
 def plan_experiment(project: Project, name: str) -> Plan:
     spec = entry(project.registry.experiments, "experiment", name)
     points = [dict(zip(spec.sweep, values, strict=True)) for values in itertools.product(*spec.sweep.values())]
@@ -98,7 +107,7 @@ def plan_experiment(project: Project, name: str) -> Plan:
     ]:
         label = f"{model} {spelt(values, digits=12)}" if values else model
         try:
-            choice = project.method(assigned(project.model_settings(model), values))
+            choice = project.method(assigned(_settings(project, spec, model), values))
             plan.check(choice)
             entrants[label] = Entrant(choice, {"model": model, "baseline": model in baselines, "sweep": values})
         except TastebridgeError as error:
@@ -106,7 +115,8 @@ def plan_experiment(project: Project, name: str) -> Plan:
             if model in (*spec.models, *(spec.baselines or ())):
                 raise TastebridgeError(f"model '{label}': {error}") from None
     choices = {label: entrant.choice for label, entrant in entrants.items()}
-    for label, choice in on_equal_terms(choices, spec.tuning, spec.evaluator.build().config, plan.is_cold).items():
+    task = (spec.evaluator.build().config, plan.is_cold, plan.data.target.values is not None)
+    for label, choice in on_equal_terms(choices, spec.tuning, *task).items():
         try:
             plan.check(choice)
         except TastebridgeError as error:
@@ -118,9 +128,29 @@ def plan_experiment(project: Project, name: str) -> Plan:
 def _baselines(spec: ExperimentSpec, plan: Plan) -> tuple[str, ...]:
     if spec.baselines is not None:
         return spec.baselines
-    # Any good model beats the biases for someone it knows, so only one without the extras shows what they add.
+    # Only a good model without the extras shows what they add. It beats the biases for someone it knows, and its one
+    # list for all newcomers can beat both `bias` and `popular`. Its ratings for them are just the biases.
     has_extras = plan.data.sources or plan.data.target.criteria
-    return (*BASELINES, WITHOUT_EXTRAS) if has_extras and not plan.is_cold else BASELINES
+    only_cold_ratings = plan.cold_share == 1 and not plan.evaluator.build().can_measure(predicts_ratings=False)
+    return (*BASELINES, WITHOUT_EXTRAS) if has_extras and not only_cold_ratings else BASELINES
+
+
+def _settings(project: Project, spec: ExperimentSpec, model: str) -> dict[str, Any]:
+    """`plain` takes the settings and tuning of the experiment's `auto`, so that the extras are all that differs."""
+    if model == WITHOUT_EXTRAS and model not in (*project.registry.models, *spec.models):
+        for settings in map(project.model_settings, spec.models):
+            if settings.get("method", settings.get("name")) == DEFAULT_METHOD:
+                tuning = {"tuning": settings.pop("tuning")} if "tuning" in settings else {}
+                return {"method": WITHOUT_EXTRAS, "model": settings, **tuning}
+    return project.model_settings(model)
+
+
+def _cold_share(data: Dataset, splits: list[SmallSplit]) -> float:
+    """By one split of each condition."""
+    rows, shares = data.target.rows_of(data.shared), []
+    for split in map(SmallSplit.expanded, {split.condition: split for split in splits}.values()):
+        shares.append((data.target.take(split.train).counts(data.shared)[rows[split.test]] == 0).mean())
+    return float(np.mean(shares))
 
 
 def _expected_splits(evaluator: Choice[Evaluator]) -> int:
@@ -131,4 +161,4 @@ def _expected_splits(evaluator: Choice[Evaluator]) -> int:
 
 def _limit_trials(count: int) -> None:
     if count > MAX_TRIALS:
-        raise TastebridgeError(f"{count:,} trials are past the limit of {MAX_TRIALS:,} for an experiment")
+        raise TastebridgeError(f"{count:,} trials are past the limit of {MAX_TRIALS:,}")

@@ -10,6 +10,7 @@ from tastebridge.core.config import validate
 from tastebridge.core.data.loading import DatasetSpec
 from tastebridge.core.engine.project import Project
 from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.experiments.paired import ROUNDING
 from tastebridge.core.experiments.plan import Entrant, Plan
 from tastebridge.core.experiments.results import require_experiment
 from tastebridge.core.experiments.runner import run_plan
@@ -21,6 +22,8 @@ from tastebridge.core.store.runs import Run
 def replay(project: Project, number: int, workers: Workers | None = None) -> tuple[Run, str | None]:
     """The new run, and how its metrics differ from the stored ones, if they do."""
     old = require_experiment(project.store.runs.get(number))
+    if not any(trial.metrics for trial in project.store.runs.trials(number)):
+        raise TastebridgeError(f"run {number} finished no trial, so it has no metrics to repeat")
     folder = (project.store.database.path.resolve().parent / old.config["folder"]).resolve()
     place: dict[str, Any] = {"catalog": project.catalog, "folder": Path() if folder == Path.cwd().resolve() else folder}
     settings = {"evaluator": old.config["evaluator"], "models": {old.model: old.config["model"]}}
@@ -38,7 +41,7 @@ def _difference(store: Store, old: Run, new: Run) -> str | None:
     for trial in store.runs.trials(old.id):
         for metric, value in trial.metrics.items():
             # Another kind of processor may round the last digits differently.
-            if not math.isclose(value, now := again.get(trial.split, {}).get(metric, math.nan), abs_tol=1e-6):
+            if not math.isclose(value, now := again.get(trial.split, {}).get(metric, math.nan), abs_tol=ROUNDING):
                 changed = [name for name, version in old.versions.items() if new.versions.get(name) != version]
                 cause = f"; the version of {', '.join(changed)} has changed" if changed else ""
                 return f"{metric} on split {trial.split + 1} was {value:.6f} and is now {now:.6f}{cause}"

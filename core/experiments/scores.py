@@ -43,6 +43,11 @@ class Scores:
         return dict(self.run.config["role"])
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """What `--baseline` may call it."""
+        return str(self.run.id), self.run.model, self.role["model"]
+
+    @property
     def metrics(self) -> list[str]:
         return list(dict.fromkeys(name for figures in self.figures.values() for name in figures))
 

@@ -83,10 +83,13 @@ def sections_of(store: Store, runs: Iterable[Run], baseline: str | None = None) 
     groups: dict[tuple[object, ...], dict[int, Run]] = defaultdict(dict)
     for run in runs:
         groups[run.name, run.data_hash, run.split_hash, json.dumps(run.config["evaluator"])][run.id] = run
+    experiments = [[Scores.read(store, run) for run in _told_apart(list(group.values()))] for group in groups.values()]
+    having = [any(baseline in each.names for each in scores) for scores in experiments]
     sections = []
-    for group in groups.values():
-        scores = [Scores.read(store, run) for run in _told_apart(list(group.values()))]
-        tables = (comparison(scores, baseline), comparison(scores, baseline, by_history=True))
+    for scores, has_it in zip(experiments, having, strict=True):
+        # An experiment without that model keeps its usual baseline. A name that none has is a mistake.
+        against = baseline if has_it or not any(having) else None
+        tables = (comparison(scores, against), comparison(scores, against, by_history=True))
         sections.append(Section(scores[0].run.name, scores, *tables))
     return sections
 

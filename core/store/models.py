@@ -23,7 +23,7 @@ class Version:
     version: int
     current: bool
     replaced: int | None
-    """The version that was current when this one was stored."""
+    """The version that was current when this one was stored, and that a rollback returns to."""
     run: int
     artifact: int
     digest: str
@@ -50,12 +50,14 @@ class Models:
         """In one transaction: store a model, make it current, and finish its run."""
         with self._database.writing() as database:
             earlier = [version for version in _versions(database.conn) if version.name == name]
-            _protect_deployment(earlier, name, database.table("runs").get(run)["kind"])
+            _protect_deployment(earlier, name, kind := database.table("runs").get(run)["kind"])
+            # A deployment must not roll back to a plain fit, which never met its gate or filters.
+            fallbacks = [version for version in earlier if kind != DEPLOY or version.kind == DEPLOY]
             row = {
                 "name": name,
                 "version": earlier[-1].version + 1 if earlier else 1,
                 "current": True,
-                "replaced": next((version.version for version in earlier if version.current), None),
+                "replaced": next((version.version for version in fallbacks if version.current), None),
                 "run": run,
                 "artifact": write_artifact(database, packed, run),
             }
@@ -71,7 +73,9 @@ class Models:
         with self._database.writing() as database:
             current = self._find(database.conn, name)
             if to is None and current.replaced is None:
-                raise TastebridgeError(f"{current.reference} replaced no other version, so there is none to return to")
+                raise TastebridgeError(
+                    f"{current.reference} replaced no version of its kind, so there is none to return to"
+                )
             chosen = self._find(database.conn, f"{name}@{current.replaced if to is None else to}")
             database.execute("UPDATE models SET current = (version = ?) WHERE name = ?", [chosen.version, name])
             return self._find(database.conn, name)

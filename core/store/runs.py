@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     import sqlite_utils
 
 _JSON_COLUMNS = ("config", "versions", "timings", "process")
+_IN_SERVICE = """
+SELECT 1 FROM models WHERE run = ? AND current
+AND name IN (SELECT models.name FROM models JOIN runs ON run = id WHERE kind = 'deploy')
+"""
 
 
 @dataclass(frozen=True)
@@ -137,8 +141,7 @@ class Runs:
                 raise TastebridgeError(f"run {run.id} is still running")
         with self._database.writing() as database:
             for number in runs:
-                serving = "SELECT 1 FROM models JOIN runs ON run = id WHERE id = ? AND current AND kind = 'deploy'"
-                if database.execute(serving, [number]).fetchone():
+                if database.execute(_IN_SERVICE, [number]).fetchone():
                     raise TastebridgeError(
                         f"run {number} holds a deployment's current version: roll back or deploy first"
                     )

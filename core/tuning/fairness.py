@@ -12,7 +12,7 @@ from tastebridge.core.tuning.space import TUNED
 
 
 def on_equal_terms(
-    models: Mapping[str, Choice[Method]], shared: Tuning, evaluator: EvaluatorConfig, is_cold: bool
+    models: Mapping[str, Choice[Method]], shared: Tuning, evaluator: EvaluatorConfig, is_cold: bool, has_ratings: bool
 ) -> dict[str, Choice[Method]]:
     """Those of the models that are tuned. The experiment's `tuning` wins over a model's, and that over the task's."""
     tuned: dict[str, Any] = {label: choice for label, choice in models.items() if choice.component.name == TUNED}
@@ -25,7 +25,7 @@ def on_equal_terms(
         "hide": "shared" if is_cold else "rows"
     }
     for label, choice in tuned.items():
-        settings = task | {"metric": _metric(evaluator, choice.build().predicts_ratings)}
+        settings = task | {"metric": usual_metric(evaluator, has_ratings and choice.build().predicts_ratings)}
         for tuning in (choice.config.tuning, shared):
             settings |= tuning.model_dump(exclude_unset=True, exclude_none=True)
         tuning = Tuning.model_validate(settings | {"budget": budget})
@@ -33,7 +33,8 @@ def on_equal_terms(
     return tuned
 
 
-def _metric(evaluator: EvaluatorConfig, predicts_ratings: bool) -> str:
-    """The first of the evaluator's that the model has."""
-    name = next(name for name in evaluator.metrics or ("rmse", "ndcg") if predicts_ratings or name not in ERRORS)
+def usual_metric(evaluator: EvaluatorConfig, predicts_ratings: bool) -> str:
+    """The first of the evaluator's that the model has, if it has any."""
+    names = evaluator.metrics or ("rmse", "ndcg")
+    name = next((name for name in names if predicts_ratings or name not in ERRORS), names[0])
     return name if name in (*ERRORS, "auc") else f"{name}@{evaluator.k[0]}"

@@ -43,7 +43,8 @@ def _search(
     optuna = import_extra("optuna", "tune")
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(seed=context.seed % 2**32, n_startup_trials=min(max(budget // 3, 3), 10))
-    study, tried = optuna.create_study(sampler=sampler), []
+    study = optuna.create_study(sampler=sampler)
+    tried: dict[tuple[float, ...], tuple[Values, float | None]] = {}
     for _ in context.track(range(budget), "Tuning"):
         trial, values = study.ask(), {}
         for name, axis in space.axes.items():
@@ -52,7 +53,9 @@ def _search(
             else:
                 suggest = trial.suggest_float if space.takes_fractions(name) else trial.suggest_int
                 values[name] = suggest(name, *axis.values, log=axis.log)
-        result = loss(values)
+        # Among a few whole numbers the sampler repeats itself.
+        if (drawn := tuple(trial.params.values())) not in tried:
+            tried[drawn] = (values, loss(values))
+        result = tried[drawn][1]
         study.tell(trial, math.inf if result is None else result)
-        tried.append((values, result))
-    return tried
+    return list(tried.values())

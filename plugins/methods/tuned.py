@@ -11,9 +11,11 @@ from tastebridge.core import Config, Context, Dataset, FilePath, Fold, Method, S
 from tastebridge.plugins.evaluators.inner_folds import InnerFolds
 from tastebridge.plugins.methods.wrapper import Wrapper
 
+_RANKING, _ERRORS = "ndcg@10", ("rmse", "mae")
+
 
 class TunedConfig(Config):
-    folder: FilePath = Field(Path(), description="Where the model's relative paths start")
+    folder: FilePath = Field(Path(), description="Where the model's relative paths start", repr=False)
     model: Space = Field(
         description="A model in which any setting may be a grid or a search",
         examples=[{"method": "mf", "factors": {"grid": [2, 4]}}],
@@ -39,11 +41,11 @@ class Tuned(Wrapper):
 
     def _metric(self, data: Dataset) -> str:
         has_ratings = self.predicts_ratings and data.target.values is not None
-        return self.config.tuning.metric or ("rmse" if has_ratings else "ndcg@10")
+        return self.config.tuning.metric or ("rmse" if has_ratings else _RANKING)
 
-    def _evaluator(self, data: Dataset) -> InnerFolds:
+    def _evaluator(self, data: Dataset, metric: str) -> InnerFolds:
         hide = self.config.tuning.hide or ("shared" if data.sources and self.uses_sources else "rows")
-        return InnerFolds.of(self.config.tuning, self._metric(data), hide == "shared")
+        return InnerFolds.of(self.config.tuning, metric, hide == "shared")
 
     @property
     def _budget(self) -> int:
@@ -54,20 +56,21 @@ class Tuned(Wrapper):
             method.check(data)
         if self._budget and self.config.model.grid_size is None:
             core.import_extra("optuna", "tune")
-        (evaluator := self._evaluator(data)).check(data)
+        (evaluator := self._evaluator(data, self._metric(data))).check(data)
         if not evaluator.can_measure(self.predicts_ratings):
             raise TastebridgeError(f"a candidate only ranks, so it cannot be tuned for {self._metric(data)}")
         if evaluator.config.cold and not data.sources:
             raise TastebridgeError("tuning with `hide: shared` needs a source domain")
 
     def fit(self, data: Dataset, context: Context) -> None:
-        space, metric, evaluator = self.config.model, self._metric(data), self._evaluator(data)
-        folds = [Fold(data, split) for split in evaluator.splits(data, context.child("folds"))]
+        space, metric = self.config.model, self._metric(data)
+        folds = [Fold(data, split) for split in self._evaluator(data, metric).splits(data, context.child("folds"))]
         if not folds:
             raise TastebridgeError("there is too little data to tune on")
-        rehearsal, sign, failures = context.rehearsing(), 1 if metric in ("rmse", "mae") else -1, []
+        rehearsal, failures = context.rehearsing(), []
 
-        def loss(values: dict[str, Any]) -> float | None:
+        def cross_validated(values: dict[str, Any], metric: str) -> float | None:
+            evaluator = self._evaluator(data, metric)
             try:
                 figures = [
                     core.evaluate(space.choice(values), fold, evaluator, rehearsal.child(number)).overall()[metric]
@@ -77,20 +80,34 @@ class Tuned(Wrapper):
                 failures.append(failure)
                 return None
             measured = [figure for figure in figures if math.isfinite(figure)]
-            return sign * sum(measured) / len(measured) if measured else None
+            return _loss(sum(measured) / len(measured), metric) if measured else None
 
-        tried = core.explore(space, self._budget, loss, context.child("search"))
-        if not (scored := [(found, place) for place, (_, found) in enumerate(tried) if found is not None]):
+        tried = core.explore(
+            space, self._budget, lambda values: cross_validated(values, metric), context.child("search")
+        )
+        if not (losses := {place: loss for place, (_, loss) in enumerate(tried) if loss is not None}):
             raise failures[0] if failures else TastebridgeError(f"no fold of the training data gives {metric}")
-        self.metric, self.best = metric, min(scored)[1]
-        self.candidates = [{"settings": values, "figure": found and sign * found} for values, found in tried]
+        least = min(losses.values())
+        tied = [place for place, loss in losses.items() if loss == least]
+        self.metric, self.best, self.tied = metric, tied[0], len(tied)
+        if len(tied) > 1 and metric in _ERRORS:  # A setting that shapes only the lists leaves the errors as they are.
+            self.best = min(tied, key=lambda place: cross_validated(tried[place][0], _RANKING) or 0)
+        self.candidates = [{"settings": values, "figure": loss and _loss(loss, metric)} for values, loss in tried]
         self.inner = context.fit(space.choice(tried[self.best][0]), data)
 
     def summary(self) -> str:
         best: dict[str, Any] = self.candidates[self.best]
-        failed = sum(candidate["figure"] is None for candidate in self.candidates)
-        return (
+        text = (
             f"Tuning chose {core.spelt(best['settings']) or 'the settings given'}, with {self.metric} "
             f"{best['figure']:.4f} in cross-validation, among {len(self.candidates)} candidates"
-            f"{f', of which {failed} failed' if failed else ''}. {self.inner.summary()}"
-        ).rstrip()
+        )
+        if failed := sum(candidate["figure"] is None for candidate in self.candidates):
+            text += f", of which {failed} failed"
+        if self.tied > 1:
+            text += f"; {self.tied} tied" + (f", and were ranked by {_RANKING}" if self.metric in _ERRORS else "")
+        return f"{text}. {self.inner.summary()}".rstrip()
+
+
+def _loss(figure: float, metric: str) -> float:
+    """Signed so that less is better. It is its own inverse."""
+    return figure if metric in _ERRORS else -figure

@@ -60,6 +60,12 @@ def test_a_package_is_found_by_its_entry_point(cli, install):
     assert cli("hello").stdout == "Hello\n"
 
 
+def test_nested_settings_are_listed_as_set_spells_them(cli):
+    settings = {row["name"]: row["settings"] for row in cli.rows("plugins") if row["stage"] == "method"}
+    assert settings["auto"].startswith(" ".join(f"joint.{each}" for each in settings["joint"].split()))
+    assert settings["tuned"].startswith("model tuning.budget=null tuning.folds=3 ")
+
+
 def test_a_file_is_found_beside_the_registry_that_names_it(cli):
     Path("project").mkdir()
     Path("project/single.py").write_text(GOOD)

@@ -9,6 +9,7 @@ from tastebridge.core import Project
 
 SMALL_MF = {"name": "mf", "factors": 4}
 EMCDR = {"method": "emcdr", "latent_model": SMALL_MF}
+SMALL_AUTO = {"method": "auto", "joint": {"factors": 2, "sweeps": 10}}
 COLD_RMSE = {"name": "cold-start", "repeats": 2, "metrics": "rmse"}
 PROBES = """
 import logging

@@ -56,6 +56,16 @@ def test_fit_cannot_replace_a_deployment(cli, describe):
     assert current(cli) == [1]
 
 
+def test_an_earlier_fit_goes_live_only_when_asked_for_by_number(cli, describe):
+    describe(model="bias", deny=["t1"])
+    cli("fit", "music", "--dataset", "shop", "--method", "popular")
+    cli("deploy", "music")
+    assert "none to return to" in cli.error("deploy", "music", "--rollback")
+    cli("deploy", "music", "--to", 1)
+    assert "a deployment's current version" in cli.error("runs", "delete", 1)
+    assert current(cli) == [1]
+
+
 def test_default_filters_hold_everywhere_and_a_call_only_narrows_them(cli, describe):
     Path("stock.csv").write_text("item\nt1\nt2\nt3\nt4\n")
     Path("wanted.txt").write_text("t1\nt2\nt9\n")
@@ -83,6 +93,7 @@ def test_filters_that_leave_nothing_are_refused(cli, describe, filters):
         ("ave", "for 'ave'"),
         ({"metric": "mae", "evaluator": {"name": "cold-start", "repeats": 1}}, "mae is .* for 'bias'"),
         ({"metric": "ndcg@5", "baseline": "ave"}, "ndcg@5 is"),
+        ({"baseline": "ave", "evaluator": {"name": "cold-start", "metrics": "recall", "k": 5}}, "recall@5 is"),
     ],
 )
 def test_a_model_that_beats_the_baseline_passes_and_is_trained_on_everything(cli, describe, gate, said):
@@ -99,7 +110,9 @@ def test_a_model_that_beats_the_baseline_passes_and_is_trained_on_everything(cli
         ({"model": "popular", "gate": True}, "refused the new version: ndcg@10"),
         ({"gate": {"margin": 2}}, "by more than 2"),
         ({"gate": {"margin": 0.02}, "planted": cross_domain(noise_source=True)}, "the gate refused"),
-        ({"gate": "popular"}, "for 'popular'"),
+        ({"gate": {"baseline": "popular", "metric": "rmse"}}, "a baseline that predict them"),
+        ({"model": "auto", "gate": True, "planted": cross_domain(noise_source=True)}, "the source did not help"),
+        ({"gate": {"evaluator": {"name": "cold-start", "fractions": [0.1] * 99, "repeats": 999}}}, "limit of 100,000"),
         ({"gate": {"metric": "rsme"}}, "rmse"),
     ],
 )
@@ -109,6 +122,11 @@ def test_a_refused_version_changes_nothing(cli, describe, keys, said):
     describe(**keys)
     assert said in cli.error("deploy", "music")
     assert len(cli.rows("deploy", "--list")) == 1 and current(cli) == [1]
+
+
+def test_a_baseline_that_only_ranks_is_met_on_lists(cli, describe):
+    describe(model="auto", gate="popular")
+    assert "ndcg@10 is" in cli("deploy", "music").stderr
 
 
 def test_the_gate_can_test_on_a_file(cli, describe):

@@ -3,10 +3,11 @@ from pathlib import Path
 
 import pytest
 from helpers import CRITERIA, cross_domain, multi_criteria, write_csv
-from helpers.experiments import COLD_RMSE, EMCDR, write_registry
+from helpers.experiments import COLD_RMSE, EMCDR, SMALL_AUTO, write_registry
 from scipy import stats
 
 from tastebridge.core import TastebridgeError, compare_runs, run_experiment, verdict
+from tastebridge.core.experiments.plan import plan_experiment
 
 PROBE = {"probe": {"method": "probe"}}
 
@@ -108,3 +109,45 @@ def test_what_is_no_comparison(cli):
     assert "two runs or more" in cli.error("compare")
     assert "run 2 is a fit" in cli.error("compare", 1, 2)
     assert "did you mean 'test'" in cli.error("compare", "tset")
+
+
+def test_a_noise_source_gets_no_credit_for_what_a_user_rated_in_the_target():
+    evaluator = {"name": "given-n", "given": [0, 12], "folds": 2, "metrics": "ndcg"}
+    task = {"planted": cross_domain(cold=0, noise_source=True), "evaluator": evaluator}
+    for baselines, said in ((None, "the source did not .* plain"), ("ave", "the best model beat the baselines")):
+        project = write_registry({"a": SMALL_AUTO}, baselines=baselines, **task)
+        assert re.search(said, verdict(project.store, run_experiment(project, "test")))
+
+
+def test_a_weak_baseline_cannot_show_that_the_source_helped():
+    project = write_registry({"paper": EMCDR}, planted=cross_domain(cold=0, noise_source=True), baselines="ave")
+    assert "In test, the best model " in verdict(project.store, run_experiment(project, "test"))
+
+
+def test_plain_has_the_settings_of_auto_and_joins_where_it_can_differ_from_the_biases():
+    tuned = SMALL_AUTO | {"graph": {"neighbours": {"grid": [5, 50]}}, "tuning": {"folds": 2}}
+    assert "plain" not in plan_experiment(write_registry({"a": tuned}), "test").entrants
+    entrants = plan_experiment(write_registry({"a": tuned}, evaluator="cold-start"), "test").entrants
+    ours, plain = (entrants[name].choice.settings() for name in ("a", "plain"))
+    assert plain == ours | {"model": {"method": "plain", "model": ours["model"]}}
+
+
+def test_only_what_the_winner_had_is_said_to_help():
+    rows = multi_criteria()[0]
+    write_csv("hotels.csv", rows)
+    write_csv("books.csv", [(user, f"s{item}", 3 + place % 2) for place, (user, item, *_) in enumerate(rows)])
+    weighted = {"method": "multi-criteria", "predictor": "bias", "aggregator": "exact"}
+    project = write_registry(
+        {"weighted": weighted, "paper": EMCDR, "alone": {"method": "plain", "model": "bias"}},
+        dataset={"source": "books.csv", "target": {"path": "hotels.csv", "criteria": list(CRITERIA)}},
+        evaluator={"name": "holdout", "metrics": "rmse", "repeats": 1},
+        baselines=[],
+    )
+    assert verdict(project.store, run_experiment(project, "test")).startswith("In test, the criteria helped on RMSE")
+
+
+def test_an_unfinished_run_is_pointed_out(cli):
+    project = write_registry({"b": {"method": "probe", "does": "interrupt"}}, evaluator=COLD_RMSE | {"repeats": 3})
+    with pytest.raises(KeyboardInterrupt):
+        run_experiment(project, "test")
+    assert "Run 1 (b) has the status interrupted" in cli("compare").stderr

@@ -15,6 +15,7 @@ def test_a_failed_trial_is_recorded_and_the_rest_go_on(cli):
     assert "run 1 (broken) failed: RuntimeError: planted" in cli.error("run")
     assert [run.status for run in project.store.runs.all()] == ["failed", "done", "done", "done"]
     assert [trial.error for trial in project.store.runs.trials(1)] == ["RuntimeError: planted"] * 2
+    assert "no metrics to repeat" in cli.error("run", "--replay", 1)
 
 
 @pytest.mark.parametrize(

@@ -96,3 +96,18 @@ def test_failed_runs_are_reported(cli):
     cli("report", "test", "-o", "out.html", "--tables", "tables")
     assert "Run 1 (broken): failed; RuntimeError: planted" in Page("out.html").text
     assert "must end in .html" in cli.error("report", "-o", "tastebridge.db")
+
+
+def test_an_experiment_without_the_named_baseline_keeps_its_own(cli):
+    first = {"dataset": "data", "models": "p", "evaluator": COLD_RMSE}
+    write_registry(
+        {"p": {"method": "probe"}}, top={"experiments": {"one": first, "two": first | {"baselines": "bias"}}}
+    )
+    cli("run")
+    cli("report", "--baseline", "ave", "--tables", "tables")
+    with Path("tables/differences.csv").open(encoding="utf-8") as file:
+        assert {(row["experiment"], row["baseline"]) for row in csv.DictReader(file)} == {
+            ("one", "ave"),
+            ("two", "bias"),
+        }
+    assert "unknown baseline" in cli.error("report", "--baseline", "nobody")

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import cross_domain, loaded
-from helpers.experiments import EMCDR, SMALL_MF, fits, write_registry
+from helpers.experiments import EMCDR, SMALL_AUTO, SMALL_MF, fits, write_registry
 
 from tastebridge import core
 from tastebridge.core import Context, Fold, Method, Predictor, TastebridgeError, Tuning, run_experiment
+from tastebridge.core.experiments.plan import plan_experiment
 from tastebridge.core.packing import fingerprint
 from tastebridge.plugins.evaluators.cold_start import ColdStart
 from tastebridge.plugins.evaluators.inner_folds import InnerFolds
@@ -39,6 +40,31 @@ def test_a_search_repeats_and_follows_each_settings_type():
     assert {(type(values["shift"]), type(values["steps"])) for values in tried(method)} == {(float, int)}
     assert len(tried(method)) == 15
     assert tried(tuned(**settings)) == tried(method)
+
+
+def test_a_search_trains_no_candidate_twice():
+    assert len(tried(tuned(steps={"search": [1, 2]}, tuning={"budget": 8, "folds": 2}))) == 2
+    assert len(fits("probe")) == 2 * 2 + 1
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_setting_that_shapes_only_the_lists_is_chosen_by_them(order):
+    settings = SMALL_AUTO | {"graph": {"neighbours": {"grid": [1, 40][::order]}}}
+    by_default, by_lists = (
+        core.fit(**PLANTED.spec(), method=settings | {"tuning": {"folds": 2, "metric": metric}}).predictor.method
+        for metric in (None, "ndcg@10")
+    )
+    assert by_default.best == by_lists.best
+    assert "2 tied, and were ranked by ndcg@10" in by_default.summary()
+    assert "tied" not in by_lists.summary()
+
+
+def test_auto_is_tuned_for_its_lists_in_an_experiment_without_ratings():
+    PLANTED.write()
+    dataset = {"source": "source.csv", "target": {"path": "target.csv", "implicit": True}}
+    model = {"method": "auto", "graph": {"neighbours": {"grid": [1, 40]}}}
+    plan = plan_experiment(write_registry({"m": model}, dataset=dataset, evaluator="cold-start"), "test")
+    assert plan.entrants["m"].choice.config.tuning.metric == "ndcg@10"
 
 
 def test_a_budget_samples_a_larger_grid(caplog):
@@ -127,6 +153,7 @@ def test_paths_in_a_tuned_model_start_at_the_registry(monkeypatch):
         ({"latent_model": {"factors": {"grid": [4, 0]}}}, r"line \d+: models.m.latent_model.factors: .* not 0"),
         ({"latent_model": {"factors": {"grid": []}}}, "latent_model.factors: .*at least 1"),
         ({"latent_model": {"prior": {"search": [0, 1], "log": True}}}, "above 0 with `log`"),
+        ({"tuning": {"folds": 2}}, "models.m.tuning: there is nothing to tune"),
         ({"mapper": {"grid": ["linear", "mpl"]}}, "did you mean 'mlp'"),
         ({"mapper": {"grid": [{"name": "mlp", "epochs": {"grid": [1]}}]}}, "cannot hold further grids"),
         ({"mapper": {"grid": ["mlp"]}, "tuning": {"metric": "ndcg"}}, "as in ndcg@10"),
