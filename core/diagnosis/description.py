@@ -8,6 +8,7 @@ from tastebridge.core.data.overlap import lookalike_warning, no_overlap_error
 from tastebridge.core.diagnosis.domain import domain_facts, domain_warnings
 from tastebridge.core.diagnosis.findings import ERROR, WARNING, Finding, warning
 from tastebridge.core.diagnosis.pair import Domain, pair_findings
+from tastebridge.core.history import domain_names
 from tastebridge.core.table import Table
 
 
@@ -34,5 +35,4 @@ def _findings(spec: DatasetSpec) -> Iterator[tuple[str, Finding]]:
                 findings.append(Finding(ERROR, detail=problem))
             elif problem := lookalike_warning(records, read.records[0], shared):
                 findings.append(warning(problem))
-        name = ("target", "source")[position] if position < 2 else f"source{position}"
-        yield from ((name, finding) for finding in findings)
+        yield from ((domain_names(len(read.records))[position], finding) for finding in findings)

@@ -128,11 +128,11 @@ def plan_experiment(project: Project, name: str) -> Plan:
 def _baselines(spec: ExperimentSpec, plan: Plan) -> tuple[str, ...]:
     if spec.baselines is not None:
         return spec.baselines
-    # Only a good model without the extras shows what they add. It beats the biases for someone it knows, and its one
-    # list for all newcomers can beat both `bias` and `popular`. Its ratings for them are just the biases.
+    # Only a good model without the extras shows what they add. It beats the biases for someone it knows, and by
+    # weighing ratings and popularity together, its one list for all newcomers can beat both `bias` and `popular`.
     has_extras = plan.data.sources or plan.data.target.criteria
-    only_cold_ratings = plan.cold_share == 1 and not plan.evaluator.build().can_measure(predicts_ratings=False)
-    return (*BASELINES, WITHOUT_EXTRAS) if has_extras and not only_cold_ratings else BASELINES
+    ranks_rated = plan.data.target.values is not None and plan.evaluator.build().can_measure(predicts_ratings=False)
+    return (*BASELINES, WITHOUT_EXTRAS) if has_extras and (plan.cold_share < 1 or ranks_rated) else BASELINES
 
 
 def _settings(project: Project, spec: ExperimentSpec, model: str) -> dict[str, Any]:

@@ -65,6 +65,7 @@ def test_auto_is_tuned_for_its_lists_in_an_experiment_without_ratings():
     model = {"method": "auto", "graph": {"neighbours": {"grid": [1, 40]}}}
     plan = plan_experiment(write_registry({"m": model}, dataset=dataset, evaluator="cold-start"), "test")
     assert plan.entrants["m"].choice.config.tuning.metric == "ndcg@10"
+    assert list(plan.entrants) == ["m", "popular"]
 
 
 def test_a_budget_samples_a_larger_grid(caplog):
