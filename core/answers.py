@@ -28,9 +28,10 @@ def answer_columns(
     interval: float | None = None,
 ) -> Columns:
     ratings = predictor.ratings(users, items, context, scores)
+    score_cells = cells(scores)
     columns: Columns = {
-        "rating": cells(ratings),
-        "score": cells(scores),
+        "rating": score_cells.copy() if ratings.tobytes() == scores.tobytes() else cells(ratings),
+        "score": score_cells,
         "basis": [BASES[basis] for basis in predictor.basis(users, items).tolist()],
     }
     if interval is not None:

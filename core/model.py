@@ -13,7 +13,7 @@ from tastebridge.core.answers import answer_columns
 from tastebridge.core.arrays import Mask, Rows
 from tastebridge.core.config import validate
 from tastebridge.core.context import Context, spans
-from tastebridge.core.data.ids import Ids, Labels
+from tastebridge.core.data.ids import UNKNOWN, Ids, Labels
 from tastebridge.core.data.ratings import Side
 from tastebridge.core.diagnosis.lookalikes import described
 from tastebridge.core.errors import TastebridgeError, UnsupportedError
@@ -128,14 +128,17 @@ class Model:
 
     def _lists(self, names: list[str], rows: Rows, n: int, allowed: Mask, explain: bool, context: Context) -> Table:
         lists = self.predictor.top(rows, n, allowed, context)
-        filled = lists.items != EMPTY
-        (positions, ranks), items, scores = filled.nonzero(), lists.items[filled], lists.scores[filled]
+        items, scores, length = lists.items.ravel(), lists.scores.ravel(), lists.items.shape[1]
+        lengths = [length] * len(names)
+        if EMPTY in lists.items[:, -1].tolist():
+            filled = lists.items != EMPTY
+            items, scores, lengths = lists.items[filled], lists.scores[filled], filled.sum(axis=1).tolist()
         return Table(
             {
-                "user": _pick(names, positions),
-                "rank": (ranks + 1).tolist(),
+                "user": [name for name, length in zip(names, lengths, strict=True) for _ in range(length)],
+                "rank": [rank for length in lengths for rank in range(1, length + 1)],
                 "item": _pick(self.labels.items.names, items),
-                **answer_columns(self.predictor, self.labels, rows[positions], items, scores, context, explain),
+                **answer_columns(self.predictor, self.labels, rows.repeat(lengths), items, scores, context, explain),
             }
         )
 
@@ -213,7 +216,7 @@ def _pick(names: Sequence[str], positions: Rows) -> list[str]:
 
 def _rows(ids: Ids, names: Sequence[str], kind: str, consequence: str) -> Rows:
     rows = ids.rows(names)
-    if np.count_nonzero(rows < 0):
+    if UNKNOWN in rows.tolist():
         missing = list(dict.fromkeys(_pick(names, np.flatnonzero(rows < 0))))
         examples = ", ".join(map(repr, missing[:3])) + (", ..." if len(missing) > 3 else "")
         log.info(

@@ -130,10 +130,9 @@ class Predictor:
 
     def top(self, users: Rows, n: int, allowed: Mask, context: Context) -> TopLists:
         lists = TopLists(users, min(n, self.data.target.item_count), self.data.target, allowed)
-        factors, known = self.method.ranking_factors(), users >= 0
-        count = np.count_nonzero(known)
+        factors, count = self.method.ranking_factors(), sum(user >= 0 for user in users.tolist())
         if 0 < count < len(users):
-            for part in (known, ~known):
+            for part in (users >= 0, users < 0):
                 filled = self.top(users[part], n, allowed, context)
                 lists.items[part], lists.scores[part] = filled.items, filled.scores
         elif not count:

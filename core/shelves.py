@@ -13,6 +13,7 @@ from tastebridge.core.kernels.layout import LANES, padded
 GROUP = 6  # Users scored at once: 6 x 16 sums fill twelve of AVX2's sixteen registers.
 RUN = 4  # Panels scored at once for one user.
 SHELF = 8  # Panels scored for every user of a block before the next ones, while they are in the nearest cache.
+_MARGIN = np.float32(1e-3)
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,9 @@ class Shelves:
     """Panel x (factors, then bias) x lane."""
     items: Rows
     limits: Floats
-    """Each shelf's longest vector and highest bias."""
+    """Panel x (length, bias) x lane, both a little raised to cover rounding."""
+    shelf_limits: Floats
+    """The greatest of each on a shelf."""
 
     def score(self, users: Floats) -> Floats:
         """Users x items, without the users' own biases."""
@@ -52,10 +55,20 @@ def _arranged(items: Floats, users: Floats) -> Shelves:
     vectors[:count] = items[order]
     vectors[count:, -1] = np.nan
     panels = padded(vectors.reshape(-1, LANES, width).transpose(0, 2, 1).reshape(-1, width * LANES))
-    edges = np.arange(0, count, SHELF * LANES)
-    return Shelves(
-        panels, order, np.column_stack([np.maximum.reduceat(part[order], edges) for part in (lengths, biases)])
-    )
+    limits = np.pad(np.column_stack([lengths, biases])[order], ((0, len(vectors) - count), (0, 0)), "edge")
+    limits += np.abs(limits) * _MARGIN
+    shelf_limits = np.maximum.reduceat(limits, np.arange(0, count, SHELF * LANES))
+    return Shelves(panels, order, limits.reshape(-1, LANES, 2).transpose(0, 2, 1).copy(), shelf_limits)
+
+
+@inline_kernel
+def may_reach(limits: Floats, first: int, end: int, length: float, score: float) -> bool:
+    """By Cauchy-Schwarz, whether an item on these panels could have that score for a user vector of that length."""
+    for at in range(first * 2 * LANES, end * 2 * LANES, 2 * LANES):
+        best = lanes.multiply_add(lanes.splat(length), lanes.load(limits, at), lanes.load(limits, at + LANES))
+        if lanes.any_at_least(best, lanes.splat(score)):
+            return True
+    return False
 
 
 @inline_kernel

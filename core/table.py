@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import repeat
+from math import isfinite
 from typing import Any
 
 import numpy as np
 
 from tastebridge.core.arrays import Floats
+
+_FEW = 20  # Up to this many numbers, Python rounds them sooner than numpy can start.
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,9 @@ class Table:
 
 def cells(numbers: Floats) -> list[float | None]:
     """Numbers as a column: six decimals, about all that float32 holds, and None for NaN."""
-    column: list[float | None] = numbers.astype(np.float64).round(6).tolist()
+    if len(numbers) <= _FEW:
+        return [round(number * 1e6) / 1e6 if isfinite(number) else None for number in numbers.tolist()]
+    column: list[float | None] = (numbers.astype(np.float64).round(6) + 0.0).tolist()  # No -0.0.
     for blank in (~np.isfinite(numbers)).nonzero()[0].tolist():
         column[blank] = None
     return column

@@ -9,7 +9,7 @@ from tastebridge.core.factors import Factors
 from tastebridge.core.kernels import lanes
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.layout import LANES
-from tastebridge.core.shelves import GROUP, RUN, SHELF, score_panel, score_run, shelves_of
+from tastebridge.core.shelves import GROUP, RUN, SHELF, may_reach, score_panel, score_run, shelves_of
 
 EMPTY = -1
 _USERS_PER_JOB = 20 * GROUP
@@ -35,8 +35,9 @@ class TopLists:
 
         def fill(span: slice) -> None:
             _select_from_factors(
-                factors.users, factors.mean, shelves.panels, shelves.items, shelves.limits, *self._block(span)
-            )
+                factors.users, factors.mean, shelves.panels, shelves.items, shelves.limits, shelves.shelf_limits,
+                *self._block(span),
+            )  # fmt: skip
 
         if len(self.users) <= _USERS_PER_JOB:
             fill(slice(None))
@@ -122,6 +123,7 @@ def _select_from_factors(
     panels: Floats,
     shelved: Rows,
     limits: Floats,
+    shelf_limits: Floats,
     scores: Floats,
     items: Rows,
     users: Rows,
@@ -139,28 +141,31 @@ def _select_from_factors(
         lengths[user] = np.sqrt(lengths[user])
     hopeful = np.zeros(len(users) + GROUP, np.int64)
     sums = np.zeros((GROUP, LANES), np.float32)
-    for shelf in range(len(limits)):
-        count, end = 0, min((shelf + 1) * SHELF, len(panels))
+
+    def offer_line(user: int, line: int, panel: int) -> None:
+        if lanes.any_at_least(lanes.load(sums, line * LANES), lanes.splat(scores[user, 0])):
+            for lane in range(LANES):
+                if sums[line, lane] >= scores[user, 0]:
+                    item = shelved[panel * LANES + lane]
+                    _offer(scores, items, user, users[user], starts, rated, allowed, sums[line, lane], item)
+
+    for shelf in range(len(shelf_limits)):
+        count, first, end = 0, shelf * SHELF, min((shelf + 1) * SHELF, len(panels))
         for user in range(len(users)):
-            # Cauchy-Schwarz bounds the shelf's best score; the margin covers float32 rounding.
-            reach, bias = lengths[user] * limits[shelf, 0], limits[shelf, 1]
-            hopeful[count] = user
-            count += reach + bias + 1e-3 * (reach + abs(bias)) >= scores[user, 0]
-        for start in range(0, count, GROUP):
-            # A row of `sums` is one of several users on a panel, or one of several panels for a user who is alone.
-            alone = count - start == 1
-            for panel in range(shelf * SHELF, end, RUN if alone else 1):
-                if alone:
-                    score_run(own, hopeful[start], panels, panel, sums)
-                else:
-                    score_panel(own, hopeful, start, panels, panel, sums)
-                for row in range(min(RUN, end - panel) if alone else min(GROUP, count - start)):
-                    user, first = hopeful[start + row * (not alone)], (panel + row * alone) * LANES
-                    if lanes.any_at_least(lanes.load(sums, row * LANES), lanes.splat(scores[user, 0])):
-                        for lane in range(LANES):
-                            if sums[row, lane] >= scores[user, 0]:
-                                score, item = sums[row, lane], shelved[first + lane]
-                                _offer(scores, items, user, users[user], starts, rated, allowed, score, item)
+            length, worst = lengths[user], scores[user, 0]
+            if length * shelf_limits[shelf, 0] + shelf_limits[shelf, 1] >= worst:
+                hopeful[count] = user
+                count += may_reach(limits, first, end, length, worst)
+        alone = count % GROUP == 1
+        for start in range(0, count - alone, GROUP):
+            for panel in range(first, end):
+                score_panel(own, hopeful, start, panels, panel, sums)
+                for member in range(min(GROUP, count - start)):
+                    offer_line(hopeful[start + member], member, panel)
+        for panel in range(first, end * alone, RUN):
+            score_run(own, hopeful[count - 1], panels, panel, sums)
+            for step in range(min(RUN, end - panel)):
+                offer_line(hopeful[count - 1], step, panel + step)
     _sort_best_first(scores, items)
     for user in range(len(users)):
         for place in range(scores.shape[1]):

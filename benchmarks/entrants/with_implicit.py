@@ -1,4 +1,4 @@
-"""implicit, with BLAS held to one thread in training, as its documentation asks."""
+"""implicit, with BLAS held to one thread as its documentation asks. With two, its top-N is slower."""
 
 import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
@@ -14,11 +14,11 @@ def bpr(job, **settings):
     return model.recommend(np.arange(ratings.shape[0]), ratings)[0]
 
 
-def top_n(job, blas):
+def top_n(job):
     ratings, factors = job.matrix("train").tocsr(), np.load(job.folder / "factors.npz")
     with threadpool_limits(1, "blas"):
         model = AlternatingLeastSquares(factors["users"].shape[1], num_threads=job.threads)
     model.user_factors, model.item_factors = factors["users"], factors["items"]
     ratings.resize(len(model.user_factors), len(model.item_factors))
-    with threadpool_limits(blas, "blas"), job.timed():
+    with threadpool_limits(1, "blas"), job.timed():
         return model.recommend(np.arange(ratings.shape[0]), ratings)[0]

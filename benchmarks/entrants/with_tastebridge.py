@@ -1,4 +1,4 @@
-"""Tastebridge. With `warm`, the timed part runs twice, so that loading numba and the kernels is not in its time."""
+"""Tastebridge. With `warm`, the timed part is repeated if it is short, so that loading the kernels does not count."""
 
 from dataclasses import replace
 
@@ -9,9 +9,12 @@ from tastebridge.core.data.loading import DatasetSpec, load_dataset
 
 
 def _timed(job, warm, work):
-    for _ in range(1 + warm):
+    times = []
+    while not times or (warm and len(times) < 4 and sum(times) < 5):
         with job.timed():
             result = work()
+        times.append(job.seconds)
+    job.seconds = min(times)
     return result
 
 

@@ -101,6 +101,7 @@ def rows_of(columns, keep):
 def write_csv(path, parts):
     part_path, draft = path.with_suffix(".part"), path.with_suffix(".draft")
     with draft.open("wb") as out, duckdb.connect() as database:
+        database.execute("SET enable_progress_bar = false")
         for place, part in enumerate(parts):
             database.register("part", part)
             database.table("part").write_csv(str(part_path), header=not place)

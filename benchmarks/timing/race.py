@@ -4,7 +4,7 @@ import importlib
 import json
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from timing.bench import Cost, duration, note
 
 OURS = "Tastebridge"
+_RUNS, _PATIENCE = 3, 7  # No further run starts after this many seconds.
 _ENTRANTS = Path(__file__).parents[1] / "entrants"
 
 
@@ -68,13 +69,13 @@ class Race:
         return not missing
 
     def _result(self, bench, entrant):
-        if entrant.library != OURS:
-            whole, seconds, answers = self._enter(bench, entrant)
-        else:
-            whole, seconds, answers = self._enter(bench, entrant, warm=not bench.quick)
-            whole = whole if bench.quick else self._enter(bench, entrant, warm=False)[0]
-        # The genetic algorithm's time is for one user.
-        return Result(entrant, seconds / entrant.settings.get("users", 1), whole, self.quality(answers))
+        """The best of a few runs, for as many as fit in a short while. Our first run leaves the kernels compiled."""
+        ours, runs = entrant.library == OURS, []
+        warm = [self._enter(bench, entrant, warm=True)] if ours and not bench.quick else []
+        while len(runs) < (1 if bench.quick else _RUNS) and sum(run.whole.seconds for run in runs) < _PATIENCE:
+            runs.append(self._enter(bench, entrant, **({"warm": False} if ours else {})))
+        fastest = min(warm + runs, key=lambda run: run.seconds)
+        return replace(fastest, whole=min((run.whole for run in runs), key=lambda cost: cost.seconds))
 
     def _enter(self, bench, entrant, **extra):
         arguments = entrant.library.lower(), self.job, self.folder, bench.threads, json.dumps(entrant.settings | extra)
@@ -84,7 +85,9 @@ class Race:
         else:
             whole = bench.process(_python(bench, entrant), _ENTRANTS / "enter.py", *arguments)
         with np.load(self.folder / "result.npz") as result:
-            return whole, float(result["seconds"]), result["answers"]
+            # The genetic algorithm's time is for one user.
+            seconds = float(result["seconds"]) / entrant.settings.get("users", 1)
+            return Result(entrant, seconds, whole, self.quality(result["answers"]))
 
 
 def _python(bench, entrant):

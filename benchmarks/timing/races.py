@@ -111,7 +111,7 @@ def top_n(bench):
             "Share right",
             lambda lists, best=best: np.take_along_axis(best, lists[: len(best)], 1).mean(),
         )
-        for row in race.rows(bench, [Entrant(OURS), *(Entrant("implicit", {"blas": n}) for n in {1, bench.threads})]):
+        for row in race.rows(bench, [Entrant(OURS), Entrant("implicit")]):
             del row["Whole process"], row["Whole ratio"]
             yield {"Factors": f"{width}, {'long-tailed' if spread else 'normal'}"} | row
 

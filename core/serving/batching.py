@@ -9,30 +9,21 @@ from tastebridge.core.model import Model
 from tastebridge.core.serving import replies
 from tastebridge.core.serving.messages import ListOptions
 
-_Waiting = list[tuple[str, asyncio.Future[list[replies.Body]]]]
-
 
 class Batcher:
     def __init__(self) -> None:
-        self._batches: dict[tuple[Model, int], _Waiting] = {}
+        self._open: dict[tuple[Model, int], dict[str, list[replies.Body] | None]] = {}
 
-    def items(self, model: Model, user: str, asked: ListOptions) -> asyncio.Future[list[replies.Body]]:
-        """`asked` must have no filters, since the batch is answered with its first member's options."""
-        loop, key = asyncio.get_running_loop(), (model, asked.n)
-        if key not in self._batches:
-            self._batches[key] = []
-            loop.call_soon(self._answer, model, asked)
-        answer = loop.create_future()
-        self._batches[key].append((user, answer))
-        return answer
-
-    def _answer(self, model: Model, asked: ListOptions) -> None:
-        waiting = [(user, answer) for user, answer in self._batches.pop((model, asked.n)) if not answer.cancelled()]
+    async def items(self, model: Model, user: str, asked: ListOptions) -> list[replies.Body]:
+        """`asked` must have no filters, since the batch is answered with one member's options."""
+        batch = self._open.setdefault((model, asked.n), {})
+        batch[user] = None
         try:
-            found = replies.items_by_user(model, [user for user, _ in waiting], asked)
-        except Exception as error:
-            for _, answer in waiting:
-                answer.set_exception(error)
-        else:
-            for user, answer in waiting:
-                answer.set_result(found[user])
+            await asyncio.sleep(0)
+        finally:
+            if self._open.get((model, asked.n)) is batch:
+                del self._open[model, asked.n]
+        # The first to wake answers for all.
+        if batch[user] is None:
+            batch.update(replies.items_by_user(model, list(batch), asked))
+        return batch[user] or []

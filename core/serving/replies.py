@@ -29,13 +29,20 @@ _CONTEXT = Context(threads=1)
 
 def items_by_user(model: Model, users: list[str], asked: ListOptions) -> dict[str, list[Body]]:
     """By each user's id as it was asked, which the model may spell without its padding."""
+    if len(users) == 1:
+        return {users[0]: _items(model, users[0], asked)[1]}
     ids = model.user_ids(users)
     found: dict[str, list[Body]] = {user: [] for user in ids}
-    table = model.recommend(found, asked.n, allow=asked.allow, deny=asked.deny, explain=asked.explain, context=_CONTEXT)
-    owners, _ = table.columns.pop("user"), table.columns.pop("rank")
-    for user, row in zip(owners, table, strict=True):
+    for user, row in zip(*_items(model, list(found), asked), strict=True):
         found[user].append(row)
     return {user: found[spelt] for user, spelt in zip(users, ids, strict=True)}
+
+
+def _items(model: Model, users: str | list[str], asked: ListOptions) -> tuple[list[str], list[Body]]:
+    """Each row's user, and the rest of the row but its rank."""
+    table = model.recommend(users, asked.n, allow=asked.allow, deny=asked.deny, explain=asked.explain, context=_CONTEXT)
+    owners, _ = table.columns.pop("user"), table.columns.pop("rank")
+    return owners, list(table)
 
 
 def lists(model: Model, asked: ListOptions) -> Body:
