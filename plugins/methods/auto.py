@@ -17,11 +17,12 @@ from tastebridge.core import (
     Method,
     Rows,
     Side,
+    TastebridgeError,
     UnsupportedError,
     choose,
     fit_biases,
 )
-from tastebridge.plugins.methods.graph import WEIGHTS, Graph, GraphConfig
+from tastebridge.plugins.methods.graph import Graph, GraphConfig
 from tastebridge.plugins.methods.joint import Joint, JointConfig
 from tastebridge.plugins.methods.parts.criteria import check_criteria
 from tastebridge.plugins.methods.parts.gaps import Gaps
@@ -61,6 +62,8 @@ class Auto(Gaps):
         return True
 
     def check(self, data: Dataset) -> None:
+        if self.config.aggregator.build().learns_from_predictions:
+            raise TastebridgeError("'auto' learns weights from users' own criteria; a wrapper needs 'multi-criteria'")
         if data.target.values is not None:
             Joint(self.config.joint).check(data)
             check_criteria(data.target)
@@ -79,7 +82,7 @@ class Auto(Gaps):
         weights, ranks_better = learn_ranking_blend(rehearsal, trial.graph, trial._liking, context.child("ranking"))
         del trial, rehearsal
         self._fit_parts(data, self.config.joint, context)
-        self.graph, self.liking = self.graph.copy_with(weights=weights[:, : len(WEIGHTS)].copy()), weights[:, -1].copy()
+        self.graph, self.liking = self.graph.copy_with(weights=weights[:, :-1].copy()), weights[:, -1].copy()
         self.finding = self._finding(data, ranks_better)
 
     def _fit_parts(self, data: Dataset, joint: JointConfig, context: Context) -> None:
@@ -100,12 +103,9 @@ class Auto(Gaps):
         def of(factors: Factors) -> Floats:
             return factors.score_all(users) if items is None else factors.predict(users, items, context)
 
-        baseline = self.biases.predict(
-            *((users[:, None], np.arange(len(self.biases.items))) if items is None else (users, items))
-        )
-        ratings = baseline + (of(self.joint.factors) - baseline) * between(
-            self.trust, self.graph.warmth_at(users, items)
-        )
+        pairs = (users[:, None], np.arange(len(self.biases.items))) if items is None else (users, items)
+        baseline, trust = self.biases.predict(*pairs), between(self.trust, self.graph.warmth_at(users, items))
+        ratings = baseline + (of(self.joint.factors) - baseline) * trust
         return ratings if self.tilt is None else ratings + of(self.tilt)
 
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
@@ -114,7 +114,7 @@ class Auto(Gaps):
         return self.joint.spread(users, items, context) * between(self.widths, self.graph.warmth_at(users, items))
 
     def _liking(self, users: Rows, items: Rows | None, context: Context) -> Floats:
-        """The log of the chance that the user would like the item, if they tried it."""
+        """The log of the chance that the user would not dislike the item, if they tried it."""
         if not self.has_ratings:
             return np.zeros(1, np.float32)
         shortfalls = np.float32(self.graph.thresholds[0]) - self._rating(users, items, context)
@@ -154,8 +154,6 @@ class Auto(Gaps):
         if self.criteria:
             history = history.with_target(folded.fold_in_gaps(history.target, side, context))
         if self.has_ratings:
-            folded.joint, folded.biases = (
-                self.joint.fold_in(history, side, context),
-                self.biases.fold_in(history.target, side),
-            )
+            folded.joint = self.joint.fold_in(history, side, context)
+            folded.biases = self.biases.fold_in(history.target, side)
         return folded

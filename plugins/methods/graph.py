@@ -26,8 +26,8 @@ from tastebridge.core import (
     starts_of,
 )
 from tastebridge.plugins.methods.parts.embedding import unit_rows
-from tastebridge.plugins.methods.parts.evidence import edges_of, head_regression, like_threshold, one_step
-from tastebridge.plugins.methods.parts.pruning import pruned_product
+from tastebridge.plugins.methods.parts.evidence import convictions, edges_of, head_regression, like_threshold, one_step
+from tastebridge.plugins.methods.parts.pruning import cut_of, pruned_product
 from tastebridge.plugins.methods.parts.spaces import BROAD, learn_spaces, new_item_vectors, user_vectors
 from tastebridge.plugins.methods.parts.sparse import (
     column_sums,
@@ -89,6 +89,7 @@ class Graph(Method):
         self.regression = head_regression(edges[0], config.head, context)
         self.spaces = learn_spaces(graph, transposed, edges[0], source, config.rank, context)
         self.warmth = warmth_of(data)
+        self.products: dict[str, Factors] = {}
         self._place_items(
             data, self.spaces["walk"][: data.target.item_count], self.spaces["target"], self.spaces["scales"]
         )
@@ -133,13 +134,8 @@ class Graph(Method):
             in_source = Dataset(self.domains[0], tuple(self.domains[1:])).in_source
             across = column_sums(edges.take(np.repeat(in_source, edges.counts("users"))))
         else:
-            across = np.sum(
-                [
-                    0 * popularity,
-                    *(column_sums(edges_of(*pair)) for pair in zip(data.sources, self.thresholds[1:], strict=False)),
-                ],
-                axis=0,
-            )
+            sources = map(edges_of, data.sources, self.thresholds[1:])
+            across = sum(map(column_sums, sources), np.zeros_like(popularity))
         self.items = {
             "popularity": np.log(popularity),
             "across": np.log1p(across),
@@ -147,8 +143,10 @@ class Graph(Method):
             "reach": np.linalg.norm(target, axis=1) / np.square(scales),
         }
         vectors = {"walk": walk, "broad": unit_rows(target[:, :BROAD]), "taste": unit_rows(target)}
-        users = {name: factors.users[:, :-1] for name, factors in getattr(self, "products", {}).items()}
-        self.products = {name: Factors.of(users.get(name, matrix[:1]), matrix) for name, matrix in vectors.items()}
+        self.products = {
+            name: Factors.of(self.products[name].users[:, :-1] if self.products else matrix[:1], matrix)
+            for name, matrix in vectors.items()
+        }
 
     def _place_users(self, context: Context) -> None:
         count = self.domains[0].user_count
@@ -160,11 +158,8 @@ class Graph(Method):
             edges = self._edges(np.arange(span.start, span.stop))
             history, source = self._joined(edges)
             walk, taste = user_vectors(self.spaces, history, edges[0], source, replace(context, threads=1))
-            vectors["walk"][span, :-1], vectors["broad"][span, :-1], vectors["taste"][span, :-1] = (
-                walk,
-                taste[:, :BROAD],
-                taste,
-            )
+            for name, part in (("walk", walk), ("broad", taste[:, :BROAD]), ("taste", taste)):
+                vectors[name][span, :-1] = part
 
         context.map(place, spans(count, 2048))
         self.products = {name: factors.with_vectors("users", vectors[name]) for name, factors in self.products.items()}
@@ -173,11 +168,12 @@ class Graph(Method):
         """In the order of WEIGHTS, for pairs; without `items`, arrays that broadcast to users x every item."""
         asking, counts = (users, None) if items is None else np.unique(users, return_counts=True)
         edges = self._edges(asking)
-        walks = (rows_scaled(side_by_side(edges), 1), self.steps), (rows_scaled(edges[0], 0.5), self.regression)
+        history = side_by_side(edges)
+        walks = (rows_scaled(history, 1), self.steps), (rows_scaled(edges[0], 0.5), self.regression)
         if items is None or counts is None:
             step, regressed = (product_rows(*walk, context) for walk in walks)
             walk, broad, taste = (factors.score_all(users) for factors in self.products.values())
-            of_items = self.items
+            of_items, conviction = self.items, convictions(history)[:, None]
         else:
             order = stable_order(users)
             wanted = Ratings(starts_of(counts), items[order].astype(np.int32), self.steps.item_count)
@@ -185,6 +181,9 @@ class Graph(Method):
             step[order], regressed[order] = (product_entries(*walk, wanted) for walk in walks)
             walk, broad, taste = (factors.predict(users, items, context) for factors in self.products.values())
             of_items = {name: column[items] for name, column in self.items.items()}
+            conviction = convictions(history)[np.searchsorted(asking, users)]
+        if conviction.min(initial=1) < 1:
+            step, regressed, walk, broad, taste = (part * conviction for part in (step, regressed, walk, broad, taste))
         regressed = np.maximum(regressed / np.float32(self.units[0]), 0)
         return [
             np.ones(1, np.float32),
@@ -231,7 +230,8 @@ class Graph(Method):
         new = [*map(edges_of, history.domains, self.thresholds)]
         graph, joined = self._joined(edges)[0], stacked(new)
         onward = joined.with_values(joined.rated / (graph.counts("users") + joined.counts("users"))[joined.users])
-        folded.steps = pruned_product(rows_scaled(graph.by("items"), 1), onward, self.config.neighbours, context)
+        steps = pruned_product(rows_scaled(graph.by("items"), 1), onward, self.config.neighbours, context)
+        folded.steps = steps.take(steps.rated >= cut_of(self.steps, self.config.neighbours)[steps.users])
         folded.regression = Ratings(self.regression.starts * 0, joined.items[:0], joined.item_count, joined.rated[:0])
         walk = unit_rows(new_item_vectors(graph, self.spaces["walk"], joined, context))
         target = new_item_vectors(edges[0], self.spaces["target"], new[0], context)

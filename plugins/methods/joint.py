@@ -113,7 +113,8 @@ class Joint(FactorMethod):
             for known, noise in zip(others, self.noises[-len(others) :], strict=True)
         ]
         rated = [ratings for ratings in domains if ratings.values is not None]
-        chain = Chain(rated, signals_of(domains, summary["recipe"], context), self.config.factors + 1)
+        signals = signals_of(domains, summary["recipe"], context, fresh=True)
+        chain = Chain(rated, signals, self.config.factors + 1)
         chain.slopes, chain.covariance = summary["slopes"], summary["covariance"]
         counts = np.array([ratings.counts("users") for ratings in rated])
         shapes = noise_shapes(counts)

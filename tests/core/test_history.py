@@ -158,3 +158,9 @@ def test_malformed_rows_and_sides_are_refused():
         demo("bias").with_rated([("Amber Engine (horror)", 5)])
     with pytest.raises(core.TastebridgeError, match="did you mean 'items'"):
         demo("bias").with_history([("Ben Abe", "x", 5)], side="item")
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_history_of_dislikes_does_not_bring_more_of_the_same(count):
+    found = demo().with_rated([(None, book, 1) for book in books("horror", count)]).recommend()
+    assert not [item for item in found["item"] if "metal" in item]

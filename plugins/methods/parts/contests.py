@@ -95,8 +95,8 @@ def gather_contests(
     ]
 
 
-def fit_coefficients(contests: list[Contests], start: Floats) -> Floats:
-    """Damped Newton steps, with a pull toward `start` that small data cannot overcome."""
+def fit_coefficients(contests: list[Contests], start: Floats, floors: Floats) -> Floats:
+    """Damped Newton steps that stop at `floors`, with a pull toward `start` that small data cannot overcome."""
 
     def loss(coefficients: Floats) -> float:
         penalty = _PRIOR_STRENGTH / 2 * np.square(coefficients - start).sum()
@@ -111,11 +111,13 @@ def fit_coefficients(contests: list[Contests], start: Floats) -> Floats:
             gradient + _PRIOR_STRENGTH * (coefficients - start),
             curvature + _PRIOR_STRENGTH * np.eye(len(start)),
         )
-        step = np.linalg.solve(curvature, -gradient)
+        step, free = np.zeros(len(start)), (coefficients > floors) | (gradient < 0)
+        step[free] = np.linalg.solve(curvature[np.ix_(free, free)], -gradient[free])
         if -step @ gradient < 0.1:
             break
         for stride in 0.5 ** np.arange(8):
-            if (tried := loss(coefficients + stride * step)) < least:
-                coefficients, least = coefficients + stride * step, tried
+            moved = np.maximum(coefficients + stride * step, floors)
+            if (tried := loss(moved)) < least:
+                coefficients, least = moved, tried
                 break
     return coefficients.astype(np.float32)

@@ -23,6 +23,12 @@ def edges_of(ratings: Ratings, threshold: float) -> Ratings:
     return ratings.with_values(np.where(liked, np.float32(1), np.float32(_DISLIKED_WEIGHT)))
 
 
+def convictions(edges: Ratings) -> Floats:
+    """How far to follow each user's history: fully if half of it is liked, and not at all if none is."""
+    liked = np.bincount(edges.users, edges.rated == 1, edges.user_count)
+    return np.minimum(2 * liked / np.maximum(edges.counts("users"), 1), 1).astype(np.float32)
+
+
 def one_step(graph: Ratings, transposed: Ratings, item_count: int, keep: int, context: Context) -> Ratings:
     """The chance of walking from an item, through one of its users, to each of the first `item_count` items."""
     onward, lengths = rows_scaled(graph, 1), np.repeat(graph.counts("users"), graph.counts("users"))

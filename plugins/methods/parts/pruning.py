@@ -15,6 +15,13 @@ def pruned_product(left: Ratings, right: Ratings, keep: int, context: Context) -
     return Ratings(starts_of(counts), columns, right.item_count, values)
 
 
+def cut_of(pruned: Ratings, keep: int) -> Floats:
+    """For each row, what an entry must reach to have been kept."""
+    cuts, full = np.zeros(pruned.user_count, np.float32), pruned.counts("users") == keep
+    cuts[full] = pruned.rated[np.repeat(full, pruned.counts("users"))].reshape(-1, keep).min(axis=1)
+    return cuts
+
+
 @kernel
 def _multiply(
     first: int,

@@ -11,11 +11,12 @@ from tastebridge.plugins.methods.parts.rehearsal import SIGNIFICANT, Rehearsal
 
 Liking = Callable[[Rows, Rows | None, Context], Floats]
 _SCORES, _USERS = 40_000_000, (100, 4000)
+_UNPROVEN_POPULARITY = 0.25
 _LEAST_LIKING = 0.5
 
 
 def learn_ranking_blend(rehearsal: Rehearsal, graph: Graph, liking: Liking, context: Context) -> tuple[Floats, bool]:
-    """Cold and warm weights, each row ending with that of `liking`. Without help from a source, cold is popularity."""
+    """Cold and warm weights, each row ending with that of `liking`; and whether the sources helped."""
     test, training, generator = rehearsal.test, rehearsal.training, context.rng()
     liked = np.ones(len(test), bool) if test.values is None else test.values >= graph.thresholds[0]
     asked = liked & rehearsal.cold_rows
@@ -38,12 +39,13 @@ def learn_ranking_blend(rehearsal: Rehearsal, graph: Graph, liking: Liking, cont
     weights = np.column_stack([graph.weights, np.ones(2, np.float32)])
     if len(users):
         contests = gather_contests(features, weights, users, wanted, training.target, context)
-        weights = fit_coefficients(contests, weights.reshape(-1)).reshape(weights.shape)
-    weights[:, -1] = np.maximum(weights[:, -1], _LEAST_LIKING)
+        floors = np.tile([*[-np.inf] * len(WEIGHTS), _LEAST_LIKING], 2)
+        weights = fit_coefficients(contests, weights.reshape(-1), floors).reshape(weights.shape)
     if not helped:
-        # Cold items have no popularity in the target, so they are ordered by the sources' and by their ratings.
-        cold_items = training.shared == "items"
-        weights[0] = [name == "popularity" or (cold_items and "across" in name) / 4 for name in WEIGHTS] + [cold_items]
+        # A cold user is then like a warm one without a history. A cold item has only its popularity in the sources.
+        weights[0] = weights[1] * [*(name == "popularity" for name in WEIGHTS), 1]
+        if training.shared == "items":
+            weights[0, list(WEIGHTS).index("popularity across domains")] = _UNPROVEN_POPULARITY
     return weights, helped
 
 

@@ -10,6 +10,7 @@ from tastebridge.plugins.methods.parts.sparse import times
 
 _RANK = 15
 _HALF_TRUST = 2  # The number of ratings at which a domain's signals count half.
+_FRESH_HALF_TRUST = 20
 _RIDGE = 50
 
 Recipe = list[dict[str, Floats]]
@@ -24,10 +25,10 @@ def learn_signals(domains: Sequence[Ratings], transposed: Sequence[Ratings], con
     return recipe, signals_of(domains, recipe, context)
 
 
-def signals_of(domains: Sequence[Ratings], recipe: Recipe, context: Context) -> Floats:
+def signals_of(domains: Sequence[Ratings], recipe: Recipe, context: Context, *, fresh: bool = False) -> Floats:
     """A constant, then for each domain what the earlier ones do not predict, so that zero can stand for unknown.
 
-    The first call with a recipe completes it.
+    The first call with a recipe completes it. A `fresh` history has only begun, so its length says little.
     """
     signals = np.ones((domains[0].user_count, 1), np.float32)
     for place, (ratings, steps) in enumerate(zip(domains, recipe, strict=True)):
@@ -40,6 +41,8 @@ def signals_of(domains: Sequence[Ratings], recipe: Recipe, context: Context) -> 
             penalty = np.diag([1e-6] + [_RIDGE] * (signals.shape[1] - 1))
             steps["expected"] = np.linalg.solve(earlier.T @ earlier + penalty, earlier.T @ raw[present])
         news = (raw - signals @ steps["expected"]) / steps["units"] * (counts / (counts + _HALF_TRUST))
+        if fresh and place == len(domains) - 1:
+            news[:, :1] *= counts / (counts + _FRESH_HALF_TRUST)
         # The last domain is the target, whose absence is what a cold start predicts across.
         signals = np.hstack([signals, news, counts[:, : place < len(domains) - 1] > 0], dtype=np.float32)
     return signals

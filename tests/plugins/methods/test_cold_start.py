@@ -130,7 +130,7 @@ def test_newcomers_fold_in_about_as_well_as_if_they_had_been_trained_on(method, 
 def test_new_items_are_scored_like_cold_ones(method):
     planted, model = data("items"), model_of(method, "items")
     folded = model.with_history(columns([row for row in planted.source if row[1] in planted.cold]), side="items")
-    pairs = list(itertools.product(["t0", "t1", "t2"], planted.cold))
+    pairs = list(itertools.product([f"t{user}" for user in range(20)], planted.cold))
     assert np.corrcoef(folded.predict(pairs)["score"], model.predict(pairs)["score"])[0, 1] > 0.75
 
 
