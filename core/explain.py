@@ -21,7 +21,7 @@ Reason = tuple[int, int]
 def reasons(predictor: Predictor, user: int, items: Rows, context: Context) -> list[list[Reason]]:
     """For each item, the rated items that lift it most above the rest of the catalogue, strongest first."""
     data = predictor.data
-    if getattr(predictor, "side", None) == "items":
+    if predictor.has_new_items:
         raise UnsupportedError("new items are not explained")
     domains = data.domains if data.shared == "users" else (data.target,)
     rows = [np.arange(*domain.starts[user : user + 2]) if user >= 0 else np.arange(0) for domain in domains]

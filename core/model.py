@@ -114,8 +114,8 @@ class Model:
         self, users: IdList | None, n: int, allow: IdList | Mask | None, deny: IdList | None
     ) -> tuple[list[str], Rows, Mask, int]:
         """The users' ids and rows, the items allowed, and how many users make a batch."""
-        if n < 1:
-            raise TastebridgeError(f"n must be at least 1, not {n}")
+        if not isinstance(n, int | np.integer) or n < 1:
+            raise TastebridgeError(f"n must be a whole number, at least 1, not {n!r}")
         names, allowed = self.user_ids(users), self.allowed(allow, deny)
         rows = _rows(self.labels.users, names, "users", "get the most popular items")
         return names, rows, allowed, max(ROWS_PER_BATCH // min(n, len(allowed)), 1)
@@ -151,11 +151,15 @@ class Model:
         if allow is None and deny is None:
             return self._on_offer
         if isinstance(allow, np.ndarray) and allow.dtype == bool:
+            if allow.shape != self._on_offer.shape:
+                raise TastebridgeError(f"a mask needs an entry for each of the {len(self._on_offer):,} items")
             allowed, allow = allow.copy(), None
         else:
             allowed = np.full(len(self.labels.items), allow is None)
         for listed, verdict in ((allow, True), (deny, False)):
             if listed is not None:
+                if isinstance(listed, str) and id_of(listed) not in self.labels.items:
+                    raise TastebridgeError(f"the model has no item {listed!r}; give a file of items as a `Path`")
                 names = _as_text(listed, "item", self.labels.items)
                 rows = _rows(self.labels.items, names, "items", "are never recommended")
                 allowed[rows[rows >= 0]] = verdict

@@ -50,6 +50,10 @@ class Predictor:
         return self.data
 
     @property
+    def has_new_items(self) -> bool:
+        return False
+
+    @property
     def scale(self) -> tuple[float, float]:
         return self.trained_on.target.scale
 
@@ -157,6 +161,10 @@ class _Newcomers(Predictor):
     @property
     def trained_on(self) -> Dataset:
         return self.trained.trained_on
+
+    @property
+    def has_new_items(self) -> bool:
+        return self.side == "items"
 
     def with_history(self, history: Dataset, side: Side, context: Context) -> Predictor:
         if side != self.side:

@@ -79,3 +79,12 @@ def test_batches_add_up_to_the_whole(monkeypatch):
 def test_a_mistake_raises_the_packages_error(settings, message):
     with pytest.raises(core.TastebridgeError, match=message):
         core.fit(frame(TARGET), **settings)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [({"n": 2.5}, "whole number"), ({"deny": "deny.txt"}, "Path"), ({"allow": np.ones(2, bool)}, "mask")],
+)
+def test_a_mistaken_argument_is_named(arguments, message):
+    with pytest.raises(core.TastebridgeError, match=message):
+        core.fit("demo:music", method="popular").recommend("Ben Abe", **arguments)

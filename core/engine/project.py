@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.model import Model
 from tastebridge.core.packing import Packed, fingerprint, pack, unpack
 from tastebridge.core.predictor import Predictor
+from tastebridge.core.reading import RatingsFile
 from tastebridge.core.stages.method import Method
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
@@ -182,6 +183,7 @@ def fit(
     source: object = (),
     *,
     shared: str = "users",
+    criteria: Sequence[str | int] = (),
     method: object = DEFAULT_METHOD,
     seed: int = 0,
     threads: int | None = None,
@@ -189,5 +191,8 @@ def fit(
 ) -> Model:
     """Fit a model without storing it. A domain is a path, a data frame, a sparse matrix or a registry's file entry."""
     spec = validate(ModelSpec, {"model": {"method": method, **settings} if settings else method, "seed": seed})
+    if criteria:
+        file = validate(RatingsFile, target)
+        target = {key: getattr(file, key) for key in file.model_fields_set} | {"criteria": criteria}
     data, labels = load_dataset(validate(DatasetSpec, {"target": target, "source": source, "shared": shared}))
     return train_model(spec.model, data, labels, Context(spec.seed, threads or all_cores()))

@@ -12,7 +12,6 @@ from tastebridge.core import (
     Ratings,
     Rows,
     Side,
-    UnsupportedError,
     fit_biases,
     for_kernel,
     spans,
@@ -50,26 +49,30 @@ class UserCf(Method):
         self.shrinkages = np.zeros((2, len(self.means)), np.float32)
         for place, column in enumerate(() if self.config.plain else columns.T):
             biases = fit_biases(ratings.with_values(column).take(~np.isnan(column)))
-            self.item_biases[:, place], self.shrinkages[:, place] = (
-                biases.items,
-                (biases.user_shrinkage, biases.item_shrinkage),
-            )
+            self.item_biases[:, place] = biases.items
+            self.shrinkages[:, place] = biases.user_shrinkage, biases.item_shrinkage
         self._take_users(ratings, columns)
-        self.is_rater, self.rater_count = True, ratings.user_count
+        self.is_rater, self.rater_count, self.first_item = True, ratings.user_count, 0
+        self.rater_starts, self.raters, self.theirs = self._by_item(ratings, self.own)
 
+    def _by_item(self, ratings: Ratings, deviations: Floats) -> tuple[Rows, Rows, Floats]:
         order, counts = stable_order(ratings.items), ratings.counts("items")
         if counts.max() > self.config.raters:
-            order = np.lexsort((-ratings.counts("users")[ratings.users], ratings.items))
+            order = np.lexsort((-self.pairs.counts("users")[ratings.users], ratings.items))
             order = order[np.arange(len(order)) - np.repeat(starts_of(counts)[:-1], counts) < self.config.raters]
-        self.rater_starts = starts_of(np.minimum(counts, self.config.raters))
-        self.raters, self.theirs = ratings.users[order], self.own[order]
+        return starts_of(np.minimum(counts, self.config.raters)), ratings.users[order], deviations[order]
 
     def _take_users(self, ratings: Ratings, columns: Floats) -> None:
         self.pairs = ratings.with_values(None)
-        centred = columns - (self.means + self.item_biases[ratings.items])
-        sums, counts = (_sums(ratings, "users", part) for part in (np.nan_to_num(centred), ~np.isnan(centred)))
-        self.user_biases = (sums / np.maximum(counts + self.shrinkages[0], 1e-9)).astype(np.float32)
-        self.own = for_kernel(centred - self.user_biases[ratings.users], np.float32)
+        self.user_biases, self.own = self._centred(ratings, columns - self.item_biases[ratings.items], "users")
+
+    def _centred(self, ratings: Ratings, columns: Floats, side: Side) -> tuple[Floats, Floats]:
+        """The biases of `side`, and the deviations that they leave. A plain form has no item biases."""
+        centred = columns - self.means
+        sums, counts = (_sums(ratings, side, part) for part in (np.nan_to_num(centred), ~np.isnan(centred)))
+        biases = (sums / np.maximum(counts + self.shrinkages[int(side == "items")], 1e-9)).astype(np.float32)
+        biases *= side == "users" or not self.config.plain
+        return biases, for_kernel(centred - biases[ratings.rows_of(side)], np.float32)
 
     def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
         return self.predict_columns(users, items, context)[:, 0]
@@ -78,7 +81,8 @@ class UserCf(Method):
         order = stable_order(users)
         asking, counts = np.unique(users, return_counts=True)
         ratings: Floats = self.means + self.user_biases[users] + self.item_biases[items]
-        ratings[order] += self._neighbours(asking, starts_of(counts), items[order], np.zeros((0, 2, 1)), context)
+        asked = items[order] + self.first_item
+        ratings[order] += self._neighbours(asking, starts_of(counts), asked, np.zeros((0, 2, 1)), context)
         return ratings
 
     def leave_one_out(self, context: Context) -> Floats:
@@ -123,7 +127,16 @@ class UserCf(Method):
             folded = self.copy_with(is_rater=False)
             folded._take_users(history, columns)
             return folded
-        raise UnsupportedError("'user-cf' places new users, not new items")
+        # New items go after the old ones, through which neighbours are still found.
+        biases, deviations = self._centred(history, columns - self.user_biases[history.users], "items")
+        starts, raters, theirs = self._by_item(history, deviations)
+        return self.copy_with(
+            item_biases=biases,
+            first_item=self.pairs.item_count,
+            rater_starts=np.append(self.rater_starts, starts[1:] + self.rater_starts[-1]),
+            raters=np.append(self.raters, raters),
+            theirs=np.vstack([self.theirs, theirs]),
+        )
 
 
 def _sums(ratings: Ratings, side: Side, columns: Floats) -> Floats:

@@ -82,3 +82,13 @@ def test_a_folded_in_user_gets_what_training_with_them_gives():
     folded = fitted(matrix[:-1], plain=True).fold_in(Dataset(ratings_of(matrix[-1:])), "users", Context())
     expected = [textbook(matrix, 29, item, 30) for item in items]
     assert folded.predict(items * 0, items, Context()) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("plain", [True, False])
+def test_a_folded_in_copy_of_an_item_gets_that_items_predictions(plain):
+    matrix = random_matrix((30, 25), 0.7)
+    model, users = fitted(matrix, plain=plain), np.flatnonzero(np.isnan(matrix[:, 3]))
+    folded = model.fold_in(Dataset(ratings_of(matrix[:, 2:4])), "items", Context())
+    assert folded.predict(users, users * 0 + 1, Context()) == pytest.approx(
+        model.predict(users, users * 0 + 3, Context()), abs=0.01
+    )
