@@ -1,7 +1,6 @@
 """The command line. It parses, calls `tastebridge.core` and prints; plugins add further commands."""
 
 import json
-import logging
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -15,8 +14,6 @@ from tastebridge.core.engine.assignments import assigned, parse_assignments
 from tastebridge.core.engine.references import DEFAULT_METHOD
 from tastebridge.core.experiments.results import run_table
 from tastebridge.core.terminal.group import RootGroup
-
-log = logging.getLogger("tastebridge")
 
 
 @click.group(cls=RootGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
