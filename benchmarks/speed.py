@@ -25,7 +25,6 @@ SECTIONS = {
     "joint": races.joint,
     "reading": features.reading,
     "methods": features.methods,
-    "answers": features.answers,
     "commands": processes.commands,
     "start-up": processes.start_up,
     "compiling": processes.compiling,

@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+import sys
 from dataclasses import replace
 
 import duckdb
@@ -20,9 +21,9 @@ SIZES = {
     "5M": Shape(50_000, 20_000, 5_000_000),
 }
 SHAPES = SIZES | {
-    "Two a user": Shape(250_000, 5000, 500_000, even=True),
+    "Two a user": Shape(100_000, 5000, 200_000, even=True),
     "One item for all": Shape(50_000, 5000, 500_000, hit=True),
-    "500K items": Shape(20_000, 500_000, 2_000_000),
+    "500K items": Shape(20_000, 600_000, 2_000_000),  # A sixth of them go unrated.
 }
 MODELS = {
     **{name: name for name in ("popular", "ave", "bias", "mf")},
@@ -31,12 +32,15 @@ MODELS = {
     "emcdr, mlp": {"method": "emcdr", "mapper": "mlp"},
     **{name: name for name in ("cmf", "cst", "lfm", "user-cf", "multi-criteria", "joint", "graph", "auto")},
 }
-_MOST_WORKBOOK_ROWS = 100_000
+_QUESTIONED = ("emcdr", "user-cf", "auto")
+_MOST_WORKBOOK_ROWS, _MOST_SOURCE_ITEMS = 100_000, 20_000
 
 
 def domains_of(shape):
-    """A target, and a source of the same size in which a fifth of the users are cold."""
-    return replace(shape, users=shape.users * 4 // 5), replace(shape, seed=1)
+    """A target, and a source of about its size in which a fifth of the users are cold."""
+    users = shape.users * 4 // 5
+    target = replace(shape, users=users, ratings=shape.ratings * 4 // 5 if shape.even else shape.ratings)
+    return target, replace(shape, seed=1, items=min(shape.items, _MOST_SOURCE_ITEMS))
 
 
 def _table(bench, shapes, title, cells):
@@ -46,6 +50,7 @@ def _table(bench, shapes, title, cells):
         for label, cost in cells(shape):
             if bench.quick or shape is not TINY:
                 rows.setdefault(label, {title: label})[name] = cost
+                print(f"{name}, {label}: {cost}", file=sys.stderr, flush=True)
     return rows.values()
 
 
@@ -88,28 +93,18 @@ def _dataset(bench, shape, criteria=False):
 
 
 def methods(bench):
-    """Fitting, with default settings."""
+    """Fitting with default settings; and for a method of each kind, what is done with the model afterwards."""
 
     def cells(shape):
-        plain, context = _dataset(bench, shape)[0], Context(threads=bench.threads)
+        plain, project, context = _dataset(bench, shape), Project(store=bench.store), Context(threads=bench.threads)
         for name in filter(bench.wants, MODELS):
-            data = _dataset(bench, shape, criteria=True)[0] if name == "multi-criteria" else plain
-            yield name, bench.call(Predictor.fit, Project().method(MODELS[name]), data, context)[1]
-
-    return _table(bench, SHAPES, "Method", cells)
-
-
-def answers(bench):
-    """What a fitted model is asked, and what is done with it."""
-
-    def cells(shape):
-        data, labels = _dataset(bench, shape)
-        project, context = Project(store=bench.store), Context(threads=bench.threads)
-        for method in filter(bench.wants, ("emcdr", "user-cf", "auto")):
-            model = Model(Predictor.fit(project.method(method), data, context), labels)
-            for label, work in _questions(model, project, context, 1 if shape is TINY else 100):
-                yield f"{method}: {label}", bench.call(work)[1]
-            bench.forget_store()
+            data, labels = _dataset(bench, shape, criteria=True) if name == "multi-criteria" else plain
+            predictor, cost = bench.call(Predictor.fit, project.method(MODELS[name]), data, context)
+            yield f"{name}: fit", cost
+            if name in _QUESTIONED:
+                for label, work in _questions(Model(predictor, labels), project, context, 1 if shape is TINY else 100):
+                    yield f"{name}: {label}", bench.call(work)[1]
+                bench.forget_store()
 
     return _table(bench, SHAPES, "Job", cells)
 

@@ -53,8 +53,7 @@ def test_a_race_shows_quality_beside_time(table, section, metric, low, high):
     ("arguments", "count"),
     [
         (["reading"], 7),
-        (["methods", "--only", "bias", "emcdr", "multi-criteria"], 4),
-        (["answers", "--only", "emcdr"], 7),
+        (["methods", "--only", "bias", "emcdr", "multi-criteria"], 11),
         (["commands", "--only", "check"], 1),
     ],
 )
