@@ -39,9 +39,9 @@ from tastebridge.core.memory import require_memory
 from tastebridge.core.model import Model
 from tastebridge.core.predictor import Predictor
 from tastebridge.core.public.sets import get_public, public_table
-from tastebridge.core.reading import RatingsFile, TableFile
+from tastebridge.core.reading import RatingsFile
 from tastebridge.core.report.writing import write_report
-from tastebridge.core.saving import whole_file, write_rows
+from tastebridge.core.saving import write_rows
 from tastebridge.core.scaffold.package import PLUGIN_KINDS, write_plugin_package
 from tastebridge.core.serving.start import serve
 from tastebridge.core.stages.aggregator import Aggregator
@@ -54,7 +54,6 @@ from tastebridge.core.table import Table
 from tastebridge.core.terminal.dataset_options import dataset_from_options, dataset_options
 from tastebridge.core.terminal.options import FILE, common_options, current_project, output_format, show
 from tastebridge.core.terminal.output import printable
-from tastebridge.core.topn import TopLists
 from tastebridge.core.tuning.search import explore
 from tastebridge.core.tuning.settings import Tuning
 from tastebridge.core.tuning.space import Space, spelt
@@ -96,9 +95,7 @@ __all__ = [
     "Space",
     "Split",
     "Table",
-    "TableFile",
     "TastebridgeError",
-    "TopLists",
     "Tuning",
     "UnsupportedError",
     "Workers",
@@ -156,7 +153,6 @@ __all__ = [
     "unknown",
     "verdict",
     "version_table",
-    "whole_file",
     "worker_options",
     "write_plugin_package",
     "write_report",

@@ -29,13 +29,6 @@ class Biases:
         user_bias, item_bias = np.where(users < 0, 0, self.users[users]), np.where(items < 0, 0, self.items[items])
         return item_bias + (user_bias + np.float32(self.mean))
 
-    def residuals(self, ratings: Ratings) -> Floats:
-        return (
-            ratings.rated
-            - np.repeat(self.users + np.float32(self.mean), ratings.counts("users"))
-            - self.items[ratings.items]
-        )
-
     def fold_in(self, history: Ratings, side: Side) -> "Biases":
         """The same biases with the newcomers of `history` as their `side`."""
         known = self.items[history.items] if side == "users" else self.users[history.users]

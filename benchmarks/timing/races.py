@@ -54,6 +54,7 @@ def _paper_target(bench, job):
 def mf(bench):
     entrants = [
         Entrant(OURS),
+        Entrant(OURS, {"epochs": 9, "learning_rate": 0.04, "regularization": 0.02, "spread": 0.02}),
         Entrant("Cornac"),
         Entrant("Cornac", {"max_iter": 10, "learning_rate": 0.02}),
         Entrant("cmfrec", {"niter": 5, "lambda_": 0.06, "scale_lam": True}),

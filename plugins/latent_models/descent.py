@@ -165,7 +165,9 @@ class DescentModel(LatentModel):
                 best, best_epochs = loss, len(rates)
                 for copy, array in zip(kept, descent.parameters(), strict=True):
                     copy[:] = array
-            if stalled:
+            # A run that is about to use up its epochs settles too, rather than end at full stride.
+            checks_left = (self.config.epochs - len(rates)) // self.epochs_per_check
+            if stalled or (checks_left < self.halvings - stalls and epoch >= self.warm_up_epochs):
                 rate, stalls = rate / 2, stalls + 1
                 if stalls > self.halvings:
                     break

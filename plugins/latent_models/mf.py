@@ -21,6 +21,7 @@ class MfConfig(DescentConfig):
     prior: float | None = Field(
         None, ge=0, description="Penalty on a vector's squared length, once; by default 5, and 0 without biases"
     )
+    spread: float = Field(0.05, gt=0, le=1, description="Of the first factors; many factors do better with less")
     bias_prior: float = Field(4.0, ge=0, description="Penalty on a squared bias, once")
 
 
@@ -47,7 +48,7 @@ class MfDescent(Descent):
         self.unit = float(np.sqrt(np.square(values).mean(dtype=np.float64))) or 1.0
         values /= np.float32(self.unit)
         grid = Grid(ratings, values, held_out, 1, context)
-        super().__init__(ratings, grid, config.factors, 0.05, context)
+        super().__init__(ratings, grid, config.factors, config.spread, context)
         self.units = np.array([self.unit**0.5] * self.width + [self.unit], np.float32)
         if not config.biases:
             # The factors must carry the mean, and those of a row with few ratings would never get there from zero.

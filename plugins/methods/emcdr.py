@@ -5,10 +5,8 @@ from pydantic import Field
 
 from tastebridge.core import (
     Choice,
-    Config,
     Context,
     Dataset,
-    FactorMethod,
     LatentModel,
     Mapper,
     Method,
@@ -17,26 +15,18 @@ from tastebridge.core import (
     TastebridgeError,
     choose,
 )
+from tastebridge.plugins.methods.transfer import Transfer, TransferConfig
 
 
-class EmcdrConfig(Config):
-    latent_model: Choice[LatentModel] = choose("mf")
+class EmcdrConfig(TransferConfig):
     source_model: Choice[LatentModel] | None = Field(None, description="For the source, if not `latent_model`")
     selection: Choice[Selection] = choose("popularity")
     mapper: Choice[Mapper] = choose("linear")
 
 
-class Emcdr(FactorMethod):
+class Emcdr(Transfer):
     name = "emcdr"
     config: EmcdrConfig
-
-    @property
-    def predicts_ratings(self) -> bool:
-        return self.config.latent_model.component.predicts_ratings
-
-    @property
-    def uses_sources(self) -> bool:
-        return True
 
     @property
     def _source_model(self) -> Choice[LatentModel]:

@@ -1,4 +1,4 @@
-"""What the EMCDR paper's cross-domain baselines have in common."""
+"""What EMCDR and its paper's cross-domain baselines have in common."""
 
 from abc import abstractmethod
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tastebridge.core import Context, Factors, Ratings, TopLists
-from tastebridge.core.topn import EMPTY
+from tastebridge.core import Context, Factors, Ratings
+from tastebridge.core.topn import EMPTY, TopLists
 
 
 def brute_force(scores, rated, allowed, n):
