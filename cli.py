@@ -57,11 +57,15 @@ def answer_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _load(
-    name: str, history: Path | None, new_items: Path | None, domain: str | None, settings: dict[str, Any]
+    project: core.Project,
+    name: str,
+    history: Path | None,
+    new_items: Path | None,
+    domain: str | None,
+    settings: dict[str, Any],
 ) -> core.Model:
     if history and new_items:
         raise click.UsageError("give --history or --new-items, not both")
-    project = current_project()
     model = project.load(name)
     if not (history or new_items):
         if domain or "history" in settings:
@@ -103,9 +107,9 @@ def predict(
     **new: Any,
 ) -> None:
     """Predict a rating for each user and item in the file PAIRS."""
-    settings = _file_settings(assignments, "pairs", "history")
-    model, file = _load(name, settings=settings, **new), {"path": pairs, **settings.get("pairs", {})}
-    _deliver([model.predict(file, explain=explain, interval=interval, context=current_project().context())], output)
+    project, settings = current_project(), _file_settings(assignments, "pairs", "history")
+    model, file = _load(project, name, settings=settings, **new), {"path": pairs, **settings.get("pairs", {})}
+    _deliver([model.predict(file, explain=explain, interval=interval, context=project.context())], output)
 
 
 @main.command()
@@ -135,7 +139,8 @@ def recommend(
     """List the best items that each user has not rated."""
     if sum(map(bool, (users, users_file, everyone, new["history"]))) != 1:
         raise click.UsageError("give one of --user, --users, --all and --history")
-    model, project = _load(name, settings=_file_settings(assignments, "history"), **new), current_project()
+    project = current_project()
+    model = _load(project, name, settings=_file_settings(assignments, "history"), **new)
     lists = core.recommend_on(
         workers,
         model,
@@ -163,7 +168,7 @@ def weights(
     """Show how much each criterion matters to each user."""
     if population and (users or history):
         raise click.UsageError("--population takes no users")
-    model = _load(name, history, None, None, _file_settings(assignments, "history"))
+    model = _load(current_project(), name, history, None, None, _file_settings(assignments, "history"))
     show(model.population_weights() if population else model.weights(users or None))
 
 

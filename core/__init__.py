@@ -21,11 +21,12 @@ from tastebridge.core.engine.project import Project, fit
 from tastebridge.core.engine.schema import registry_schema
 from tastebridge.core.errors import TastebridgeError, UnsupportedError, import_extra, unknown
 from tastebridge.core.experiments.comparison import compare_runs
-from tastebridge.core.experiments.measures import Measures, Metric
+from tastebridge.core.experiments.measures import ERRORS, Measures, Metric
 from tastebridge.core.experiments.metrics import discounts
 from tastebridge.core.experiments.replay import replay
 from tastebridge.core.experiments.results import experiment_runs, metric_table, summary_table
 from tastebridge.core.experiments.runner import evaluate, run_experiment, run_experiments
+from tastebridge.core.experiments.scores import gain
 from tastebridge.core.experiments.split import Fold, Split
 from tastebridge.core.experiments.verdict import verdict
 from tastebridge.core.factors import Factors
@@ -59,6 +60,7 @@ from tastebridge.core.tuning.settings import Tuning
 from tastebridge.core.tuning.space import Space, spelt
 
 __all__ = [
+    "ERRORS",
     "FILE",
     "LANES",
     "PLUGIN_KINDS",
@@ -118,6 +120,7 @@ __all__ = [
     "fit",
     "fit_biases",
     "for_kernel",
+    "gain",
     "get_public",
     "hookimpl",
     "import_extra",

@@ -19,6 +19,7 @@ from tastebridge.core.component import Component
 from tastebridge.core.errors import TastebridgeError, describe, unknown
 
 COMMAND = "command"
+PLUGIN_FILE_PREFIX = "tastebridge_plugin_"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class PluginFile:
         return Origin(Path(self.path).name, hashlib.sha256(self.source).hexdigest()[:12])
 
     def load(self) -> ModuleType:
-        name = f"tastebridge_plugin_{self.origin.version}"
+        name = f"{PLUGIN_FILE_PREFIX}{self.origin.version}"
         if name not in sys.modules:
             module = sys.modules[name] = ModuleType(name)
             module.__file__ = self.path
@@ -125,6 +126,11 @@ class Catalog:
     def report_problems(self) -> None:
         for problem in self.problems:
             logging.getLogger("tastebridge").warning(problem)
+
+
+def library_versions() -> dict[str, str]:
+    """Of the libraries that results depend on."""
+    return {library: importlib.metadata.version(library) for library in ("numpy", "scipy", "numba")}
 
 
 def name_clash(stage: str, name: str, origin: str, holder: str) -> str:

@@ -118,7 +118,7 @@ class Model:
             raise TastebridgeError(f"n must be a whole number, at least 1, not {n!r}")
         names, allowed = self.user_ids(users), self.allowed(allow, deny)
         rows = _rows(self.labels.users, names, "users", "get the most popular items")
-        return names, rows, allowed, max(ROWS_PER_BATCH // min(n, len(allowed)), 1)
+        return names, rows, allowed, users_per_batch(n, allowed)
 
     def _batches(
         self, names: list[str], rows: Rows, n: int, allowed: Mask, size: int, explain: bool, context: Context
@@ -204,6 +204,10 @@ class Model:
             raise UnsupportedError("this model has no criteria: fit it with --criteria, and `auto` or `multi-criteria`")
         figures = map(cells, np.transpose(list(weights.values())))
         return Table({"criterion": list(weights), **dict(zip(("weight", "low", "high"), figures, strict=True))})
+
+
+def users_per_batch(n: int, allowed: Mask) -> int:
+    return max(ROWS_PER_BATCH // min(n, len(allowed)), 1)
 
 
 def _as_text(ids: IdList, role: Literal["user", "item"], known: Ids) -> list[str]:

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -33,6 +34,14 @@ class Packed:
     manifest: bytes
     """JSON that refers to the arrays by position."""
     arrays: list[Array]
+
+    @classmethod
+    def of_parts(cls, parts: Sequence[Array]) -> "Packed":
+        return cls(parts[0].tobytes(), list(parts[1:]))
+
+    def parts(self) -> list[Array]:
+        """The manifest as an array, then the arrays."""
+        return [np.frombuffer(self.manifest, np.uint8), *self.arrays]
 
     def digest(self) -> str:
         digest = hashlib.sha256(self.manifest)

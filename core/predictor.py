@@ -8,7 +8,7 @@ import numpy as np
 
 from tastebridge.core.arrays import Floats, Mask, Rows
 from tastebridge.core.biases import Biases, fit_biases
-from tastebridge.core.blas import one_blas_thread as one_blas_thread
+from tastebridge.core.blas import one_blas_thread
 from tastebridge.core.choice import Choice
 from tastebridge.core.context import Context, spans
 from tastebridge.core.data.dataset import Dataset

@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-import importlib.metadata
+import importlib
 import inspect
 import json
 import sys
@@ -13,11 +13,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from tastebridge.core.catalog import PLUGIN_FILE_PREFIX, library_versions
 from tastebridge.core.choice import Choice
 from tastebridge.core.tuning.space import Space
 
-_PLUGIN_FILE_PREFIX = "tastebridge_plugin_"
-_LIBRARIES = ("numpy", "scipy", "numba")
 # Any component may call the built-in ones, so theirs is part of every version.
 _OWN_PACKAGES = ("tastebridge.core", "tastebridge.plugins")
 
@@ -61,7 +60,7 @@ def _parts(value: object) -> Iterator[object]:
 @functools.cache
 def _platform_version() -> str:
     packages = [_package_version(importlib.import_module(name).__name__) for name in _OWN_PACKAGES]
-    return key_of(packages, [importlib.metadata.version(library) for library in _LIBRARIES])
+    return key_of(packages, library_versions())
 
 
 @functools.cache
@@ -70,7 +69,7 @@ def _class_version(kind: type) -> str:
     names = kind.__module__.split(".")
     if names[0] in sys.stdlib_module_names:
         return ""
-    if names[0].startswith(_PLUGIN_FILE_PREFIX):  # The name ends in a hash of the file's text.
+    if names[0].startswith(PLUGIN_FILE_PREFIX):  # The name ends in a hash of the file's text.
         return f"{names[0]}.{kind.__qualname__}"
     for package in (".".join(names[:end]) for end in range(1, len(names) + 1)):
         if Path(getattr(sys.modules.get(package), "__file__", None) or "").is_file():

@@ -17,17 +17,16 @@ class Parcel:
     """Anything that can be packed, with the plugins that it needs."""
 
     def __init__(self, contents: object, catalog: Catalog) -> None:
-        packed = pack(contents)
         self.catalog = catalog
         self._label = uuid.uuid4().hex
         # The manifest is an array too, since joblib shares arrays between jobs and copies all else.
-        self._parts = [np.frombuffer(packed.manifest, np.uint8), *packed.arrays]
+        self._parts = pack(contents).parts()
 
     def open(self) -> Any:
         """Unpacked once in each process."""
         with _opening:
             if self._label not in _last_opened:
                 _last_opened.clear()
-                manifest, *arrays = (np.require(part, requirements=["W", "E"]) for part in self._parts)
-                _last_opened[self._label] = unpack(Packed(manifest.tobytes(), arrays), self.catalog)
+                parts = [np.require(part, requirements=["W", "E"]) for part in self._parts]
+                _last_opened[self._label] = unpack(Packed.of_parts(parts), self.catalog)
             return _last_opened[self._label]

@@ -9,7 +9,7 @@ from tastebridge.core.cluster.parcel import Parcel
 from tastebridge.core.cluster.workers import Lost, Workers
 from tastebridge.core.context import Context, spans
 from tastebridge.core.errors import TastebridgeError
-from tastebridge.core.model import ROWS_PER_BATCH, IdList, Model
+from tastebridge.core.model import IdList, Model, users_per_batch
 from tastebridge.core.table import Table
 
 
@@ -31,7 +31,7 @@ def recommend_on(
     local = model.recommend_in_batches(names, n, allow=allowed, explain=explain, context=context)
     if workers.here or not names:
         return local
-    shards = spans(len(names), max(ROWS_PER_BATCH // min(n, len(allowed)), 1))
+    shards = spans(len(names), users_per_batch(n, allowed))
     request = (model, allowed, n, explain, context.seed, workers.threads_each(context.threads))
     results = workers.map(_lists, Parcel(request, catalog or installed_catalog()), (names[shard] for shard in shards))
 

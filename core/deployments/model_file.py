@@ -56,7 +56,7 @@ def export_model(project: Project, name: str, path: str | os.PathLike[str]) -> N
     run = project.store.runs.get(version.run)
     header = _Header.model_validate(vars(run) | {"deployment": version.kind == DEPLOY, "needs": needs})
     text = json.dumps({"format": FORMAT, **header.model_dump()}).encode()
-    body = Packed(text, [np.frombuffer(packed.manifest, np.uint8), *packed.arrays])
+    body = Packed(text, packed.parts())
     parts = [np.frombuffer(part, np.uint8) for part in (body.digest().encode(), text)] + body.arrays
     with whole_file(path) as draft, draft.open("wb") as file:
         members: dict[str, Any] = dict(zip(_member_names(len(parts)), parts, strict=True))
@@ -80,7 +80,7 @@ def import_model(project: Project, path: str | os.PathLike[str], name: str | Non
     run = Run(kind, name, header.model, header.config, header.seed, header.data_hash, header.versions)
     with project.store.runs.recording([run]) as (run_id,):
         stored = project.store.models.add(name, packed, run_id, {})
-    log.info(f"Stored '{name}', version {stored.version} (run {run_id}), in {project.store.database.path}.")
+    project.report_stored(stored)
     return stored
 
 
@@ -101,13 +101,13 @@ def _read(path: Path) -> tuple[_Header, Packed]:
             for name in _member_names(len(members)):
                 with archive.open(f"{name}.npy") as member:
                     parts.append(np.lib.format.read_array(member, allow_pickle=False))
-        checksum, text, manifest = (part.tobytes() for part in parts[: len(_LEADING)])
+        checksum, text = (part.tobytes() for part in parts[:2])
         if Packed(text, parts[2:]).digest().encode() != checksum:
             raise TastebridgeError(f"{path} is damaged: it does not match its checksum")
         fields = json.loads(text)
         if fields["format"] > FORMAT:
             raise TastebridgeError(f"{path} is from a newer Tastebridge (format {fields['format']}): upgrade first")
-        return _Header.model_validate(fields), Packed(manifest, parts[len(_LEADING) :])
+        return _Header.model_validate(fields), Packed.of_parts(parts[2:])
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise TastebridgeError(f"cannot read {path}: {error.strerror}") from None
     except TastebridgeError:

@@ -26,7 +26,7 @@ def _findings(spec: DatasetSpec) -> Iterator[tuple[str, Finding]]:
     data, labels = read.numbered()
     shared_ids, own_ids = (labels.users, labels.items) if shared == "users" else (labels.items, labels.users)
     target = Domain(read.records[0].origin, data.target.by(shared), shared_ids, own_ids)
-    for position, (records, ratings) in enumerate(zip(read.records, (data.target, *data.sources), strict=True)):
+    for position, (records, ratings) in enumerate(zip(read.records, data.domains, strict=True)):
         findings = [*domain_facts(records, ratings, read.titles[position]), *domain_warnings(records)]
         if position:
             source = Domain(records.origin, ratings.by(shared), shared_ids, labels.sources[position - 1])

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tastebridge.core.catalog import COMMAND, Catalog, PluginFile, installed_catalog
+from tastebridge.core.catalog import COMMAND, Catalog, PluginFile, installed_catalog, library_versions
 from tastebridge.core.choice import Choice
 from tastebridge.core.config import validate
 from tastebridge.core.context import Context, Progress, all_cores, no_progress
@@ -25,11 +25,11 @@ from tastebridge.core.predictor import Predictor
 from tastebridge.core.reading import RatingsFile
 from tastebridge.core.stages.method import Method
 from tastebridge.core.store import Store
+from tastebridge.core.store.models import Version
 from tastebridge.core.store.runs import Run
 
 REGISTRY_NAME = "registry.yaml"
 DEMO_REGISTRY = Path(__file__).parents[2] / REGISTRY_NAME
-_NUMERIC_LIBRARIES = ("numpy", "scipy", "numba")
 log = logging.getLogger("tastebridge")
 Trainer = Callable[[Choice[Method], Dataset, Labels, Context], Model]
 
@@ -126,9 +126,7 @@ class Project:
 
     def versions(self) -> dict[str, str]:
         """Of every plugin's distribution, and of the libraries that results depend on."""
-        from importlib.metadata import version
-
-        return self.catalog.versions() | {library: version(library) for library in _NUMERIC_LIBRARIES}
+        return self.catalog.versions() | library_versions()
 
     def model_settings(self, name: str) -> dict[str, Any]:
         """A model as the registry spells it, or a method with its defaults."""
@@ -170,8 +168,11 @@ class Project:
             stored = self.store.models.add(name, pack(fitted), run_id, timings)
         if summary := fitted.predictor.method.summary():
             log.info(summary)
-        log.info(f"Stored '{name}', version {stored.version} (run {run_id}), in {self.store.database.path}.")
+        self.report_stored(stored)
         return fitted
+
+    def report_stored(self, stored: Version) -> None:
+        log.info(f"Stored '{stored.name}', version {stored.version} (run {stored.run}), in {self.store.database.path}.")
 
     def load(self, name: str) -> Model:
         """The current model of that name, or with `name@2` an earlier version."""

@@ -74,7 +74,7 @@ def domains(model: Model) -> dict[str, tuple[Ratings, Ids]]:
     """Each domain's ratings and the ids of its items."""
     data, labels = model.predictor.data, model.labels
     sources = labels.sources if data.shared == "users" else [labels.items] * len(data.sources)
-    pairs = zip((data.target, *data.sources), (labels.items, *sources), strict=True)
+    pairs = zip(data.domains, (labels.items, *sources), strict=True)
     return dict(zip(domain_names(len(data.sources) + 1), pairs, strict=True))
 
 

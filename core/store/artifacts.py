@@ -19,7 +19,7 @@ CHUNK_BYTES = 1 << 22
 
 def write_artifact(database: "sqlite_utils.Database", packed: Packed, run: int | None) -> int:
     """The artifact is deleted with its run, if it has one."""
-    parts = [np.frombuffer(packed.manifest, np.uint8), *packed.arrays]
+    parts = packed.parts()
     row = {
         "run": run,
         "layout": json.dumps([[part.dtype.str, part.shape] for part in parts]),
@@ -52,7 +52,7 @@ def read_artifact(connection: sqlite3.Connection, artifact: int, description: st
             "SELECT part, start, data FROM chunks WHERE artifact = ?", [artifact]
         ):
             parts[number].reshape(-1).view(np.uint8)[start : start + len(data)] = np.frombuffer(data, np.uint8)
-        packed = Packed(parts[0].tobytes(), parts[1:])
+        packed = Packed.of_parts(parts)
         if packed.digest() != digest:
             raise damaged
     except (ValueError, TypeError, IndexError) as error:

@@ -10,7 +10,7 @@ class Cmf(Transfer):
     name = "cmf"
 
     def fit(self, data: Dataset, context: Context) -> None:
-        domains, unshared = (data.target, *data.sources), other(data.shared)
+        domains, unshared = data.domains, other(data.shared)
         is_rated = all(domain.values is not None for domain in domains)
         self.moments = [domain.moments for domain in domains] if is_rated else []
         self.widths = [len(domain.counts(unshared)) for domain in domains]
@@ -21,7 +21,7 @@ class Cmf(Transfer):
 
     def _joined(self, data: Dataset) -> Ratings:
         """The domains side by side, the target first, with every rating given the target's mean and spread."""
-        domains, offsets = dict(enumerate((data.target, *data.sources))), np.cumsum([0, *self.widths]).tolist()
+        domains, offsets = dict(enumerate(data.domains)), np.cumsum([0, *self.widths]).tolist()
         shared = np.concatenate([domain.rows_of(self.shared) for domain in domains.values()])
         own = np.concatenate([domain.rows_of(other(self.shared)) + offsets[at] for at, domain in domains.items()])
         values = None

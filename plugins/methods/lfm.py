@@ -22,7 +22,7 @@ class Lfm(Anchored):
     config: LfmConfig
 
     def fit(self, data: Dataset, context: Context) -> None:
-        side, domains = data.shared, (data.target, *data.sources)
+        side, domains = data.shared, data.domains
         contexts = [context.child(label) for label in ("target", "source", *range(2, len(domains)))]
         present = np.column_stack([domain.counts(side) > 0 for domain in domains])
         models = [own.fit(self.config.latent_model, domain) for domain, own in zip(domains, contexts, strict=True)]

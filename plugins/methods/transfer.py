@@ -42,7 +42,7 @@ class Transfer(FactorMethod):
     def check(self, data: Dataset) -> None:
         if not data.sources:
             raise TastebridgeError(f"'{self.name}' needs a source domain")
-        if self.predicts_ratings and any(domain.values is None for domain in (data.target, *data.sources)):
+        if self.predicts_ratings and any(domain.values is None for domain in data.domains):
             name = self.config.latent_model.component.name
             raise TastebridgeError(f"'{name}' needs ratings, but a domain has none: set latent_model to bpr")
 

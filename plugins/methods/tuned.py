@@ -11,7 +11,7 @@ from tastebridge.core import Config, Context, Dataset, FilePath, Fold, Method, S
 from tastebridge.plugins.evaluators.inner_folds import InnerFolds
 from tastebridge.plugins.methods.wrapper import Wrapper
 
-_RANKING, _ERRORS = "ndcg@10", ("rmse", "mae")
+_RANKING = "ndcg@10"
 
 
 class TunedConfig(Config):
@@ -80,7 +80,7 @@ class Tuned(Wrapper):
                 failures.append(failure)
                 return None
             measured = [figure for figure in figures if math.isfinite(figure)]
-            return _loss(sum(measured) / len(measured), metric) if measured else None
+            return -core.gain(metric, sum(measured) / len(measured)) if measured else None
 
         tried = core.explore(
             space, self._budget, lambda values: cross_validated(values, metric), context.child("search")
@@ -90,9 +90,11 @@ class Tuned(Wrapper):
         least = min(losses.values())
         tied = [place for place, loss in losses.items() if loss == least]
         self.metric, self.best, self.tied = metric, tied[0], len(tied)
-        if len(tied) > 1 and metric in _ERRORS:  # A setting that shapes only the lists leaves the errors as they are.
+        if (
+            len(tied) > 1 and metric in core.ERRORS
+        ):  # A setting that shapes only the lists leaves the errors as they are.
             self.best = min(tied, key=lambda place: cross_validated(tried[place][0], _RANKING) or 0)
-        self.candidates = [{"settings": values, "figure": loss and _loss(loss, metric)} for values, loss in tried]
+        self.candidates = [{"settings": values, "figure": loss and core.gain(metric, -loss)} for values, loss in tried]
         self.inner = context.fit(space.choice(tried[self.best][0]), data)
 
     def summary(self) -> str:
@@ -104,10 +106,5 @@ class Tuned(Wrapper):
         if failed := sum(candidate["figure"] is None for candidate in self.candidates):
             text += f", of which {failed} failed"
         if self.tied > 1:
-            text += f"; {self.tied} tied" + (f", and were ranked by {_RANKING}" if self.metric in _ERRORS else "")
+            text += f"; {self.tied} tied" + (f", and were ranked by {_RANKING}" if self.metric in core.ERRORS else "")
         return f"{text}. {self.inner.summary()}".rstrip()
-
-
-def _loss(figure: float, metric: str) -> float:
-    """Signed so that less is better. It is its own inverse."""
-    return figure if metric in _ERRORS else -figure

@@ -18,6 +18,7 @@ from tastebridge.core import (
     stable_order,
     starts_of,
 )
+from tastebridge.plugins.methods.parts.criteria import without_blanks
 from tastebridge.plugins.methods.parts.neighbours import neighbour_means
 
 _JOBS = 64
@@ -48,7 +49,7 @@ class UserCf(Method):
         self.item_biases = np.zeros((ratings.item_count, len(self.means)), np.float32)
         self.shrinkages = np.zeros((2, len(self.means)), np.float32)
         for place, column in enumerate(() if self.config.plain else columns.T):
-            biases = fit_biases(ratings.with_values(column).take(~np.isnan(column)))
+            biases = fit_biases(without_blanks(ratings, column))
             self.item_biases[:, place] = biases.items
             self.shrinkages[:, place] = biases.user_shrinkage, biases.item_shrinkage
         self._take_users(ratings, columns)

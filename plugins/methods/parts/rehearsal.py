@@ -1,6 +1,7 @@
 """A split inside the training data that imitates the real task, with cold and warm users or items."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -43,6 +44,6 @@ class Rehearsal:
         """The share of the usual work to do. Plenty of data settles a rehearsal's few questions with less."""
         return min(_RATINGS_AT_FULL_EFFORT / sum(map(len, self.training.domains)), 1)
 
-    @property
+    @cached_property
     def cold_rows(self) -> Mask:
         return self.hidden[self.test.rows_of(self.training.shared)]

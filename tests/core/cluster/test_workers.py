@@ -13,7 +13,7 @@ import pytest
 from helpers.experiments import COLD_RMSE, EMCDR, figures, fits, write_registry
 
 from tastebridge.core import Table, TastebridgeError, Workers, recommend_on, run_experiment
-from tastebridge.core.cluster import recommending, workers
+from tastebridge.core.cluster import workers
 from tastebridge.core.experiments.trials import Work
 
 PROBE = {"method": "probe"}
@@ -65,7 +65,7 @@ def test_workers_get_plugin_files_and_cached_factors(elsewhere):
 
 
 def test_shards_come_back_in_order(elsewhere, monkeypatch):
-    monkeypatch.setattr(recommending, "ROWS_PER_BATCH", 21)
+    monkeypatch.setattr("tastebridge.core.model.ROWS_PER_BATCH", 21)
     project = write_registry({"probe": PROBE})
     model = project.fit("m", "data", "probe")
     users = ["stranger", *model.user_ids(None)[::-1]]
