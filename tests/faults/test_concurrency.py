@@ -20,6 +20,11 @@ def get(port, path):
         return json.load(response)
 
 
+def list_lengths(port):
+    names = [each["deployment"] for each in get(port, "/deployments")]
+    return [len(get(port, f"/deployments/{name}/recommendations?user=u30&n=3")["items"]) for name in names]
+
+
 def test_eight_writers_share_a_new_store_with_a_server(cli):
     cross_domain(40, 20).write()
     deployments = {name: {"dataset": "shop", "model": "bias"} for name in NAMES}
@@ -31,12 +36,12 @@ def test_eight_writers_share_a_new_store_with_a_server(cli):
         port, fit = int(ready[1]), ["fit", "contested", "--dataset", "shop", "--method", "bias"]
         writers = [stack.enter_context(Child(["deploy", name], fit, ["deploy", name])) for name in NAMES]
         while any(writer.process.is_alive() for writer in writers):
-            for deployment in get(port, "/deployments"):
-                get(port, f"/deployments/{deployment['name']}/recommendations?user=u30")
+            list_lengths(port)
             cli("runs")
             time.sleep(0.1)
         assert [writer.finish()[0] for writer in writers] == [0] * 8
         server.wait_until(lambda: [each["version"] for each in get(port, "/deployments")] == [2] * 8)
+        assert list_lengths(port) == [3] * 8
         assert "ERROR" not in server.output
 
     assert [run["status"] for run in cli.rows("runs")] == ["done"] * 24
