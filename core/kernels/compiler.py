@@ -41,10 +41,12 @@ class _InlineKernel:
 class _Kernel(_InlineKernel):
     @functools.cached_property
     def _compiled(self) -> Any:
+        from tastebridge.core.kernels.disk_cache import enable_caching
+
         compiled = self._compile()
         # numba refuses when neither the package nor the home folder is writable; each process then compiles.
         with contextlib.suppress(RuntimeError):
-            compiled.enable_caching()
+            enable_caching(compiled)
         return compiled
 
     def __call__(self, *arguments: Any) -> Any:
