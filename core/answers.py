@@ -49,7 +49,8 @@ def _interval(
 ) -> Columns:
     if not 0 < share < 1:
         raise TastebridgeError(f"an interval is a share between 0 and 1, such as 0.8, not {share:g}")
-    reach = NormalDist().inv_cdf((1 + share) / 2) * predictor.spread(users, items, context)
+    # From the lower tail, since (1 + share) / 2 can round to 1, which has no quantile.
+    reach = -NormalDist().inv_cdf((1 - share) / 2) * predictor.spread(users, items, context)
     low, high = np.clip([ratings - reach, ratings + reach], *predictor.scale)
     return {"low": cells(low), "high": cells(high)}
 

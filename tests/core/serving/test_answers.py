@@ -6,7 +6,7 @@ from pathlib import Path
 import httpx
 import jsonschema
 import pytest
-from helpers import CRITERIA, write_csv
+from helpers import CRITERIA, cross_domain, write_csv
 
 from tastebridge.core import Model, Project
 
@@ -48,6 +48,17 @@ def test_predictions_and_weights_are_the_same_everywhere(client, project, cli):
     assert weights == {criterion: row[criterion] for criterion in CRITERIA}
     everyone = client.get("/deployments/hotels/weights").json()["weights"]
     assert list(everyone.values()) == project.load("hotels").population_weights()["weight"]
+
+
+def test_an_interval_just_short_of_one_is_the_widest_everywhere(client_of, project, cli):
+    model, share = project.fit("joint", cross_domain().spec(), "joint"), 0.9999999999999999
+    (usual,), (widest,) = (model.predict([("u1", "t1")], interval=each) for each in (0.8, share))
+    assert 1 <= widest["low"] < usual["low"] < usual["high"] <= widest["high"] <= 5
+    write_csv("pairs.csv", [("u1", "t1")])
+    assert cli.rows("predict", "joint", "pairs.csv", "--interval", share) == [widest]
+    body = {"pairs": [{"user": "u1", "item": "t1"}], "interval": share}
+    response = client_of(project, "joint").post("/deployments/joint/predictions", json=body)
+    assert response.json()["predictions"] == [widest]
 
 
 def test_a_batch_has_a_list_for_each_user_in_order_even_an_empty_one(client, project):
