@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import hmac
+import re
 from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
@@ -15,6 +16,7 @@ from tastebridge.core.serving.start import TOKEN_VARIABLE, is_loopback
 OPEN_PATHS = frozenset({"/", "/page.css", "/page.js", "/health", "/openapi.json"})
 """These hold nothing of any model, and need no token."""
 BODY_SECONDS = 30
+_PROXY_HEADER = re.compile(rb"forwarded|^via$|^cdn-loop$|(real|client|connecting)-?ip|^x-(original|envoy)-")
 
 
 class Access:
@@ -27,6 +29,7 @@ class Access:
             try:
                 if not self._token:
                     _require_local(headers)
+                    _require_direct(headers, scope["http_version"])
                 elif scope["path"] not in OPEN_PATHS:
                     _require_token(headers, self._token)
                 _require_small(int(headers.get(b"content-length", 0)))
@@ -52,6 +55,14 @@ def _require_local(headers: dict[bytes, bytes]) -> None:
         raise HTTPException(
             403, f"without {TOKEN_VARIABLE} this server answers only as localhost, and no other site's page"
         )
+
+
+def _require_direct(headers: dict[bytes, bytes], http_version: str) -> None:
+    """A proxy on this machine calls from loopback, on behalf of anyone."""
+    # A bare `proxy_pass` in nginx adds no header of its own, but asks in this way, which is rare in other clients.
+    like_nginx = http_version == "1.0" and headers.get(b"connection") == b"close"
+    if like_nginx or any(map(_PROXY_HEADER.search, headers)):
+        raise HTTPException(403, f"this request seems to come through a proxy: behind one, set {TOKEN_VARIABLE}")
 
 
 @functools.lru_cache(maxsize=16)

@@ -25,21 +25,21 @@ def serve(
     project: Project, names: Sequence[str] = (), *, host: str = "127.0.0.1", port: int = 8000, access_log: bool = False
 ) -> None:
     """Serve the current version of these stored models, or of every deployment, until interrupted."""
-    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    token = _read_token()
     if token is None and not is_loopback(host):
         raise TastebridgeError(
             f"other machines could reach '{host}': set {TOKEN_VARIABLE} to a secret that they must send"
         )
-    if token and not (token.isascii() and token.isprintable()):
-        raise TastebridgeError(f"{TOKEN_VARIABLE} must be printable ASCII, as it travels in a header")
     uvicorn, *_ = (import_extra(name, "serve") for name in ("uvicorn", "httptools", "fastapi", "prometheus_client"))
     from tastebridge.core.serving.app import create_app
     from tastebridge.core.serving.live import LiveModels, log
-    from tastebridge.core.serving.protocol import BoundedProtocol
+    from tastebridge.core.serving.protocol import LimitedHttpProtocol
 
     models = LiveModels(project, names)
     app = create_app(models, token, project.context().threads)
-    config = uvicorn.Config(app, http=BoundedProtocol, ws="none", access_log=access_log, timeout_graceful_shutdown=30)
+    config = uvicorn.Config(
+        app, http=LimitedHttpProtocol, ws="none", access_log=access_log, timeout_graceful_shutdown=30
+    )
     notes = logging.getLogger("tastebridge")
     level = notes.level
     notes.setLevel(logging.WARNING)  # Each unknown id would be a line.
@@ -52,6 +52,19 @@ def serve(
             uvicorn.Server(config).run([listener])
     finally:
         notes.setLevel(level)
+
+
+def _read_token() -> str | None:
+    if TOKEN_VARIABLE not in os.environ:
+        return None
+    # An empty one is most often a secret that failed to arrive, so it must not mean "no authentication".
+    if not (token := os.environ[TOKEN_VARIABLE].strip()):
+        raise TastebridgeError(
+            f"{TOKEN_VARIABLE} is empty: set it to a secret, or unset it to serve this machine alone"
+        )
+    if not (token.isascii() and token.isprintable()):
+        raise TastebridgeError(f"{TOKEN_VARIABLE} must be printable ASCII, as it travels in a header")
+    return token
 
 
 def _bound(host: str, port: int) -> socket.socket:

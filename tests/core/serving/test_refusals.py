@@ -154,11 +154,17 @@ def test_without_a_token_other_sites_are_refused(client, headers, status):
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "shop.example"])
-@pytest.mark.parametrize("token", ["", " "])
-def test_any_host_but_loopback_needs_a_token(cli, project, monkeypatch, host, token):
-    monkeypatch.setenv("TASTEBRIDGE_TOKEN", token)
+def test_any_host_but_loopback_needs_a_token(cli, project, monkeypatch, host):
+    monkeypatch.delenv("TASTEBRIDGE_TOKEN", raising=False)
     monkeypatch.setattr("tastebridge.core.serving.start._bound", lambda *_: pytest.fail("it would have listened"))
     assert "set TASTEBRIDGE_TOKEN" in cli.error("serve", "--host", host)
+
+
+@pytest.mark.parametrize("token", ["", " ", "\t\n"])
+def test_an_empty_token_is_refused(cli, project, monkeypatch, token):
+    monkeypatch.setenv("TASTEBRIDGE_TOKEN", token)
+    monkeypatch.setattr("tastebridge.core.serving.start._bound", lambda *_: pytest.fail("it would have listened"))
+    assert "TASTEBRIDGE_TOKEN is empty" in cli.error("serve")
 
 
 def test_loopback_is_known_by_its_spelling():
