@@ -1,7 +1,7 @@
 """The base of every settings class, and validation errors that name their place."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -76,15 +76,20 @@ def validate(
     try:
         return kind.model_validate(given, context=context)
     except ValidationError as error:
-        lines = []
-        for fault in error.errors()[:MAX_FAULTS_SHOWN]:
-            key = fault.get("ctx", {}).get("key")
-            place = fault["loc"] if key is None else (*fault["loc"], key)
-            message = fault["msg"].removeprefix("Value error, ")
-            if fault["type"] not in ("invalid", "value_error", "missing"):
-                message += f", not {fault['input']!r:.60}"
-            path = ".".join(map(str, place))
-            lines.append(locate(place) + (f"{path}: {message}" if path else message))
-        if error.error_count() > len(lines):
-            lines.append(f"and {error.error_count() - len(lines):,} more")
-        raise TastebridgeError("\n".join(lines)) from None
+        raise TastebridgeError(describe_faults(error.errors(), locate)) from None
+
+
+def describe_faults(faults: Sequence[Mapping[str, Any]], locate: Callable[[Place], str] = lambda place: "") -> str:
+    """A line for each of pydantic's errors."""
+    lines = []
+    for fault in faults[:MAX_FAULTS_SHOWN]:
+        key = fault.get("ctx", {}).get("key")
+        place = fault["loc"] if key is None else (*fault["loc"], key)
+        message = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] not in ("invalid", "value_error", "missing"):
+            message += f", not {fault['input']!r:.60}"
+        path = ".".join(map(str, place))
+        lines.append(locate(place) + (f"{path}: {message}" if path else message))
+    if len(faults) > len(lines):
+        lines.append(f"and {len(faults) - len(lines):,} more")
+    return "\n".join(lines)
