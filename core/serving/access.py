@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tastebridge.core.serving.messages import MAX_BODY_BYTES
+from tastebridge.core.serving.schemas import MAX_BODY_BYTES
 from tastebridge.core.serving.start import TOKEN_VARIABLE, is_loopback
 
 OPEN_PATHS = frozenset({"/", "/page.css", "/page.js", "/health", "/openapi.json"})

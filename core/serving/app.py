@@ -12,7 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from pydantic import BaseModel
 
 from tastebridge.core.errors import TastebridgeError
-from tastebridge.core.serving import messages, replies
+from tastebridge.core.serving import replies, schemas
 from tastebridge.core.serving.access import Access
 from tastebridge.core.serving.dispatch import Dispatcher, json_response, stamped
 from tastebridge.core.serving.live import Live, LiveModels
@@ -30,12 +30,12 @@ _PAGE_HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _QUESTIONS: list[tuple[str, str, str, type[BaseModel], Callable[..., replies.Body], Any]] = [
-    ("GET", "recommendations", "recommend_to_user", messages.ListQuery, replies.lists, messages.OneList),
-    ("POST", "recommendations", "recommend", messages.ListRequest, replies.lists, messages.OneList | messages.Lists),
-    ("POST", "predictions", "predict", messages.PredictionRequest, replies.predictions, messages.Predictions),
-    ("GET", "weights", "criterion_weights", messages.WeightsQuery, replies.weights, messages.Weights),
-    ("GET", "users", "find_users", messages.Search, replies.matching_users, messages.Matches),
-    ("GET", "items", "find_items", messages.ItemSearch, replies.matching_items, messages.Matches),
+    ("GET", "recommendations", "recommend_to_user", schemas.ListQuery, replies.lists, schemas.OneList),
+    ("POST", "recommendations", "recommend", schemas.ListRequest, replies.lists, schemas.OneList | schemas.Lists),
+    ("POST", "predictions", "predict", schemas.PredictionRequest, replies.predictions, schemas.Predictions),
+    ("GET", "weights", "criterion_weights", schemas.WeightsQuery, replies.weights, schemas.Weights),
+    ("GET", "users", "find_users", schemas.Search, replies.matching_users, schemas.Matches),
+    ("GET", "items", "find_items", schemas.ItemSearch, replies.matching_items, schemas.Matches),
 ]
 
 
@@ -75,15 +75,15 @@ def create_app(models: LiveModels, token: str | None, threads: int) -> FastAPI:
             name=name,
             operation_id=name,
             route_class_override=_SelfReading,
-            responses={200: {"model": response}, "4XX": {"model": messages.Problem}},
+            responses={200: {"model": response}, "4XX": {"model": schemas.Problem}},
             openapi_extra=described(kind, in_body=method == "POST"),
         )
 
-    @app.get("/deployments", response_model=list[messages.Description])
+    @app.get("/deployments", response_model=list[schemas.Description])
     async def deployments() -> Response:
         return json_response([_description(live) for _, live in sorted(models.current.items())])
 
-    @app.get("/deployments/{name}", response_model=messages.Description, responses={"4XX": {"model": messages.Problem}})
+    @app.get("/deployments/{name}", response_model=schemas.Description, responses={"4XX": {"model": schemas.Problem}})
     async def deployment(name: str) -> Response:
         return json_response(_description(dispatcher.live(name)))
 

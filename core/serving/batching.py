@@ -7,7 +7,7 @@ import asyncio
 
 from tastebridge.core.model import Model
 from tastebridge.core.serving import replies
-from tastebridge.core.serving.messages import ListOptions
+from tastebridge.core.serving.schemas import ListOptions
 
 
 class Batcher:

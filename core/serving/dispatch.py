@@ -18,8 +18,8 @@ from tastebridge.core.errors import TastebridgeError, unknown
 from tastebridge.core.model import Model
 from tastebridge.core.serving.batching import Batcher
 from tastebridge.core.serving.live import Live, LiveModels
-from tastebridge.core.serving.messages import ListOptions
 from tastebridge.core.serving.replies import Body
+from tastebridge.core.serving.schemas import ListOptions
 
 MAX_WAITING = 256
 _QUICK_BYTES, _QUICK_N = 2000, 100

@@ -14,7 +14,7 @@ from tastebridge.core.engine.project import Project
 from tastebridge.core.errors import TastebridgeError, describe
 from tastebridge.core.model import Model
 from tastebridge.core.serving import replies
-from tastebridge.core.serving.messages import ListQuery, ListRequest, Pair, PredictionRequest, RatedItem
+from tastebridge.core.serving.schemas import ListQuery, ListRequest, Pair, PredictionRequest, RatedItem
 from tastebridge.core.store.models import Version, deployed_names
 
 POLL_SECONDS = 0.5

@@ -13,7 +13,7 @@ from tastebridge.core.errors import TastebridgeError, unknown
 from tastebridge.core.history import domain_names
 from tastebridge.core.model import Model
 from tastebridge.core.reading.records import ANONYMOUS
-from tastebridge.core.serving.messages import (
+from tastebridge.core.serving.schemas import (
     ItemSearch,
     ListOptions,
     ListRequest,

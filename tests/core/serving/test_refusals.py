@@ -8,7 +8,7 @@ import pytest
 
 from tastebridge.core import Model
 from tastebridge.core.serving import access, dispatch
-from tastebridge.core.serving.messages import MAX_BODY_BYTES
+from tastebridge.core.serving.schemas import MAX_BODY_BYTES
 from tastebridge.core.serving.start import is_loopback
 
 LISTS, PAIRS = "/deployments/music/recommendations", "/deployments/music/predictions"
