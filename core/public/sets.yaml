@@ -2,7 +2,7 @@
 douban:
   content: Books (96,041 ratings) and music (69,709), 1 to 5, with 1,566 shared users
   credit: Zhu et al., IJCAI 2020
-  terms: No licence is known; do not redistribute, and ask the owners before any use beyond research
+  terms: The repository's licence is GPL-3.0, which may not cover the data; ask the data's owners before you redistribute it or use it beyond research
   repository: fengzhu1/GA-DTCDR
   commit: 11a1dc6fda5148c8b1ce412ed4e2f0c4f124e2d0
   files:
@@ -30,7 +30,7 @@ movietweetings:
 amazon:
   content: The CDRIB paper's cold-start splits, game with video and cloth with sport; no ratings
   credit: Cao et al., ICDE 2022
-  terms: No licence is known; do not redistribute, and ask the owners before any use beyond research
+  terms: The repository's licence is MIT, which may not cover the data; ask the data's owners before you redistribute it or use it beyond research
   repository: cjx96/CDRIB
   commit: bd9894565ce06e9ab187f8a52ba03919aaee5e13
   files:

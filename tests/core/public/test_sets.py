@@ -42,6 +42,11 @@ def test_every_set_is_pinned_and_credited(cli):
     assert all(re.fullmatch("[0-9a-f]{40} [0-9a-f]{64}", pin) for pin in pins)
 
 
+@pytest.mark.parametrize(("name", "licence"), [("douban", "GPL-3.0"), ("amazon", "MIT")])
+def test_a_repositorys_licence_is_named_and_not_taken_for_the_datas(name, licence):
+    assert f"{licence}, which may not cover the data" in sets.public_sets()[name].terms
+
+
 def test_a_set_is_downloaded_once_with_its_terms_shown(cli, served):
     assert "toy. Credit: Someone. Terms: Free." in cli("datasets", "get", "toy").stderr
     assert Path("data/toy/part/ratings.dat").read_bytes() == TEXT
