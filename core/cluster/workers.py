@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from tastebridge.core.cluster.parcel import Parcel
 from tastebridge.core.errors import TastebridgeError, describe, import_extra
@@ -98,6 +98,16 @@ def _on_cluster(
                 warnings.filterwarnings("ignore", "Sending large graph")
                 return client.submit(*call, pure=False)
 
+        def outcome(future: Any) -> R | Lost:
+            try:
+                return cast(R, future.result())
+            except distributed.KilledWorker:
+                return Lost()
+
+        def renewed(shared: Any) -> Any:
+            """The parcel's own task can be blamed too, which would fail every job that needs it."""
+            return submit(_itself, parcel) if shared.exception() else shared
+
         # A task and not scattered data: the scheduler keeps a task, so it outlives every worker that holds its result.
         shared = submit(_itself, parcel)
         running: deque[tuple[J, Any]] = deque()
@@ -106,11 +116,18 @@ def _on_cluster(
             running += ((job, submit(function, shared, job)) for job in itertools.islice(jobs, max(room, 0)))
             if not running:
                 return
-            job, future = running.popleft()
-            try:
-                yield job, future.result()
-            except distributed.KilledWorker:
-                yield job, Lost()
+            if not isinstance(result := outcome(running[0][1]), Lost):
+                yield running.popleft()[0], result
+                continue
+            # Dask blames every task that a dead worker held. So once all have ended, the blamed jobs go one by one.
+            ended = [(job, outcome(future)) for job, future in running]
+            running.clear()
+            for job, result in ended:
+                if isinstance(result, Lost):
+                    shared = renewed(shared)
+                    result = outcome(submit(function, shared, job))
+                yield job, result
+            shared = renewed(shared)
 
 
 @contextlib.contextmanager

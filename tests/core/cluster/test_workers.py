@@ -1,6 +1,7 @@
 """Real worker processes. Every address is 127.0.0.1."""
 
 import json
+import logging
 import os
 import socket
 import subprocess
@@ -9,11 +10,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import dask
 import pytest
+from distributed import LocalCluster
 from helpers.experiments import COLD_RMSE, EMCDR, figures, fits, write_registry
 
 from tastebridge.core import Table, TastebridgeError, Workers, recommend_on, run_experiment
+from tastebridge.core.catalog import installed_catalog
 from tastebridge.core.cluster import workers
+from tastebridge.core.cluster.parcel import Parcel
 from tastebridge.core.experiments.trials import Work
 
 PROBE = {"method": "probe"}
@@ -96,6 +101,29 @@ def test_a_trial_that_ends_its_process_fails_alone(cli):
     project = write_registry({"fatal": PROBE | {"does": "die"}}, evaluator=COLD_RMSE | {"repeats": 1})
     assert "run 1 (fatal) failed: its worker process died" in cli.error("run", "--workers", 2)
     assert [run.status for run in project.store.runs.all()] == ["failed", "done", "done"]
+
+
+def test_a_job_that_ends_its_dask_worker_fails_alone():
+    def double(parcel, job):
+        if job == 1:
+            os._exit(1)
+        time.sleep(0.3)  # Long enough to be under way when the worker dies.
+        return parcel.open() * job
+
+    # One worker with several threads, which its nanny restarts: every death takes other jobs with it.
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(
+            n_workers=1,
+            threads_per_worker=3,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        ) as local,
+    ):
+        results = list(Workers(scheduler=local.scheduler_address).map(double, Parcel(2, installed_catalog()), range(4)))
+    assert results == [(0, 0), (1, workers.Lost()), (2, 4), (3, 6)]
 
 
 def test_an_absent_scheduler_is_a_message(cli, monkeypatch):
