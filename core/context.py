@@ -1,16 +1,21 @@
 """What the engine lends a component while it works: a seed, threads, a progress display and a cache."""
 
+import contextlib
 import functools
 import hashlib
+import math
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 import psutil
+
+from tastebridge.core.cgroups import cpu_quotas
 
 if TYPE_CHECKING:
     from tastebridge.core.cache.stages import StageCache
@@ -22,12 +27,31 @@ R = TypeVar("R")
 C = TypeVar("C", bound="Component")
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 MAX_THREADS = 256
+_chosen_threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 @functools.cache
 def all_cores() -> int:
+    """The cores that this process may run on, or its container's CPU quota, rounded up, if that is less."""
     process = psutil.Process()
-    return min(len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1, MAX_THREADS)
+    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
+    return min(cores, MAX_THREADS, *map(math.ceil, cpu_quotas()))
+
+
+def current_threads() -> int:
+    """How many threads work may use if it is handed no `Context`, as the reading of files is not."""
+    return _chosen_threads.get() or all_cores()
+
+
+@contextlib.contextmanager
+def using_threads(threads: "int | Context | None") -> Iterator[None]:
+    """Set `current_threads` within the block, for the calling thread alone. None leaves it as it is."""
+    count = threads.threads if isinstance(threads, Context) else threads
+    token = _chosen_threads.set(count or _chosen_threads.get())
+    try:
+        yield
+    finally:
+        _chosen_threads.reset(token)
 
 
 @functools.cache
@@ -43,7 +67,7 @@ def no_progress(steps: Sequence[T], description: str) -> Iterable[T]:
 @dataclass(frozen=True)
 class Context:
     seed: int = 0
-    threads: int = field(default_factory=all_cores)
+    threads: int = field(default_factory=current_threads)
     progress: Progress = no_progress
     cache: "StageCache | None" = None
 

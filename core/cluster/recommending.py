@@ -7,7 +7,7 @@ from tastebridge.core.arrays import Mask
 from tastebridge.core.catalog import Catalog, installed_catalog
 from tastebridge.core.cluster.parcel import Parcel
 from tastebridge.core.cluster.workers import Lost, Workers
-from tastebridge.core.context import Context, spans
+from tastebridge.core.context import Context, spans, using_threads
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.model import IdList, Model, users_per_batch
 from tastebridge.core.table import Table
@@ -26,7 +26,9 @@ def recommend_on(
     catalog: Catalog | None = None,
 ) -> Iterator[Table]:
     """The tables of `Model.recommend_in_batches`, in order. `catalog` brings the model's plugin files along."""
-    context, names, allowed = context or Context(), model.user_ids(users), model.allowed(allow, deny)
+    context = context or Context()
+    with using_threads(context):
+        names, allowed = model.user_ids(users), model.allowed(allow, deny)
     # This checks the arguments and reports unknown users, but makes no list until it is iterated.
     local = model.recommend_in_batches(names, n, allow=allowed, explain=explain, context=context)
     if workers.here or not names:

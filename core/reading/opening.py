@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import TYPE_CHECKING
 
+from tastebridge.core.context import current_threads
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.reading import source
 from tastebridge.core.reading.layout import LayoutDetector
@@ -26,10 +27,11 @@ def open_table(file: TableFile, known: Container[str] = (), may_be_list: bool = 
     import duckdb
 
     offline = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
+    settings = {**offline, "threads": str(current_threads())}
     try:
         with (
             TemporaryDirectory(prefix="tastebridge-") as scratch,
-            duckdb.connect(config={**offline, "temp_directory": str(Path(scratch, "spill"))}) as db,
+            duckdb.connect(config={**settings, "temp_directory": str(Path(scratch, "spill"))}) as db,
         ):
             db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
             yield _open(db, Path(scratch), LayoutDetector(file, known, may_be_list))

@@ -1,6 +1,6 @@
 import pytest
 
-from tastebridge.core import TastebridgeError, memory, require_memory
+from tastebridge.core import TastebridgeError, cgroups, memory, require_memory
 
 MB = 1_000_000
 
@@ -35,8 +35,8 @@ def test_a_containers_limit_counts_and_its_idle_cache_is_free(
         (place / names[1]).write_text(f"{80 * MB}\n")
         (place / "memory.stat").write_text(f"anon 5\n{names[2]} {30 * MB}\n")
     (tmp_path / "own").write_text(f"3:cpu:/other\n{line}\n")
-    monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
-    monkeypatch.setattr(memory, "_CGROUP_ROOT", tmp_path)
+    monkeypatch.setattr(cgroups, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(cgroups, "_ROOT", tmp_path)
     assert memory.free_memory() == 50 * MB
 
 
