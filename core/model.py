@@ -12,7 +12,7 @@ import numpy as np
 from tastebridge.core.answers import answer_columns
 from tastebridge.core.arrays import Mask, Rows
 from tastebridge.core.config import validate
-from tastebridge.core.context import Context, spans
+from tastebridge.core.context import Context, spans, using_threads
 from tastebridge.core.data.ids import UNKNOWN, Ids, Labels
 from tastebridge.core.data.ratings import Side
 from tastebridge.core.diagnosis.lookalikes import described
@@ -50,7 +50,8 @@ class Model:
         self, pairs: object, *, explain: bool = False, interval: float | None = None, context: Context | None = None
     ) -> Table:
         """A row per (user, item) pair, in order. `pairs` is a path, a data frame or a list of tuples."""
-        return self._predict(*read_pairs(validate(TableFile, pairs)), explain, interval, context or Context())
+        with using_threads(context):
+            return self._predict(*read_pairs(validate(TableFile, pairs)), explain, interval, context or Context())
 
     def predict_ids(
         self,
@@ -91,7 +92,8 @@ class Model:
         Ids are given as one id, several, or a `Path` to a file of them. Without `users`, everyone gets a list.
         """
         context = context or Context()
-        names, rows, allowed, size = self._request(users, n, allow, deny)
+        with using_threads(context):
+            names, rows, allowed, size = self._request(users, n, allow, deny)
         if len(rows) <= size:
             return self._lists(names, rows, n, allowed, explain, context)
         return Table.joined(self._batches(names, rows, n, allowed, size, explain, context))
@@ -107,7 +109,8 @@ class Model:
         context: Context | None = None,
     ) -> Iterator[Table]:
         """`recommend` in bounded memory: a table for each batch of users."""
-        names, rows, allowed, size = self._request(users, n, allow, deny)
+        with using_threads(context):
+            names, rows, allowed, size = self._request(users, n, allow, deny)
         return self._batches(names, rows, n, allowed, size, explain, context or Context())
 
     def _request(
@@ -175,7 +178,9 @@ class Model:
         """A model whose users (or items) are the newcomers in `history`, a file or frame of their ratings."""
         items = {name for ids in (self.labels.items, *self.labels.sources) for name in ids.names}
         criteria = list(self.predictor.method.criterion_weights())
-        return self._with_records(read_history(validate(HistoryFile, history), items, criteria), domain, side, context)
+        with using_threads(context):
+            records = read_history(validate(HistoryFile, history), items, criteria)
+        return self._with_records(records, domain, side, context)
 
     def with_rated(self, rows: Sequence[Rated], *, context: Context | None = None) -> "Model":
         """`with_history` for one user, called `new`, from (domain or None, item, rating or None) tuples."""

@@ -11,7 +11,7 @@ from typing import Any
 from tastebridge.core.catalog import COMMAND, Catalog, PluginFile, installed_catalog, library_versions
 from tastebridge.core.choice import Choice
 from tastebridge.core.config import validate
-from tastebridge.core.context import Context, Progress, all_cores, no_progress
+from tastebridge.core.context import Context, Progress, all_cores, no_progress, using_threads
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ids import Labels
 from tastebridge.core.data.loading import DatasetSpec, load_dataset
@@ -157,12 +157,13 @@ class Project:
             if isinstance(dataset, str)
             else validate(DatasetSpec, dataset)
         )
-        data, labels = load_dataset(spec)
+        with using_threads(self._threads):
+            data, labels = load_dataset(spec)
         choice.build().check(data)
         loaded = time.perf_counter()
         config = {"dataset": spec.model_dump(mode="json"), "model": choice.settings()}
         run = Run(kind, name, choice.component.name, config, seed, fingerprint((data, labels)), self.versions())
-        with self.store.runs.recording([run]) as (run_id,):
+        with self.store.runs.recording([run]) as (run_id,), using_threads(self._threads):
             fitted = train(choice, data, labels, self.context(seed))
             timings = {"read": loaded - started, "fit": time.perf_counter() - loaded}
             stored = self.store.models.add(name, pack(fitted), run_id, timings)
@@ -195,5 +196,6 @@ def fit(
     if criteria:
         file = validate(RatingsFile, target)
         target = {key: getattr(file, key) for key in file.model_fields_set} | {"criteria": criteria}
-    data, labels = load_dataset(validate(DatasetSpec, {"target": target, "source": source, "shared": shared}))
+    with using_threads(threads):
+        data, labels = load_dataset(validate(DatasetSpec, {"target": target, "source": source, "shared": shared}))
     return train_model(spec.model, data, labels, Context(spec.seed, threads or all_cores()))

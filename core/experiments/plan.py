@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tastebridge.core.choice import Choice
-from tastebridge.core.context import Context
+from tastebridge.core.context import Context, using_threads
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.loading import DatasetSpec, load_dataset
 from tastebridge.core.engine.assignments import assigned
@@ -55,7 +55,8 @@ class Plan:
         cls, name: str, dataset: DatasetSpec, choice: Choice[Evaluator], context: Context, models: int = 1
     ) -> "Plan":
         _limit_trials(_expected_splits(choice) * models)
-        data, labels = load_dataset(dataset, choice.build().held_out_files())
+        with using_threads(context):
+            data, labels = load_dataset(dataset, choice.build().held_out_files())
         splits = splits_of(choice, data, context, models)
         cold_share = _cold_share(data, splits) if data.sources else 0
         return cls(name, dataset, choice, context.seed, data, fingerprint((data, labels)), splits, cold_share)

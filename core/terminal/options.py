@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from tastebridge.core.context import MAX_THREADS
+from tastebridge.core.context import MAX_THREADS, using_threads
 from tastebridge.core.engine.project import Project
 from tastebridge.core.table import Table
 from tastebridge.core.terminal.console import progress_bar
@@ -46,6 +46,9 @@ def common_options(command: F) -> F:
 
 
 def current_project() -> Project:
+    if threads := _given("threads"):
+        # Until the command ends, for work that does not go through the project.
+        click.get_current_context().with_resource(using_threads(threads))
     return Project(_given("registry"), _given("store"), threads=_given("threads"), progress=progress_bar)
 
 
