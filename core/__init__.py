@@ -49,7 +49,7 @@ from tastebridge.core.stages.aggregator import Aggregator
 from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig
 from tastebridge.core.stages.latent_model import LatentModel
 from tastebridge.core.stages.mapper import Mapper
-from tastebridge.core.stages.method import FactorMethod, Method
+from tastebridge.core.stages.method import Extra, FactorMethod, Method
 from tastebridge.core.stages.selection import Selection
 from tastebridge.core.table import Table
 from tastebridge.core.terminal.dataset_options import dataset_from_options, dataset_options
@@ -74,6 +74,7 @@ __all__ = [
     "Dataset",
     "Evaluator",
     "EvaluatorConfig",
+    "Extra",
     "FactorMethod",
     "Factors",
     "FilePath",

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tastebridge.core.arrays import Floats, Mask, Rows
-from tastebridge.core.biases import Biases, fit_biases
+from tastebridge.core.biases import Biases
 from tastebridge.core.blas import one_blas_thread
 from tastebridge.core.choice import Choice
 from tastebridge.core.context import Context, spans
@@ -43,7 +43,7 @@ class Predictor:
         if factors is not None and not (np.isfinite(factors.users).all() and np.isfinite(factors.items).all()):
             raise TastebridgeError(f"training '{method.name}' diverged: its factors are not finite")
         kept = Dataset(_bare(data.target), tuple(map(_bare, data.sources)), data.shared)
-        return cls(method, kept, None if data.target.values is None else fit_biases(data.target))
+        return cls(method, kept, None if data.target.values is None else method.fallback(data.target))
 
     @property
     def trained_on(self) -> Dataset:

@@ -21,7 +21,7 @@ from tastebridge.core.stages.aggregator import Aggregator
 from tastebridge.core.stages.evaluator import Evaluator
 from tastebridge.core.stages.latent_model import LatentModel
 from tastebridge.core.stages.mapper import Mapper
-from tastebridge.core.stages.method import FactorMethod, Method
+from tastebridge.core.stages.method import EXTRAS, FactorMethod, Method
 from tastebridge.core.stages.selection import Selection
 
 Inputs = tuple[Any, ...]
@@ -166,6 +166,9 @@ class EvaluatorExercise(Exercise):
         for number, split in enumerate(splits, start=1):
             yield Answer(f"train of split {number}", split.train, (len(data.target),), np.bool_)
             yield Answer(f"test of split {number}", split.test, (len(data.target),), np.bool_)
+            yield Rule(len(split.sources) in (0, len(data.sources)), "a split has masks for only some sources")
+            for source, kept in zip(data.sources, split.sources, strict=False):
+                yield Answer(f"sources of split {number}", kept, (len(source),), np.bool_)
         yield Rule(bool(splits), "there are no splits")
         yield Rule(all(split.train.any() and split.test.any() for split in splits), "a split has an empty part")
         fold = Fold(data, splits[0])
@@ -189,6 +192,9 @@ class MethodExercise(Exercise):
             yield Answer("criterion_weights", table, (data.target.user_count, len(weights)))
             for part in component.criterion_ratings(users, items, context):
                 yield Answer("criterion_ratings", part, (len(users), len(weights)), blanks=True)
+        yield Rule(component.uses_criteria or not weights, "it has criterion weights, but uses_criteria is False")
+        for extra in EXTRAS:
+            yield Rule(isinstance(component.without(extra), Method), f"without('{extra}') gives no method")
         before = component.predict(users, items, context)
         for side in ("users", "items"):
             domains = (data.target, *(data.sources if side == data.shared else ()))

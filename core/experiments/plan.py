@@ -2,39 +2,43 @@
 
 import itertools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from tastebridge.core import defaults
+from tastebridge.core.cache.keys import key_of
 from tastebridge.core.choice import Choice
 from tastebridge.core.context import Context, using_threads
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.loading import DatasetSpec, load_dataset
 from tastebridge.core.engine.assignments import assigned
 from tastebridge.core.engine.project import Project
-from tastebridge.core.engine.references import DEFAULT_METHOD
 from tastebridge.core.engine.registry import ExperimentSpec, entry
 from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.experiments.controls import controls_of
 from tastebridge.core.experiments.split import SmallSplit
 from tastebridge.core.memory import require_memory
 from tastebridge.core.packing import fingerprint
 from tastebridge.core.stages.evaluator import Evaluator
-from tastebridge.core.stages.method import Method
+from tastebridge.core.stages.method import EXTRAS, Method
 from tastebridge.core.tuning.fairness import on_equal_terms
 from tastebridge.core.tuning.space import spelt
 
 MAX_TRIALS = 100_000
-BASELINES = ("ave", "bias", "popular")
-WITHOUT_EXTRAS = "plain"
 
 
 @dataclass(frozen=True)
 class Entrant:
     choice: Choice[Method]
     role: dict[str, Any]
-    """`model`, its name in the registry; `baseline`, whether it is only that; `sweep`, the values that it was given."""
+    """`model`, its name in the registry; `baseline`, whether it is only that; `sweep`, the values that it was given.
+
+    With the default baselines also `controls`, by extra, the hashes of its controls' settings; or `control`, if it is
+    only there as one.
+    """
 
 
 @dataclass(frozen=True)
@@ -97,7 +101,7 @@ def plan_experiment(project: Project, name: str) -> Plan:
     spec = entry(project.registry.experiments, "experiment", name)
     points = [dict(zip(spec.sweep, values, strict=True)) for values in itertools.product(*spec.sweep.values())]
     count = len(spec.models) * len(points)
-    fewest = count + len({*(BASELINES if spec.baselines is None else spec.baselines)} - {*spec.models})
+    fewest = count + len({*(defaults.BASELINES if spec.baselines is None else spec.baselines)} - {*spec.models})
     plan = Plan.of(name, project.registry.datasets[spec.dataset], spec.evaluator, project.context(spec.seed), fewest)
     baselines = [model for model in _baselines(spec, plan) if model not in spec.models]
     _limit_trials(len(plan.splits) * (count + len(baselines)))
@@ -123,7 +127,27 @@ def plan_experiment(project: Project, name: str) -> Plan:
         except TastebridgeError as error:
             raise TastebridgeError(f"model '{label}': {error}") from None
         entrants[label] = replace(entrants[label], choice=choice)
+    if spec.baselines is None:
+        entrants = _with_controls(entrants, plan, project)
+        _limit_trials(len(plan.splits) * len(entrants))
     return replace(plan, entrants=entrants)
+
+
+def _with_controls(entrants: dict[str, Entrant], plan: Plan, project: Project) -> dict[str, Entrant]:
+    """Adds each model's controls, unless a model with the same settings is in the experiment already."""
+    joined, present = dict(entrants), {key_of(each.choice.settings()) for each in entrants.values()}
+    for label, entrant in entrants.items():
+        controls = defaultdict(list)
+        for extra, words, control in controls_of(entrant.choice, plan.data, plan.is_cold, project.catalog):
+            controls[extra].append(key := key_of(control.settings()))
+            if key not in present:
+                present.add(key)
+                name = f"{label} {words}"
+                while name in joined:
+                    name += "'"
+                joined[name] = Entrant(control, {"model": name, "baseline": True, "sweep": {}, "control": True})
+        joined[label] = replace(entrant, role=entrant.role | {"controls": dict(controls)})
+    return joined
 
 
 def _baselines(spec: ExperimentSpec, plan: Plan) -> tuple[str, ...]:
@@ -133,16 +157,17 @@ def _baselines(spec: ExperimentSpec, plan: Plan) -> tuple[str, ...]:
     # weighing ratings and popularity together, its one list for all newcomers can beat both `bias` and `popular`.
     has_extras = plan.data.sources or plan.data.target.criteria
     ranks_rated = plan.data.target.values is not None and plan.evaluator.build().can_measure(predicts_ratings=False)
-    return (*BASELINES, WITHOUT_EXTRAS) if has_extras and (plan.cold_share < 1 or ranks_rated) else BASELINES
+    can_differ = has_extras and (plan.cold_share < 1 or ranks_rated)
+    return (*defaults.BASELINES, defaults.CONTROL_METHOD) if can_differ else defaults.BASELINES
 
 
 def _settings(project: Project, spec: ExperimentSpec, model: str) -> dict[str, Any]:
-    """`plain` takes the settings and tuning of the experiment's `auto`, so that the extras are all that differs."""
-    if model == WITHOUT_EXTRAS and model not in (*project.registry.models, *spec.models):
+    """Named alone, the control method takes the settings and tuning of the experiment's default method."""
+    if model == defaults.CONTROL_METHOD and model not in (*project.registry.models, *spec.models):
         for settings in map(project.model_settings, spec.models):
-            if settings.get("method", settings.get("name")) == DEFAULT_METHOD:
+            if settings.get("method", settings.get("name")) == defaults.METHOD:
                 tuning = {"tuning": settings.pop("tuning")} if "tuning" in settings else {}
-                return {"method": WITHOUT_EXTRAS, "model": settings, **tuning}
+                return {"method": model, "without": list(EXTRAS), "shuffled": False, "model": settings, **tuning}
     return project.model_settings(model)
 
 

@@ -45,7 +45,7 @@ def rank_relevant(
     wanted = fold.test.take(relevant)
     withheld = fold.data.target.with_values(None).take(~fold.split.test)
     lists = TopLists(model_users, min(length, len(offered)), predictor.data.target, offered)
-    alone = replace(context, threads=1)
+    alone, tie_seeds = replace(context, threads=1), fold.tie_seeds()[users]
 
     def cells(ratings: Ratings, span: slice) -> tuple[Rows, Rows]:
         """The (position in the block, model item) of these users' rows."""
@@ -66,10 +66,10 @@ def rank_relevant(
         owners, items = cells(wanted, span)
         rankable = ~np.isnan(scores[owners, items])
         owners, items = owners[rankable], items[rankable]
-        keys = _keys(scores, users[span], owners, items)
+        keys = _keys(scores, tie_seeds[span], owners, items)
         scores[owners, items] = np.nan
         starts = starts_of(np.bincount(owners, minlength=len(scores)))
-        ahead, negatives = _count_ahead(scores, users[span], starts, keys[np.lexsort((-keys, owners))])
+        ahead, negatives = _count_ahead(scores, tie_seeds[span], starts, keys[np.lexsort((-keys, owners))])
         return owners + span.start, ahead, negatives
 
     owners, ahead, negatives = map(np.concatenate, zip(*context.map(rank, predictor.blocks(len(users))), strict=True))

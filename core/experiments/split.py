@@ -1,6 +1,6 @@
-"""One division of the target's rows into training and test."""
+"""One division of a dataset's rows into training and test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from tastebridge.core.arrays import Array, Mask, Rows
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ids import UNKNOWN
-from tastebridge.core.data.ratings import Ratings, Side
+from tastebridge.core.data.ratings import Ratings, Side, other
 from tastebridge.core.packing import storable
 
 
@@ -23,6 +23,8 @@ class Split:
     """Splits with the same condition, such as `fraction=0.2`, are repeats of each other and are averaged."""
     candidates: Mask | None = None
     """The items that lists are made from; by default all."""
+    sources: tuple[Mask, ...] = ()
+    """For each source, the rows that may be learnt; by default all."""
 
     def __post_init__(self) -> None:
         if (self.train & self.test).any():
@@ -42,13 +44,29 @@ class SmallSplit:
 
     @classmethod
     def of(cls, split: Split) -> "SmallSplit":
-        return cls(
-            len(split.train), np.packbits(split.train), np.packbits(split.test), split.condition, split.candidates
-        )
+        target = (len(split.train), np.packbits(split.train), np.packbits(split.test))
+        if all(kept.all() for kept in split.sources):
+            return SmallSplit(*target, split.condition, split.candidates)
+        sources = tuple((len(kept), np.packbits(kept)) for kept in split.sources)
+        return _SmallSplitOfSources(*target, split.condition, split.candidates, sources)
 
     def expanded(self) -> Split:
-        train, test = (np.unpackbits(bits, count=self.rows).view(bool) for bits in (self.train, self.test))
-        return Split(train, test, self.condition, self.candidates)
+        return Split(_mask(self.rows, self.train), _mask(self.rows, self.test), self.condition, self.candidates)
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class _SmallSplitOfSources(SmallSplit):
+    """A record of its own, since every field is hashed and stored runs are matched by their splits' hash."""
+
+    sources: tuple[tuple[int, Array], ...]
+
+    def expanded(self) -> Split:
+        return replace(super().expanded(), sources=tuple(_mask(rows, bits) for rows, bits in self.sources))
+
+
+def _mask(rows: int, bits: Array) -> Mask:
+    return np.unpackbits(bits, count=rows).view(bool)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +78,11 @@ class Fold:
 
     @cached_property
     def _visible(self) -> Dataset:
-        return self.data.with_target(self.data.target.take(self.split.train))
+        sources = self.data.sources
+        if self.split.sources:
+            cuts = zip(sources, self.split.sources, strict=True)
+            sources = tuple(_cut(source, kept, self.data.shared) for source, kept in cuts)
+        return replace(self.data, target=self.data.target.take(self.split.train), sources=sources)
 
     @cached_property
     def training(self) -> Dataset:
@@ -76,8 +98,23 @@ class Fold:
         known = self._visible.known(side)
         return np.where(known, np.cumsum(known) - 1, UNKNOWN).astype(np.int32)
 
+    def tie_seeds(self) -> Rows:
+        """For each user, the number that orders their tied items. Users met only in cut source rows do not shift it."""
+        counted = np.ones(self.data.target.user_count, bool)
+        if self.split.sources:
+            counted = self._visible.with_target(self.data.target).known("users")
+        seeds: Rows = np.cumsum(counted) - 1
+        return seeds
+
     def history_lengths(self) -> Rows:
         """How many ratings the model had from each of the dataset's users, in any domain."""
-        domains = (self._visible.target, *(self.data.sources if self.data.shared == "users" else ()))
+        domains = (self._visible.target, *(self._visible.sources if self.data.shared == "users" else ()))
         lengths: Rows = np.sum([domain.counts("users") for domain in domains], axis=0)
         return lengths
+
+
+def _cut(source: Ratings, kept: Mask, shared: Side) -> Ratings:
+    """The kept rows, with the side that is not shared renumbered to those who still have one."""
+    rows = source.take(kept)
+    used = {shared: np.ones(len(rows.counts(shared)), bool), other(shared): rows.counts(other(shared)) > 0}
+    return rows.without_unused(used["users"], used["items"])

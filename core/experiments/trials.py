@@ -108,9 +108,14 @@ def _findings(choice: Choice[Method], fold: Fold, evaluator: Evaluator, context:
     weights = {
         criterion: np.histogram(np.clip(column[raters], 0, 1), WEIGHT_EDGES)[0]
         for criterion, column in method.criterion_weights().items()
+        if method.uses_criteria
     }
     # Before fitting too: a method that tried the source and set it aside has still had its use.
-    had = {"source": fold.data.sources and (method.uses_sources or choice.build().uses_sources), "criteria": weights}
+    untrained = choice.build()
+    had = {
+        "source": fold.data.sources and (method.uses_sources or untrained.uses_sources),
+        "criteria": fold.data.target.criteria and (method.uses_criteria or untrained.uses_criteria),
+    }
     extras = [name for name, used in had.items() if used]
     seconds, ratio = time.perf_counter() - started, len(fold.test) / len(fold.training.target)
     return Findings(measures, seconds, ratio, extras, method.summary(), curves_of(method), weights, warnings)

@@ -21,10 +21,11 @@ class Section:
     scores: list[Scores]
     differences: Table
     by_history: Table
+    baseline: str | None
 
     @property
     def verdict(self) -> str:
-        return verdict_of(self.scores)
+        return verdict_of(self.scores, self.baseline)
 
     @property
     def facts(self) -> dict[str, str]:
@@ -90,7 +91,7 @@ def sections_of(store: Store, runs: Iterable[Run], baseline: str | None = None) 
         # An experiment without that model keeps its usual baseline. A name that none has is a mistake.
         against = baseline if has_it or not any(having) else None
         tables = (comparison(scores, against), comparison(scores, against, by_history=True))
-        sections.append(Section(scores[0].run.name, scores, *tables))
+        sections.append(Section(scores[0].run.name, scores, *tables, against))
     return sections
 
 

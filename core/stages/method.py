@@ -2,17 +2,22 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
 from tastebridge.core.arrays import Floats, Rows
+from tastebridge.core.biases import Biases, fit_biases
 from tastebridge.core.component import Component
 from tastebridge.core.context import Context
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.data.ratings import Side
+from tastebridge.core.data.ratings import Ratings, Side
 from tastebridge.core.errors import TastebridgeError, UnsupportedError
 from tastebridge.core.factors import Factors
+
+Extra = Literal["source", "criteria"]
+"""What a method may learn from besides the target's overall ratings."""
+EXTRAS: tuple[Extra, ...] = ("source", "criteria")
 
 
 class Method(Component, ABC):
@@ -29,6 +34,18 @@ class Method(Component, ABC):
     def uses_sources(self) -> bool:
         """Whether someone known only in a source domain gets a personal answer."""
         return False
+
+    @property
+    def uses_criteria(self) -> bool:
+        """Whether it learns from the target's criteria; by default, whether it defines `criterion_weights`."""
+        return type(self).criterion_weights is not Method.criterion_weights
+
+    def without(self, extra: Extra) -> "Method":
+        """The untrained method to run on data that lacks `extra`: the control that shows whether it helped.
+
+        One that cannot run on such data gives its nearest form that can, which must be a registered method.
+        """
+        return self
 
     def check(self, data: Dataset) -> None:
         """Refuse, before any training, data that this method cannot use."""
@@ -54,6 +71,10 @@ class Method(Component, ABC):
     def ranking_factors(self) -> Factors | None:
         """Factors that give `score`, if there are any; top-N is then much faster."""
         return None
+
+    def fallback(self, target: Ratings) -> Biases:
+        """What rates the pairs that `predict` cannot, given the training rows. Asked once, after `fit`."""
+        return fit_biases(target)
 
     def fold_in(self, history: Dataset, side: Side, context: Context) -> "Method":
         """A copy whose `side` is the newcomers in `history`, some of whom may have no ratings. Do not retrain.

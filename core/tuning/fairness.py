@@ -3,19 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
+from tastebridge.core import defaults
 from tastebridge.core.choice import Choice
 from tastebridge.core.experiments.measures import ERRORS
 from tastebridge.core.stages.evaluator import EvaluatorConfig
 from tastebridge.core.stages.method import Method
 from tastebridge.core.tuning.settings import Tuning
-from tastebridge.core.tuning.space import TUNED
 
 
 def on_equal_terms(
     models: Mapping[str, Choice[Method]], shared: Tuning, evaluator: EvaluatorConfig, is_cold: bool, has_ratings: bool
 ) -> dict[str, Choice[Method]]:
     """Those of the models that are tuned. The experiment's `tuning` wins over a model's, and that over the task's."""
-    tuned: dict[str, Any] = {label: choice for label, choice in models.items() if choice.component.name == TUNED}
+    tuned: dict[str, Any] = {
+        label: choice for label, choice in models.items() if choice.component.name == defaults.TUNING_METHOD
+    }
     if not tuned:
         return {}
     budget = shared.budget or max(

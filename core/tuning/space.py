@@ -8,13 +8,12 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, model_validator
 from pydantic_core import core_schema
 
+from tastebridge.core import defaults
 from tastebridge.core.choice import Choice, resolve
 from tastebridge.core.config import Config, Place, invalid
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.tuning.settings import DEFAULT_BUDGET, MAX_BUDGET
 
-TUNED = "tuned"
-"""The method that stands in for a model with open settings."""
 AXIS_KEYS = ("grid", "search")
 
 
@@ -109,7 +108,7 @@ def as_tuned(given: object, context: Mapping[str, Any]) -> object:
     if not isinstance(given, Mapping) or not any(_open_places(given)):
         return given
     template = {key: value for key, value in given.items() if key != "tuning"}
-    return {"method": TUNED, "model": Space(template, context), "tuning": given.get("tuning") or {}}
+    return {"method": defaults.TUNING_METHOD, "model": Space(template, context), "tuning": given.get("tuning") or {}}
 
 
 def spelt(values: Mapping[str, Any], digits: int = 4) -> str:
@@ -122,7 +121,7 @@ def _open_places(node: object, place: Place = ()) -> Iterator[tuple[Place, objec
     if isinstance(node, Mapping):
         if node.keys() & AXIS_KEYS and node.keys() <= Axis.model_fields.keys():
             yield place, node
-        elif TUNED not in (node.get("method"), node.get("name")):
+        elif defaults.TUNING_METHOD not in (node.get("method"), node.get("name")):
             for key, value in node.items():
                 yield from _open_places(value, (*place, key))
     elif isinstance(node, list | tuple):

@@ -37,7 +37,8 @@ def run(experiments: tuple[str, ...], no_cache: bool, replay: int | None, worker
     runs = [run for batch in batches for run in batch]
     show(core.summary_table(project.store, runs))
     _conclude("\n".join(core.printable(core.verdict(project.store, batch)) for batch in batches))
-    if failed := [run for run in runs if run.error]:
+    # Nobody asked for a control, and a plugin's method may be unable to run as one. Its failure has been warned of.
+    if failed := [run for run in runs if run.error and not run.config["role"].get("control")]:
         raise core.TastebridgeError("\n".join(f"run {run.id} ({run.model}) failed: {run.error}" for run in failed))
 
 

@@ -14,6 +14,7 @@ from tastebridge.plugins.methods.multi_criteria import MultiCriteria
 from tastebridge.plugins.methods.plain import Plain
 from tastebridge.plugins.methods.popular import Popular
 from tastebridge.plugins.methods.target_only import TargetBpr, TargetMf
+from tastebridge.plugins.methods.transfer import NoTransfer
 from tastebridge.plugins.methods.tuned import Tuned
 from tastebridge.plugins.methods.user_cf import UserCf
 
@@ -30,6 +31,7 @@ def tastebridge_methods() -> list[type[Method]]:
         Cmf,
         Cst,
         Lfm,
+        NoTransfer,
         TargetMf,
         TargetBpr,
         Ave,

@@ -2,12 +2,17 @@
 
 import numpy as np
 
-from tastebridge.core import Context, Dataset, FactorMethod, Factors
+from tastebridge.core import Biases, Context, Dataset, FactorMethod, Ratings
 
 
 class Ave(FactorMethod):
+    """rating(user, item) = the mean of the target's ratings, for unknown users and items too."""
+
     name = "ave"
 
     def fit(self, data: Dataset, context: Context) -> None:
-        users, items = (np.zeros(count) for count in data.target.shape)
-        self.factors = Factors.of_biases(users, items, float(data.target.rated.mean(dtype=np.float64)))
+        self.factors = self.fallback(data.target).as_factors()
+
+    def fallback(self, target: Ratings) -> Biases:
+        users, items = (np.zeros(count, np.float32) for count in target.shape)
+        return Biases(target.moments[0], users, items, user_shrinkage=1.0, item_shrinkage=1.0)

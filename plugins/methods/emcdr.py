@@ -25,6 +25,10 @@ class EmcdrConfig(TransferConfig):
 
 
 class Emcdr(Transfer):
+    """Factorises each domain, then fits `mapper` so that map(source vector) is near the target vector of each selected
+    shared user or item. One with only source ratings gets map(source vector) as its target vector.
+    """
+
     name = "emcdr"
     config: EmcdrConfig
 

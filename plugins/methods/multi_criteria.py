@@ -11,6 +11,7 @@ from tastebridge.core import (
     Config,
     Context,
     Dataset,
+    Extra,
     Floats,
     Method,
     Ratings,
@@ -27,9 +28,12 @@ class MultiCriteriaConfig(Config):
     predictor: Choice[Method] = choose("user-cf")
     aggregator: Choice[Aggregator] = choose("ga")
     folds: int = Field(5, ge=2, le=100, description="For a wrapper's predictions, unless the predictor is user-cf")
+    overall_only: bool = Field(False, description="Take the overall rating as the one criterion, for a control")
 
 
 class MultiCriteria(Weighing):
+    """rating(user, item) = sum over criteria c of weight[user, c] * predictor_c(user, item)."""
+
     name = "multi-criteria"
     config: MultiCriteriaConfig
 
@@ -37,9 +41,20 @@ class MultiCriteria(Weighing):
     def uses_sources(self) -> bool:
         return self.config.predictor.build().uses_sources
 
+    @property
+    def uses_criteria(self) -> bool:
+        return not self.config.overall_only
+
+    def without(self, extra: Extra) -> Method:
+        # Not the bare predictor, which has another seed and may order its lists by something other than ratings.
+        predictor = self.config.predictor.build().without(extra)
+        if extra == "criteria":
+            return MultiCriteria(predictor=predictor, aggregator="equal", overall_only=True)
+        return MultiCriteria(**dict(self.config) | {"predictor": predictor})
+
     def check(self, data: Dataset) -> None:
         predictor = self.config.predictor.build()
-        if not data.target.criteria:
+        if self.uses_criteria and not data.target.criteria:
             raise TastebridgeError("'multi-criteria' needs criteria: name their columns with --criteria or `criteria`")
         if not predictor.predicts_ratings:
             raise TastebridgeError(
@@ -49,6 +64,10 @@ class MultiCriteria(Weighing):
         predictor.check(data.with_target(data.target.with_values(data.target.values)))
 
     def fit(self, data: Dataset, context: Context) -> None:
+        if self.config.overall_only:
+            target = data.target
+            scales = {"overall": target.scale}
+            data = data.with_target(replace(target, criteria={"overall": target.rated}, criterion_scales=scales))
         self.learn_scales(data.target)
         self.source_criteria = [_lendable(source, self.criteria) for source in data.sources]
         columns = self.columns_of(data.target)

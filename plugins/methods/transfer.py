@@ -10,6 +10,7 @@ from tastebridge.core import (
     Config,
     Context,
     Dataset,
+    Extra,
     FactorMethod,
     Floats,
     LatentModel,
@@ -28,6 +29,28 @@ class TransferConfig(Config):
     latent_model: Choice[LatentModel] = choose("mf")
 
 
+class NoTransfer(FactorMethod):
+    """A transfer method's latent model on the target alone. Whoever has no target ratings gets the mean vector."""
+
+    name = "no-transfer"
+    config: TransferConfig
+
+    @property
+    def predicts_ratings(self) -> bool:
+        return self.config.latent_model.component.predicts_ratings
+
+    def fit(self, data: Dataset, context: Context) -> None:
+        # With the seed that the transfer methods give the target, so that the cache trains it once for all of them.
+        self.target = context.child("target").fit(self.config.latent_model, data.target)
+        vectors = self.target.factors.vectors(data.shared).copy()
+        vectors[~data.in_target] = self.target.typical(data.shared)
+        self.factors = self.target.factors.with_vectors(data.shared, vectors)
+
+    def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
+        vectors = self.target.fold_in(history.target, side, context)
+        return self.copy_with(factors=self.factors.with_vectors(side, vectors))
+
+
 class Transfer(FactorMethod):
     config: TransferConfig
 
@@ -38,6 +61,9 @@ class Transfer(FactorMethod):
     @property
     def uses_sources(self) -> bool:
         return True
+
+    def without(self, extra: Extra) -> Method:
+        return NoTransfer(latent_model=self.config.latent_model) if extra == "source" else self
 
     def check(self, data: Dataset) -> None:
         if not data.sources:

@@ -39,6 +39,10 @@ class Tuned(Wrapper):
     def uses_sources(self) -> bool:
         return any(method.uses_sources for method in self._possible)
 
+    @property
+    def uses_criteria(self) -> bool:
+        return any(method.uses_criteria for method in self._possible)
+
     def _metric(self, data: Dataset) -> str:
         has_ratings = self.predicts_ratings and data.target.values is not None
         return self.config.tuning.metric or ("rmse" if has_ratings else _RANKING)

@@ -1,6 +1,6 @@
 """The base of methods that only decide how another one is trained."""
 
-from tastebridge.core import Context, Dataset, Factors, Floats, Method, Rows, Side
+from tastebridge.core import Biases, Context, Dataset, Factors, Floats, Method, Ratings, Rows, Side
 
 
 class Wrapper(Method):
@@ -19,6 +19,9 @@ class Wrapper(Method):
 
     def ranking_factors(self) -> Factors | None:
         return self.inner.ranking_factors()
+
+    def fallback(self, target: Ratings) -> Biases:
+        return self.inner.fallback(target)
 
     def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
         return self.inner.fold_in(history, side, context)

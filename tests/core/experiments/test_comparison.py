@@ -16,11 +16,13 @@ def test_the_source_helps_and_compare_shows_by_how_much(cli):
     write_registry({"paper": EMCDR}, evaluator={"name": "cold-start", "repeats": 2})
     sentence = cli("run").stdout.splitlines()[-1]
     assert sentence.startswith("In test, the source helped on RMSE (0.")
-    assert re.search(r"for paper against 0\.\d+ for the best baseline, bias\)", sentence)
+    assert re.search(r"for paper against 0\.\d+ for (the best baseline|its control), ", sentence)
     rows = {row["metric"]: row for row in cli.rows("compare")}
     assert list(rows) == ["rmse", "ndcg@10", "popularity", "coverage"]
     rmse, means = rows["rmse"], {row["model"]: row["rmse"] for row in cli.rows("run")}
-    assert rmse["difference"] == pytest.approx(means["paper"] - means["bias"])
+    assert rmse["difference"] == pytest.approx(
+        means["paper"] - min(means[name] or 9 for name in means.keys() - {"paper"})
+    )
     assert rmse["low"] < rmse["difference"] < rmse["high"] < 0
     assert rmse["p"] < rmse["p_holm"] < 0.05
     assert (rmse["verdict"], rows["coverage"]["verdict"]) == ("better", None)
@@ -50,13 +52,13 @@ def test_criteria_are_judged_against_a_model_without_them():
         evaluator={"name": "holdout", "metrics": "rmse"},
     )
     runs = run_experiment(project, "test")
-    assert [run.model for run in runs] == ["weighted", "ave", "bias", "plain"]
+    assert [run.model for run in runs] == ["weighted", "ave", "bias", "plain", "weighted without criteria"]
     assert verdict(project.store, runs).startswith("In test, the criteria ")
 
 
 def test_one_model_under_two_names_and_a_run_against_itself(cli):
     write_registry({"one": EMCDR, "two": EMCDR}, baselines=[])
-    assert "nothing can be said" in cli("run", "--no-cache").stdout
+    assert "did not beat the baselines on RMSE" in cli("run", "--no-cache").stdout
     for pair in ((1, 2), (1, 1)):
         (row,) = cli.rows("compare", *pair)
         assert [row[name] for name in ("difference", "low", "high", "p_holm", "verdict")] == [0, 0, 0, 1, "same"]
@@ -129,7 +131,9 @@ def test_plain_has_the_settings_of_auto_and_joins_where_it_can_differ_from_the_b
     assert "plain" not in plan_experiment(write_registry({"a": tuned}), "test").entrants
     entrants = plan_experiment(write_registry({"a": tuned}, evaluator="cold-start"), "test").entrants
     ours, plain = (entrants[name].choice.settings() for name in ("a", "plain"))
-    assert plain == ours | {"model": {"method": "plain", "model": ours["model"]}}
+    assert plain == ours | {
+        "model": {"method": "plain", "without": ["source", "criteria"], "shuffled": False, "model": ours["model"]}
+    }
 
 
 def test_only_what_the_winner_had_is_said_to_help():
@@ -138,12 +142,13 @@ def test_only_what_the_winner_had_is_said_to_help():
     write_csv("books.csv", [(user, f"s{item}", 3 + place % 2) for place, (user, item, *_) in enumerate(rows)])
     weighted = {"method": "multi-criteria", "predictor": "bias", "aggregator": "exact"}
     project = write_registry(
-        {"weighted": weighted, "paper": EMCDR, "alone": {"method": "plain", "model": "bias"}},
+        {"weighted": weighted, "paper": EMCDR, "plain": {"method": "plain", "model": "bias"}},
         dataset={"source": "books.csv", "target": {"path": "hotels.csv", "criteria": list(CRITERIA)}},
         evaluator={"name": "holdout", "metrics": "rmse", "repeats": 1},
-        baselines=[],
     )
-    assert verdict(project.store, run_experiment(project, "test")).startswith("In test, the criteria helped on RMSE")
+    said = verdict(project.store, run_experiment(project, "test"))
+    assert said.startswith("In test, the criteria helped on RMSE")
+    assert "source" not in said
 
 
 def test_an_unfinished_run_is_pointed_out(cli):

@@ -65,7 +65,7 @@ def test_auto_is_tuned_for_its_lists_in_an_experiment_without_ratings():
     model = {"method": "auto", "graph": {"neighbours": {"grid": [1, 40]}}}
     plan = plan_experiment(write_registry({"m": model}, dataset=dataset, evaluator="cold-start"), "test")
     assert plan.entrants["m"].choice.config.tuning.metric == "ndcg@10"
-    assert list(plan.entrants) == ["m", "popular"]
+    assert list(plan.entrants) == ["m", "popular", "m without source"]
 
 
 def test_a_budget_samples_a_larger_grid(caplog):
@@ -96,7 +96,7 @@ def test_the_winner_answers_as_if_it_had_been_named(cli):
 
 def test_a_wrapper_passes_on_every_call():
     calls = {name for name, member in vars(Method).items() if inspect.isfunction(member)}
-    assert calls - set(vars(Wrapper)) == {"check", "fit", "copy_with"}
+    assert calls - set(vars(Wrapper)) == {"check", "fit", "copy_with", "without"}
 
 
 def test_test_ratings_choose_nothing():
