@@ -18,7 +18,10 @@ _SQL_TYPES = {str: "VARCHAR", int: "BIGINT", bool: "BOOLEAN"}
 
 @contextlib.contextmanager
 def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A scratch path, in a folder of its own, whose file takes the place of `path` if the block ends well."""
+    """A scratch path, in a folder of its own, whose file takes the place of `path` if the block ends well.
+
+    What is written is often personal, so a new file is for its owner alone. One that is replaced keeps its permissions.
+    """
     final = Path(path).expanduser().resolve()
     try:
         if final.exists() and not final.is_file():
@@ -30,6 +33,8 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
                 os.fsync(file.fileno())
             if final.exists():
                 shutil.copymode(final, draft)
+            else:
+                draft.chmod(0o600)
             draft.replace(final)
     except OSError as error:
         raise TastebridgeError(f"cannot write {path}: {error.strerror or error}") from error

@@ -16,6 +16,8 @@ def parse_assignments(pairs: Iterable[str]) -> dict[str, Any]:
         key, equals, text = pair.partition("=")
         if not equals or not key.strip():
             raise TastebridgeError(f"--set takes KEY=VALUE, such as latent_model.factors=64, not '{pair}'")
+        if key.strip() in values:
+            raise TastebridgeError(f"--set {key.strip()} was given more than once; write several values as [A, B]")
         structured = text.lstrip().startswith(("[", "{", '"', "'"))
         # Outside brackets, YAML's punctuation is ordinary text: `separator=::`.
         plain = not structured and not text.replace(".", "").replace("-", "").isalnum()

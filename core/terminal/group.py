@@ -5,6 +5,7 @@ import contextlib
 import errno
 import io
 import os
+import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.terminal.console import show_notes
 from tastebridge.core.terminal.options import current_project
 from tastebridge.core.terminal.output import printable
+from tastebridge.core.terminal.repeats import refuse_repeats, refuse_repeats_below
 
 
 class RootGroup(click.Group):
@@ -32,6 +34,19 @@ class RootGroup(click.Group):
             or current_project().catalog.named(COMMAND).get(cmd_name)
         )
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:
+            refuse_repeats(self, args, ctx)
+        return super().parse_args(ctx, args)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            refuse_repeats_below(command, rest, ctx)
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         show_notes()
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -39,7 +54,7 @@ class RootGroup(click.Group):
             sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
         try:
             try:
-                with _no_ctrl_c_lost():
+                with _cleaning_up_when_terminated(), _no_ctrl_c_lost():
                     return super().invoke(ctx)
             finally:
                 _flush_or_discard(sys.stdout)
@@ -51,6 +66,34 @@ class RootGroup(click.Group):
             if getattr(error, "errno", None) == errno.EPIPE:  # click ends quietly when the reader has gone.
                 raise
             raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from error
+
+
+@contextlib.contextmanager
+def _cleaning_up_when_terminated() -> Iterator[None]:
+    """Treat SIGTERM and SIGHUP as Ctrl-C, so that drafts and working copies of the ratings are removed."""
+    received: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:  # A second signal must not break off the cleaning.
+            raise KeyboardInterrupt
+
+    may_handle = threading.current_thread() is threading.main_thread()
+    numbers = [number for number in signal.Signals if may_handle and number.name in ("SIGTERM", "SIGHUP")]
+    handled = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # `nohup` ignores SIGHUP.
+    for number in handled:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    except KeyboardInterrupt:
+        if received:  # An ordinary exit, which also ends worker processes, with the status that a shell would give.
+            raise SystemExit(128 + received[0]) from None
+        raise
+    finally:
+        for number in handled:
+            signal.signal(number, signal.SIG_DFL)
+    if received:  # The command wound itself up, as the server does. A supervisor expects it to end by the signal.
+        signal.raise_signal(received[0])
 
 
 @contextlib.contextmanager

@@ -11,6 +11,7 @@ from tastebridge.core.engine.project import Project
 from tastebridge.core.table import Table
 from tastebridge.core.terminal.console import progress_bar
 from tastebridge.core.terminal.output import FORMATS, print_rows
+from tastebridge.core.terminal.repeats import given_twice
 
 F = TypeVar("F", bound=Callable[..., Any])
 FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
@@ -18,8 +19,9 @@ FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 
 def _remembered(name: str, **options: Any) -> Callable[[F], F]:
     def remember(context: click.Context, _: click.Parameter, value: object) -> None:
-        if value is not None:
-            context.meta[f"tastebridge.{name}"] = value
+        # It may stand both before and after a command's name.
+        if value is not None and context.meta.setdefault(f"tastebridge.{name}", value) != value:
+            raise given_twice(f"--{name}")
 
     return click.option(f"--{name}", expose_value=False, callback=remember, **options)
 
