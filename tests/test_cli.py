@@ -122,7 +122,7 @@ def test_plugins_lists_every_stage(cli):
         ("fit n", "give --target FILE"),
         ("fit n --target gone.csv", "cannot read gone.csv"),
         ("fit n --target bad.csv", "bad.csv, line 3"),
-        ("fit n --target .", "is a directory"),
+        ("predict m .", "is a directory"),
         ("fit a@1 --target target.csv", "cannot name a model"),
         ("fit n --target target.csv --method emcdr", "needs one source domain"),
         ("fit n --target target.csv --method emcrd", "did you mean 'emcdr'"),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, TypeAdapter, ValidationInfo, field_validator
 
 from tastebridge.core.arrays import Rows
 from tastebridge.core.config import Config, OneOrMore, invalid
@@ -13,6 +13,7 @@ from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.demo import DEMO_PREFIX, demo_table
 from tastebridge.core.data.ids import Ids, Labels, linked_id
 from tastebridge.core.data.overlap import count_common, ids_of, lookalike_warning, no_overlap_error, spelling_warnings
+from tastebridge.core.data.parts import files_in, joined_parts, stacked_ids
 from tastebridge.core.data.pruning import k_core_rows, only_rows
 from tastebridge.core.data.ratings import Ratings, Side, other
 from tastebridge.core.diagnosis.values import missing_code_warnings
@@ -25,29 +26,51 @@ LARGEST_RATING = 1e12
 
 
 class DatasetSpec(Config):
-    target: RatingsFile
+    target: RatingsFile | tuple[RatingsFile, ...]
+    """Several are the parts of one domain."""
     source: OneOrMore[RatingsFile] = ()
     shared: Side = "users"
     min_ratings: int = Field(default=1, ge=1, description="Drop the target's users and items with fewer, repeatedly")
 
-    @field_validator("target")
+    @field_validator("target", mode="before")
     @classmethod
-    def _refuse_links(cls, target: RatingsFile) -> RatingsFile:
-        if target.links:
+    def _read_target_settings(cls, given: object, info: ValidationInfo) -> object:
+        """Not left to the union, which would report each mistake once for each of its members."""
+        parts = as_list(given)
+        if len(parts) > 1:
+            files = TypeAdapter(tuple[RatingsFile, ...]).validate_python(parts, context=info.context)
+        else:
+            files = (RatingsFile.model_validate(parts[0] if parts else given, context=info.context),)
+        if any(file.links for file in files):
             raise invalid("links belong to a source: they give its ids the target's spelling", key="links")
-        return target
+        return files if len(files) > 1 else files[0]
 
     @field_validator("source", mode="before")
     @classmethod
     def _tell_rows_from_sources(cls, given: object) -> object:
-        """A list of rows is one source; any other list is several."""
-        first = given[0] if isinstance(given, list | tuple) and given else None
-        if isinstance(first, dict) and len(first) > 1 and first.keys().isdisjoint(RatingsFile.model_fields):
-            first = list(first.values())
-        return [given] if isinstance(first, list | tuple) and first and np.isscalar(first[0]) else given
+        return as_list(given)
+
+    @property
+    def target_parts(self) -> tuple[RatingsFile, ...]:
+        return self.target if isinstance(self.target, tuple) else (self.target,)
 
 
-def read_domain(file: RatingsFile) -> RatingRecords:
+def as_list(given: object) -> Sequence[object]:
+    """One table or several, as a list of tables. A list of rows is one table; any other list is several."""
+    if not isinstance(given, list | tuple):
+        return [given]
+    first = given[0] if given else None
+    if isinstance(first, dict) and len(first) > 1 and first.keys().isdisjoint(RatingsFile.model_fields):
+        first = list(first.values())
+    return [given] if isinstance(first, list | tuple) and first and np.isscalar(first[0]) else given
+
+
+def read_domain(*parts: RatingsFile) -> RatingRecords:
+    """Read files, and folders of them, as one domain."""
+    return joined_parts([_read_file(file) for part in parts for file in files_in(part)])
+
+
+def _read_file(file: RatingsFile) -> RatingRecords:
     """Read a file, or one of the generated tables that paths such as `demo:music` name."""
     if file.path is None or not file.path.name.startswith(DEMO_PREFIX):
         return read_ratings(file)
@@ -84,20 +107,16 @@ class Domains:
 
     @classmethod
     def read(cls, spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> "Domains":
-        target, parts = _joined([read_domain(file) for file in (spec.target, *held_out)])
+        target, parts = _joined([read_domain(*spec.target_parts), *map(read_domain, held_out)])
         if spec.min_ratings > 1:
             target, parts = _pruned(target, parts, spec.min_ratings)
         domains, titles, all_links = [], [], []
-        for position, file in enumerate((spec.target, *spec.source)):
+        for position, files in enumerate((spec.target_parts, *((source,) for source in spec.source))):
+            file = files[0]
             records = read_domain(file) if position else target
             if file.path is None:
                 records = replace(records, origin=f"source {position}" if position else "the target")
-            named = read_titles(file.titles) if file.titles else {}
-            if file.titles and named.keys().isdisjoint(records.items.names):
-                raise TastebridgeError(
-                    f"{file.titles.origin} has no title for any item of {records.origin}, such as "
-                    f"{records.items.names[0]!r:.60}; `columns` names its `item` and `title`"
-                )
+            named = _titles(files, records)
             links = None
             if file.links:
                 links = read_links(file.links, *(set(ids_of(each, spec.shared).names) for each in (records, target)))
@@ -124,6 +143,19 @@ class Domains:
         ratings = [numbered(target, *axes[0], parts=self.parts)]
         ratings += [numbered(source, *axis) for source, axis in zip(sources, axes[1:], strict=True)]
         return Dataset(ratings[0], tuple(ratings[1:]), shared), Labels(*axes[0], tuple(own_ids[1:]), self.links)
+
+
+def _titles(files: Sequence[RatingsFile], records: RatingRecords) -> dict[str, str]:
+    titles: dict[str, str] = {}
+    # Parts often share one file of titles, which is read once.
+    for file in {file.titles.path or id(file.titles): file.titles for file in files if file.titles}.values():
+        titles |= (named := read_titles(file))
+        if named.keys().isdisjoint(records.items.names):
+            raise TastebridgeError(
+                f"{file.origin} has no title for any item of {records.origin}, such as "
+                f"{records.items.names[0]!r:.60}; `columns` names its `item` and `title`"
+            )
+    return titles
 
 
 def numbered(records: RatingRecords, users: Ids, items: Ids, **fields: object) -> Ratings:
@@ -159,16 +191,12 @@ def _joined(files: list[RatingRecords]) -> tuple[RatingRecords, Rows | None]:
         if (file.values is None) != (first.values is None):
             raise TastebridgeError(f"only one of {first.origin} and {file.origin} has ratings")
 
-    def stacked(side: Side) -> IdColumn:
-        ids = Ids.of(name for file in files for name in ids_of(file, side).names)
-        return IdColumn(np.concatenate([ids.rows_in(ids_of(file, side)) for file in files]), ids.names)
-
     sizes = [len(file.users.codes) for file in files]
     blanks = np.full(sum(sizes[1:]), np.nan, np.float32)
     joined = replace(
         first,
-        users=stacked("users"),
-        items=stacked("items"),
+        users=stacked_ids(files, "users"),
+        items=stacked_ids(files, "items"),
         values=None if first.values is None else np.concatenate([f.values for f in files if f.values is not None]),
         times=None if first.times is None else np.concatenate([first.times, blanks]),
         criteria={name: np.concatenate([column, blanks]) for name, column in first.criteria.items()},

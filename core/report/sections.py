@@ -31,9 +31,9 @@ class Section:
     def facts(self) -> dict[str, str]:
         run = self.scores[0].run
         dataset = run.config["dataset"]
-        target, *sources = (
-            PurePath(file["path"] or "a table").name for file in (dataset["target"], *dataset["source"])
-        )
+        parts = dataset["target"] if isinstance(dataset["target"], list) else [dataset["target"]]
+        names = [PurePath(file["path"] or "a table").name for file in (*parts, *dataset["source"])]
+        target, sources = " + ".join(names[: len(parts)]), names[len(parts) :]
         return {
             "Data": f"{', '.join(sources)} to {target}, shared {dataset['shared']}" if sources else target,
             "Evaluator": run.config["evaluator"]["name"],

@@ -8,13 +8,21 @@ import click
 from tastebridge.core.data.loading import DatasetSpec
 from tastebridge.core.engine.assignments import assigned, parse_assignments
 from tastebridge.core.terminal.options import FILE, F
+from tastebridge.core.terminal.repeats import given_twice
+
+_RATINGS = click.Path(allow_dash=True, path_type=Path)
 
 
 def dataset_options(command: F) -> F:
     """Add the options that `dataset_from_options` takes."""
     options = (
-        click.option("--target", type=FILE, help="Ratings of the domain to recommend in."),
-        click.option("--source", type=FILE, multiple=True, help="Ratings of another domain; may be repeated."),
+        click.option(
+            "--target",
+            type=_RATINGS,
+            multiple=True,
+            help="Ratings of the domain to recommend in; several are its parts.",
+        ),
+        click.option("--source", type=_RATINGS, multiple=True, help="Ratings of another domain; may be repeated."),
         click.option(
             "--shared", type=click.Choice(["users", "items"]), help="What the domains share.  [default: users]"
         ),
@@ -36,7 +44,7 @@ def dataset_options(command: F) -> F:
 
 
 def dataset_from_options(
-    target: Path | None,
+    target: tuple[Path, ...],
     source: tuple[Path, ...],
     shared: str | None,
     criteria: str | None,
@@ -50,6 +58,10 @@ def dataset_from_options(
     about_files = {key: values.pop(key) for key in list(values) if key.split(".")[0] in DatasetSpec.model_fields}
     columns = criteria and [int(name) if name.isdecimal() else name for name in map(str.strip, criteria.split(","))]
     shortcuts = {"shared": shared, "target.criteria": columns, "source.links": links, "target.titles": titles}
+    paths = {"target": target, "target.path": target, "source": source, "source.path": source}
+    for key, value in (shortcuts | paths).items():
+        if value and key in about_files:
+            raise given_twice(f"{key}, which --set and an option both name,")
     about_files = {key: value for key, value in shortcuts.items() if value} | about_files
     if dataset:
         if target or source or about_files:
@@ -59,4 +71,4 @@ def dataset_from_options(
         raise click.UsageError("give --target FILE, or --dataset NAME")
     if not source and any(key.startswith("source") for key in about_files):
         raise click.UsageError("--links and source settings need a --source")
-    return assigned({"target": target, "source": list(source)}, about_files), values
+    return assigned({"target": list(target), "source": list(source)}, about_files), values
