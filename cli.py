@@ -10,10 +10,13 @@ import yaml
 
 from tastebridge import core
 from tastebridge.core import FILE, common_options, current_project, show
+from tastebridge.core.config import validate
 from tastebridge.core.engine.assignments import assigned, parse_assignments
 from tastebridge.core.engine.references import DEFAULT_METHOD
 from tastebridge.core.experiments.results import run_table
+from tastebridge.core.reading import TableFile
 from tastebridge.core.terminal.group import RootGroup
+from tastebridge.core.terminal.overwriting import refuse_overwriting
 
 
 @click.group(cls=RootGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -80,7 +83,15 @@ def _file_settings(assignments: tuple[str, ...], *files: str) -> dict[str, Any]:
     for key, value in settings.items():
         if key not in files or not isinstance(value, dict):
             raise click.UsageError(f"--set takes {' or '.join(file + '.SETTING' for file in files)} here, not '{key}'")
+        if "path" in value:
+            raise click.UsageError(f"--set says how to read the {key} file, and cannot name another")
     return settings
+
+
+def _list_file(path: Path | None, key: str, settings: dict[str, Any]) -> TableFile | None:
+    if path is None and key in settings:
+        raise click.UsageError(f"{key} settings need --{key}")
+    return validate(TableFile, {"path": path, **settings.get(key, {})}) if path else None
 
 
 def _deliver(tables: Iterable[core.Table], output: Path | None) -> None:
@@ -108,6 +119,7 @@ def predict(
 ) -> None:
     """Predict a rating for each user and item in the file PAIRS."""
     project, settings = current_project(), _file_settings(assignments, "pairs", "history")
+    refuse_overwriting(output, [pairs, new["history"], new["new_items"]], project, name)
     model, file = _load(project, name, settings=settings, **new), {"path": pairs, **settings.get("pairs", {})}
     _deliver([model.predict(file, explain=explain, interval=interval, context=project.context())], output)
 
@@ -139,15 +151,16 @@ def recommend(
     """List the best items that each user has not rated."""
     if sum(map(bool, (users, users_file, everyone, new["history"]))) != 1:
         raise click.UsageError("give one of --user, --users, --all and --history")
-    project = current_project()
-    model = _load(project, name, settings=_file_settings(assignments, "history"), **new)
+    project, settings = current_project(), _file_settings(assignments, "history", "allow", "deny")
+    refuse_overwriting(output, [users_file, allow, deny, new["history"], new["new_items"]], project, name)
+    model = _load(project, name, settings=settings, **new)
     lists = core.recommend_on(
         workers,
         model,
         users or users_file,
         n,
-        allow=allow,
-        deny=deny,
+        allow=_list_file(allow, "allow", settings),
+        deny=_list_file(deny, "deny", settings),
         explain=explain,
         context=project.context(),
         catalog=project.catalog,

@@ -12,6 +12,7 @@ from tastebridge.core.context import Context, spans
 from tastebridge.core.contracts.checks import check_component, check_table
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ratings import Ratings, Side, other, runs_of, stable_order, starts_of
+from tastebridge.core.deployments.filtering import apply_registry_filters, set_filters
 from tastebridge.core.deployments.model_file import export_model, import_model
 from tastebridge.core.deployments.release import deploy, version_table
 from tastebridge.core.diagnosis.description import describe_dataset
@@ -102,6 +103,7 @@ __all__ = [
     "Tuning",
     "UnsupportedError",
     "Workers",
+    "apply_registry_filters",
     "assigned",
     "check_component",
     "check_table",
@@ -148,6 +150,7 @@ __all__ = [
     "run_experiments",
     "runs_of",
     "serve",
+    "set_filters",
     "show",
     "spans",
     "spelt",

@@ -17,6 +17,7 @@ from tastebridge.core.data.ids import UNKNOWN, Ids, Labels
 from tastebridge.core.data.ratings import Side
 from tastebridge.core.diagnosis.lookalikes import described
 from tastebridge.core.errors import TastebridgeError, UnsupportedError
+from tastebridge.core.filters import Filters, list_fault, require_listed
 from tastebridge.core.history import Rated, number_history, records_of
 from tastebridge.core.packing import storable
 from tastebridge.core.predictor import Predictor
@@ -33,7 +34,7 @@ from tastebridge.core.reading import (
 from tastebridge.core.table import Table, cells
 from tastebridge.core.topn import EMPTY
 
-IdList = Iterable[str | int] | str | int | Path
+IdList = Iterable[str | int] | str | int | Path | TableFile
 ROWS_PER_BATCH = 100_000
 log = logging.getLogger("tastebridge")
 
@@ -44,7 +45,12 @@ class Model:
     predictor: Predictor
     labels: Labels
     offered: Mask | None = None
-    """A standing filter, such as a deployment's; a call's own filters narrow it."""
+    """The items that `filters` leave; a call's own filters narrow them."""
+    filters: Filters | None = None
+
+    def with_filters(self, filters: Filters | None) -> "Model":
+        """The same model under a deployment's filters, in place of any that it had."""
+        return replace(self, offered=filters.mask(self.labels.items) if filters else None, filters=filters)
 
     def predict(
         self, pairs: object, *, explain: bool = False, interval: float | None = None, context: Context | None = None
@@ -164,9 +170,19 @@ class Model:
                 if isinstance(listed, str) and id_of(listed) not in self.labels.items:
                     raise TastebridgeError(f"the model has no item {listed!r}; give a file of items as a `Path`")
                 names = _as_text(listed, "item", self.labels.items)
+                if isinstance(listed, Path | TableFile):
+                    self._check_list_file(names, validate(TableFile, listed).origin)
                 rows = _rows(self.labels.items, names, "items", "are never recommended")
                 allowed[rows[rows >= 0]] = verdict
         return allowed & self._on_offer
+
+    def _check_list_file(self, names: list[str], origin: str) -> None:
+        require_listed(names, origin)
+        accepted = self.filters.ids() if self.filters else set()
+        if self.predictor.has_new_items:  # A list for the whole catalogue need not name any of the new items.
+            accepted |= {name for name in names if not self.labels.items.lookalikes.pairs([name])}
+        if fault := list_fault(names, self.labels.items, accepted):
+            raise TastebridgeError(f"{origin} cannot be used as a filter: {fault}")
 
     @cached_property
     def _on_offer(self) -> Mask:
@@ -190,8 +206,8 @@ class Model:
         history, newcomers = number_history(records, domain, side, self.predictor.trained_on, self.labels)
         predictor = self.predictor.with_history(history, side, context or Context())
         if side == "items":
-            return Model(predictor, replace(self.labels, items=newcomers))
-        return Model(predictor, replace(self.labels, users=newcomers), self.offered)
+            return Model(predictor, replace(self.labels, items=newcomers)).with_filters(self.filters)
+        return Model(predictor, replace(self.labels, users=newcomers), self.offered, self.filters)
 
     def weights(self, users: IdList | None = None) -> Table:
         """How much each criterion matters to each user. An unknown user gets the population's weights."""
@@ -218,7 +234,7 @@ def users_per_batch(n: int, allowed: Mask) -> int:
 def _as_text(ids: IdList, role: Literal["user", "item"], known: Ids) -> list[str]:
     if isinstance(ids, str):
         return [id_of(ids)]
-    if isinstance(ids, Path):
+    if isinstance(ids, Path | TableFile):
         return read_ids(validate(TableFile, ids), role, known)
     return [*map(id_of, ids)] if isinstance(ids, Iterable) else [id_of(ids)]
 

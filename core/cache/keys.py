@@ -34,7 +34,13 @@ def recipe(choice: Choice[Any], ignoring: Collection[str] = ()) -> str:
 
 def code_version(choice: Choice[Any]) -> str:
     classes = {base for inner in choices_in(choice) for base in inner.component.__mro__}
-    return key_of(_platform_version(), sorted({_class_version(kind) for kind in classes}))
+    return key_of(platform_version(), sorted({_class_version(kind) for kind in classes}))
+
+
+def plugin_version(component: type) -> str | None:
+    """A hash of the third-party code in a component; None for a built-in one."""
+    foreign = {_class_version(base) for base in component.__mro__ if not base.__module__.startswith(_OWN_PACKAGES)}
+    return key_of(sorted(foreign)) if any(foreign) else None
 
 
 def choices_in(choice: Choice[Any]) -> list[Choice[Any]]:
@@ -58,7 +64,7 @@ def _parts(value: object) -> Iterator[object]:
 
 
 @functools.cache
-def _platform_version() -> str:
+def platform_version() -> str:
     packages = [_package_version(importlib.import_module(name).__name__) for name in _OWN_PACKAGES]
     return key_of(packages, library_versions())
 

@@ -5,21 +5,25 @@ import logging
 import os
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel
 
+from tastebridge.core.deployments.filtering import merged_on_import, require_some_item
+from tastebridge.core.engine.probes import check_probe
 from tastebridge.core.engine.project import Project, unpack_model
 from tastebridge.core.engine.references import Seed
 from tastebridge.core.errors import TastebridgeError, describe
+from tastebridge.core.filters import Filters
 from tastebridge.core.memory import require_memory
 from tastebridge.core.packing import Packed
 from tastebridge.core.saving import whole_file
+from tastebridge.core.store.format_2 import filters_of_masks, offered_items
 from tastebridge.core.store.models import DEPLOY, Version
 from tastebridge.core.store.runs import Run
 
-FORMAT = 1
+FORMAT = 2
 MAX_ARRAYS = 10_000
 _LEADING = ("checksum", "header", "manifest")
 log = logging.getLogger("tastebridge")
@@ -40,13 +44,19 @@ class _Header(BaseModel, defer_build=True):
     seed: Seed
     data_hash: str
     versions: dict[str, str]
+    filters: dict[Literal["allow", "deny"], list[str] | None] | None = None
+    """None in format 1, where the model holds them as a mask."""
+    probe: dict[str, Any] | None = None
 
 
 def export_model(project: Project, name: str, path: str | os.PathLike[str]) -> None:
     """Write a stored model, such as `music` or `music@2`, to a file."""
     if Path(path).exists() and project.store.database.path.exists() and project.store.database.path.samefile(path):
         raise TastebridgeError(f"{path} is the store itself: name another file")
-    version, packed = project.store.models.read(name)
+    if not _may_replace(Path(path).expanduser()):
+        raise TastebridgeError(f"{path} exists and is no model file, so it would be lost: name another file")
+    stored = project.store.models.read(name)
+    version, packed = stored.version, stored.packed
     catalog = project.catalog.copy()
     unpack_model(packed, catalog)
     needs = [
@@ -54,7 +64,9 @@ def export_model(project: Project, name: str, path: str | os.PathLike[str]) -> N
         for stage, key in sorted(catalog.found)
     ]
     run = project.store.runs.get(version.run)
-    header = _Header.model_validate(vars(run) | {"deployment": version.kind == DEPLOY, "needs": needs})
+    filters = {"allow": stored.filters.allow, "deny": stored.filters.deny}
+    extras = {"deployment": version.filters_digest is not None, "filters": filters, "probe": stored.probe}
+    header = _Header.model_validate(vars(run) | extras | {"needs": needs})
     text = json.dumps({"format": FORMAT, **header.model_dump()}).encode()
     body = Packed(text, packed.parts())
     parts = [np.frombuffer(part, np.uint8) for part in (body.digest().encode(), text)] + body.arrays
@@ -71,17 +83,41 @@ def import_model(project: Project, path: str | os.PathLike[str], name: str | Non
         listed = ", ".join(f"the {need.stage} '{need.name}' from {need.origin}" for need in missing)
         raise TastebridgeError(f"{path} needs {listed}, which no loaded plugin provides")
     try:
-        unpack_model(packed, project.catalog)
+        model = unpack_model(packed, project.catalog)
+        check_probe(model, header.probe, project.catalog, "it")
+        if header.filters is None:
+            filters = filters_of_masks([offered_items(packed)])
+        else:
+            filters = Filters(header.filters["allow"], header.filters["deny"])
     except Exception as error:
         raise TastebridgeError(f"{path} holds no model that can be used here: {describe(error)}") from error
     name = header.name if name is None else name
     kind = DEPLOY if header.deployment else "import"
     project.store.models.check_name(name, kind)
     run = Run(kind, name, header.model, header.config, header.seed, header.data_hash, header.versions)
+
+    def change(stored: Filters) -> Filters:
+        merged = merged_on_import(stored, filters)
+        require_some_item(run.name, merged, model.labels.items)
+        return merged
+
     with project.store.runs.recording([run]) as (run_id,):
-        stored = project.store.models.add(name, packed, run_id, {})
+        stored = project.store.models.add(name, packed, run_id, {}, header.probe, change)
     project.report_stored(stored)
+    if kept := set(project.store.models.filters(name).deny or ()) - set(filters.deny or ()):
+        log.info(f"{len(kept):,} items that the file does not deny stay denied, such as {min(kept)!r:.60}.")
     return stored
+
+
+def _may_replace(path: Path) -> bool:
+    """Only an earlier export, or a file with nothing in it. What is no ordinary file is refused on writing."""
+    if not path.is_file() or path.stat().st_size == 0:
+        return True
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.namelist()[: len(_LEADING)] == [f"{name}.npy" for name in _LEADING]
+    except (zipfile.BadZipFile, OSError):
+        return False
 
 
 def _member_names(count: int) -> list[str]:

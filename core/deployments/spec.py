@@ -23,6 +23,9 @@ class GateSpec(Config):
     metric: str | None = Field(None, description="By default `rmse`, or `ndcg@10` if the model or baseline only ranks")
     evaluator: Choice[Evaluator] | None = Field(None, description="By default `cold-start` or `holdout`")
     margin: float = Field(0, ge=0, description="How much better, in the metric's units")
+    tolerance: float | None = Field(
+        0.02, ge=0, description="The share by which it may be worse than the live version; null compares nothing"
+    )
 
 
 class DeploymentSpec(Config):
@@ -32,6 +35,7 @@ class DeploymentSpec(Config):
     allow: ItemList | None = Field(None, description="The only items to recommend: a list of ids, or a file")
     deny: ItemList | None = Field(None, description="Items never to recommend: a list of ids, or a file")
     gate: GateSpec | None = Field(None, description="`true`, a baseline's name, or settings")
+    max_fall: float = Field(0.25, ge=0, le=1, description="The share of its users, items or rows that it may lose")
 
     @field_validator("gate", mode="before", json_schema_input_type=GateSpec | bool | str | None)
     @classmethod

@@ -14,8 +14,9 @@ from tastebridge.core.config import validate
 from tastebridge.core.context import Context, Progress, all_cores, no_progress, using_threads
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ids import Labels
-from tastebridge.core.data.loading import DatasetSpec, load_dataset
+from tastebridge.core.data.loading import DatasetSpec, as_list, load_dataset
 from tastebridge.core.engine.document import Document
+from tastebridge.core.engine.probes import check_probe, take_probe
 from tastebridge.core.engine.references import DEFAULT_METHOD
 from tastebridge.core.engine.registry import ModelSpec, Registry, entry
 from tastebridge.core.errors import TastebridgeError
@@ -25,6 +26,7 @@ from tastebridge.core.predictor import Predictor
 from tastebridge.core.reading import RatingsFile
 from tastebridge.core.stages.method import Method
 from tastebridge.core.store import Store
+from tastebridge.core.store.filters import FilterChange
 from tastebridge.core.store.models import Version
 from tastebridge.core.store.runs import Run
 
@@ -148,6 +150,7 @@ class Project:
         seed: int = 0,
         kind: str = "fit",
         train: Trainer = train_model,
+        filters: FilterChange | None = None,
     ) -> Model:
         """Fit a model and store it under `name`. `dataset` and `model` are registry entries or their names."""
         self.store.models.check_name(name, kind)
@@ -166,7 +169,7 @@ class Project:
         with self.store.runs.recording([run]) as (run_id,), using_threads(self._threads):
             fitted = train(choice, data, labels, self.context(seed))
             timings = {"read": loaded - started, "fit": time.perf_counter() - loaded}
-            stored = self.store.models.add(name, pack(fitted), run_id, timings)
+            stored = self.store.models.add(name, pack(fitted), run_id, timings, take_probe(fitted, choice), filters)
         if summary := fitted.predictor.method.summary():
             log.info(summary)
         self.report_stored(stored)
@@ -176,8 +179,11 @@ class Project:
         log.info(f"Stored '{stored.name}', version {stored.version} (run {stored.run}), in {self.store.database.path}.")
 
     def load(self, name: str) -> Model:
-        """The current model of that name, or with `name@2` an earlier version."""
-        return unpack_model(self.store.models.read(name)[1], self.catalog)
+        """The current model of that name, or with `name@2` an earlier version, with the name's present filters."""
+        stored = self.store.models.read(name)
+        model = unpack_model(stored.packed, self.catalog)
+        check_probe(model, stored.probe, self.catalog, f"model '{stored.version.reference}'")
+        return model.with_filters(stored.filters)
 
 
 def fit(
@@ -194,8 +200,7 @@ def fit(
     """Fit a model without storing it. A domain is a path, a data frame, a sparse matrix or a registry's file entry."""
     spec = validate(ModelSpec, {"model": {"method": method, **settings} if settings else method, "seed": seed})
     if criteria:
-        file = validate(RatingsFile, target)
-        target = {key: getattr(file, key) for key in file.model_fields_set} | {"criteria": criteria}
-    with using_threads(threads):
-        data, labels = load_dataset(validate(DatasetSpec, {"target": target, "source": source, "shared": shared}))
+        files = [validate(RatingsFile, part) for part in as_list(target)]
+        target = [{key: getattr(file, key) for key in file.model_fields_set} | {"criteria": criteria} for file in files]
+    data, labels = load_dataset(validate(DatasetSpec, {"target": target, "source": source, "shared": shared}))
     return train_model(spec.model, data, labels, Context(spec.seed, threads or all_cores()))

@@ -3,6 +3,7 @@
 from collections.abc import Container, Mapping
 from typing import Literal
 
+from tastebridge.core.diagnosis.lookalikes import loose
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.reading.opening import open_table
 from tastebridge.core.reading.records import IdColumn
@@ -49,6 +50,8 @@ def read_ids(file: TableFile, role: Literal["user", "item"], known: Container[st
             log.warning("%s lists no %ss", file.origin, role)
             return []
         column = _find_id_column(table, role, known)
+        if role == "item" and not find_roles(table, [role]):
+            _refuse_doubt(table, column, known)
         columns = table.fetch([column])
         columns.refuse_blank(column)
         return list(dict.fromkeys(columns.kept_texts(column)))
@@ -69,6 +72,21 @@ def _find_id_column(table: Table, role: str, known: Container[str]) -> int:
     if len(candidates) != 1:
         raise cannot_tell(table, role)
     return candidates[0]
+
+
+def _refuse_doubt(table: Table, column: int, known: Container[str]) -> None:
+    """Row numbers look like small ids, and a deny list that is read from the wrong column denies the wrong items."""
+    others = [other for other in free_columns(table, [column]) if not _is_another_role(table, other)]
+    for other in others:
+        if any(cell in known or loose(cell) in known for cell in table.sampled(other)):
+            raise cannot_tell(table, "item", f"{table.label(column)} and {table.label(other)} could each be the item")
+    cells = table.sampled(column)
+    if others and len(cells) > 1 and any(cells == [str(first + row) for row in range(len(cells))] for first in (0, 1)):
+        raise cannot_tell(table, "item", f"{table.label(column)} may hold row numbers, not items")
+
+
+def _is_another_role(table: Table, column: int) -> bool:
+    return any(is_usual(table.header[column], role) for role in ("user", "rating", "time")) if table.header else False
 
 
 def mostly_known(cells: list[str], known: Container[str]) -> bool:

@@ -8,7 +8,7 @@ import threading
 import time
 import timeit
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tastebridge.core.engine.project import Project
 from tastebridge.core.errors import TastebridgeError, describe
@@ -54,7 +54,8 @@ class LiveModels:
             if "@" in name:
                 raise TastebridgeError(f"`serve` follows the current version: give the name alone, not '{name}'")
             self._project.store.models.find(name)
-        self.current = {name: self._load(version) for name, version in self._wanted().items()}
+        wanted = self._wanted(self._project.store.models.versions())
+        self.current = {name: self._load(version) for name, version in wanted.items()}
         if not self.current:
             advice = "`tastebridge deploy NAME` makes one, and `tastebridge serve NAME` serves any stored model"
             problem = f"{self._project.store.database.path} holds no deployment: {advice}"
@@ -63,13 +64,32 @@ class LiveModels:
             log.warning(problem)
 
     def refresh(self) -> None:
-        wanted = self._wanted()
+        if not self._project.store.database.path.exists():  # It may be away for a moment; nothing was deleted from it.
+            return
+        versions = self._project.store.models.versions()
+        wanted = self._wanted(versions)
+        self._follow_filters(wanted)
         self.failed = {name: version for name, version in self.failed.items() if wanted.get(name) == version}
         retrying = time.monotonic() >= self._retry_at
         for name, version in wanted.items():
             served = name in self.current and self.current[name].version == version
             if not served and (retrying or name not in self.failed):
                 self._replace(version)
+        # Last, so that a deleted version's successor takes over without a gap.
+        stored = {(version.reference, version.digest) for version in versions}
+        for name, live in self.current.items():
+            if (live.version.reference, live.version.digest) not in stored:
+                self.current = {other: kept for other, kept in self.current.items() if other != name}
+                log.info(f"{live.version.reference} was deleted, and is no longer served.")
+
+    def _follow_filters(self, wanted: dict[str, Version]) -> None:
+        """New filters hold at once for what is being served, even if the current version is slow to load, or cannot."""
+        for name, live in self.current.items():
+            if name in wanted and (digest := wanted[name].filters_digest) != live.version.filters_digest:
+                model = live.model.with_filters(self._project.store.models.filters(name))
+                version = replace(live.version, filters_digest=digest)
+                self.current = self.current | {name: replace(live, version=version, model=model)}
+                log.info(f"Serving {version.reference} with new filters.")
 
     def _replace(self, version: Version) -> None:
         try:
@@ -100,8 +120,7 @@ class LiveModels:
         finally:
             stopped.set()
 
-    def _wanted(self) -> dict[str, Version]:
-        versions = self._project.store.models.versions()
+    def _wanted(self, versions: list[Version]) -> dict[str, Version]:
         names = self._names or deployed_names(versions)
         return {version.name: version for version in versions if version.current and version.name in names}
 

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 CHUNK_BYTES = 1 << 22
 
 
+class DamagedError(TastebridgeError):
+    """A stored value does not match its checksum."""
+
+
 def write_artifact(database: "sqlite_utils.Database", packed: Packed, run: int | None) -> int:
     """The artifact is deleted with its run, if it has one."""
     parts = packed.parts()
@@ -40,7 +44,7 @@ def write_artifact(database: "sqlite_utils.Database", packed: Packed, run: int |
 
 
 def read_artifact(connection: sqlite3.Connection, artifact: int, description: str) -> Packed:
-    damaged = TastebridgeError(f"{description} is damaged in the store: it does not match its checksum")
+    damaged = DamagedError(f"{description} is damaged in the store: it does not match its checksum")
     row = connection.execute("SELECT layout, digest, bytes FROM artifacts WHERE id = ?", [artifact]).fetchone()
     try:
         layout, digest, size = json.loads(row[0]), row[1], row[2]

@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.store import format_2
 
 if TYPE_CHECKING:
     import sqlite_utils
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"TBRG")
 LOCK_WAIT_SECONDS = 120
 _WAIT_STEP_MILLISECONDS = 250
@@ -35,6 +36,8 @@ _ADVICE = {
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._unmigrated: tuple[int, format_2.TableRows] | None = None
+        """For an old store that cannot be written: when it last changed, and the rows that a migration would add."""
 
     @contextlib.contextmanager
     def writing(self) -> Iterator["sqlite_utils.Database"]:
@@ -67,11 +70,25 @@ class Database:
             )
         with self._connection("rw") as connection:
             if self._version(connection) < FORMAT_VERSION:
-                with self.writing():
-                    pass
+                self._migrate_for_reading(connection)
             connection.row_factory = sqlite3.Row
             connection.execute("BEGIN")
             yield connection
+
+    def _migrate_for_reading(self, connection: sqlite3.Connection) -> None:
+        """Migrate the file or, if it cannot be written, give this connection the new tables as temporary ones."""
+        changed = self.path.stat().st_mtime_ns
+        if self._unmigrated is None or self._unmigrated[0] != changed:
+            try:
+                with self.writing():
+                    return
+            except TastebridgeError:
+                if self._version(connection) != 1:
+                    raise
+            self._unmigrated = changed, format_2.new_rows(connection)
+        connection.execute("PRAGMA temp_store = MEMORY")
+        format_2.add_tables(connection, self._unmigrated[1], "temp")
+        connection.commit()
 
     @contextlib.contextmanager
     def _connection(self, mode: str) -> Iterator[sqlite3.Connection]:
@@ -79,7 +96,10 @@ class Database:
         try:
             if mode == "rwc":
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-            with contextlib.closing(sqlite3.connect(address, LOCK_WAIT_SECONDS, uri=True)) as connection:
+                # The store holds personal ratings. SQLite gives its journal the permissions of the file.
+                with contextlib.suppress(FileExistsError):
+                    self.path.resolve().touch(0o600, exist_ok=False)
+            with contextlib.closing(sqlite3.connect(address, timeout=LOCK_WAIT_SECONDS, uri=True)) as connection:
                 connection.execute("PRAGMA foreign_keys = ON")
                 yield connection
         except (sqlite3.DatabaseError, OSError) as error:

@@ -1,20 +1,28 @@
 """Stored models by name. Storing under a name in use adds a version; `name@2` means an earlier one."""
 
+import json
 import sqlite3
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from tastebridge.core.errors import TastebridgeError, unknown
+from tastebridge.core.filters import Filters
 from tastebridge.core.packing import Packed
 from tastebridge.core.store.artifacts import read_artifact, write_artifact
 from tastebridge.core.store.database import Database
+from tastebridge.core.store.filters import FilterChange, change_filters, read_filters
 from tastebridge.core.store.runs import finish_run
 
 DEPLOY = "deploy"
 _VERSIONS = """
-SELECT models.name, version, current, replaced, models.run, artifact, digest, kind, model, started
+SELECT models.name, version, current, replaced, models.run, artifact, artifacts.digest, kind, model, started,
+    deployments.digest
 FROM models JOIN runs ON runs.id = models.run JOIN artifacts ON artifacts.id = artifact
+LEFT JOIN deployments ON deployments.name = models.name
 ORDER BY models.name, version
 """
+# Counted apart from the versions, so that a deleted version's number is not given to another model.
+_COUNT_VERSION = "INSERT INTO last_versions VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET version = version + 1"
 
 
 @dataclass(frozen=True)
@@ -30,10 +38,22 @@ class Version:
     kind: str
     method: str
     started: str
+    filters_digest: str | None = field(compare=False)
+    """Changes with the filters of the name; None if the name is no deployment."""
 
     @property
     def reference(self) -> str:
         return f"{self.name}@{self.version}"
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """All that loading a version takes, read in one transaction."""
+
+    version: Version
+    packed: Packed
+    filters: Filters
+    probe: dict[str, Any] | None
 
 
 class Models:
@@ -46,16 +66,25 @@ class Models:
             raise TastebridgeError(f"{name!r} cannot name a model: use printable text without '@' or '/'")
         _protect_deployment(self.versions(), name, kind)
 
-    def add(self, name: str, packed: Packed, run: int, timings: dict[str, float]) -> Version:
-        """In one transaction: store a model, make it current, and finish its run."""
+    def add(
+        self,
+        name: str,
+        packed: Packed,
+        run: int,
+        timings: dict[str, float],
+        probe: dict[str, Any] | None = None,
+        filters: FilterChange | None = None,
+    ) -> Version:
+        """In one transaction: store a model, make it current, set a deployment's filters, and finish the run."""
         with self._database.writing() as database:
             earlier = [version for version in _versions(database.conn) if version.name == name]
             _protect_deployment(earlier, name, kind := database.table("runs").get(run)["kind"])
-            # A deployment must not roll back to a plain fit, which never met its gate or filters.
+            # A deployment must not roll back to a plain fit, which never met its gate.
             fallbacks = [version for version in earlier if kind != DEPLOY or version.kind == DEPLOY]
+            database.execute(_COUNT_VERSION, [name])
             row = {
                 "name": name,
-                "version": earlier[-1].version + 1 if earlier else 1,
+                "version": database.table("last_versions").get(name)["version"],
                 "current": True,
                 "replaced": next((version.version for version in fallbacks if version.current), None),
                 "run": run,
@@ -63,6 +92,10 @@ class Models:
             }
             database.execute("UPDATE models SET current = 0 WHERE name = ?", [name])
             database.table("models").insert(row)
+            if probe is not None:
+                database.execute("INSERT INTO probes VALUES (?, ?)", [run, json.dumps(probe)])
+            if kind == DEPLOY:
+                change_filters(database.conn, name, filters)
             finish_run(database, run, timings)
             return self._find(database.conn, name)
 
@@ -80,6 +113,18 @@ class Models:
             database.execute("UPDATE models SET current = (version = ?) WHERE name = ?", [chosen.version, name])
             return self._find(database.conn, name)
 
+    def filters(self, name: str) -> Filters:
+        if not self._database.path.exists():
+            return Filters()
+        with self._database.reading() as connection:
+            return read_filters(connection, name)
+
+    def change_filters(self, name: str, change: FilterChange) -> None:
+        with self._database.writing() as database:
+            if name not in deployed_names(_versions(database.conn)):
+                raise TastebridgeError(f"'{name}' is no deployment, and only a deployment has filters")
+            change_filters(database.conn, name, change)
+
     def versions(self) -> list[Version]:
         if not self._database.path.exists():
             return []
@@ -90,10 +135,12 @@ class Models:
         with self._database.reading() as connection:
             return self._find(connection, reference)
 
-    def read(self, reference: str) -> tuple[Version, Packed]:
+    def read(self, reference: str) -> StoredModel:
         with self._database.reading() as connection:
             version = self._find(connection, reference)
-            return version, read_artifact(connection, version.artifact, f"model '{version.reference}'")
+            packed = read_artifact(connection, version.artifact, f"model '{version.reference}'")
+            probe = connection.execute("SELECT probe FROM probes WHERE run = ?", [version.run]).fetchone()
+            return StoredModel(version, packed, read_filters(connection, version.name), probe and json.loads(probe[0]))
 
     def _find(self, connection: sqlite3.Connection, reference: str) -> Version:
         versions = {}
@@ -111,11 +158,11 @@ class Models:
 
 
 def deployed_names(versions: list[Version]) -> set[str]:
-    return {version.name for version in versions if version.kind == DEPLOY}
+    return {version.name for version in versions if version.filters_digest is not None}
 
 
 def _protect_deployment(versions: list[Version], name: str, kind: str) -> None:
-    """A plain fit would go live without the deployment's gate and filters."""
+    """A plain fit would go live without the deployment's gate."""
     if kind != DEPLOY and name in deployed_names(versions):
         raise TastebridgeError(f"'{name}' is a deployment: run `tastebridge deploy {name}`, or choose another name")
 

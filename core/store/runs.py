@@ -20,9 +20,11 @@ if TYPE_CHECKING:
     import sqlite_utils
 
 _JSON_COLUMNS = ("config", "versions", "timings", "process")
-_IN_SERVICE = """
-SELECT 1 FROM models WHERE run = ? AND current
-AND name IN (SELECT models.name FROM models JOIN runs ON run = id WHERE kind = 'deploy')
+_IN_SERVICE = "SELECT 1 FROM models JOIN deployments USING (name) WHERE run = ? AND current"
+# A rollback that would have returned to this run's version returns to the one before it.
+_SKIP_IN_ROLLBACKS = """
+UPDATE models SET replaced = (SELECT replaced FROM models WHERE run = ?1)
+WHERE (name, replaced) IN (SELECT name, version FROM models WHERE run = ?1)
 """
 
 
@@ -145,6 +147,7 @@ class Runs:
                     raise TastebridgeError(
                         f"run {number} holds a deployment's current version: roll back or deploy first"
                     )
+                database.execute(_SKIP_IN_ROLLBACKS, [number])
                 database.execute("DELETE FROM runs WHERE id = ?", [number])
             database.execute(
                 "UPDATE models SET current = 1 WHERE (name, version) IN"

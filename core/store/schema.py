@@ -2,6 +2,8 @@
 
 from sqlite_utils import Database, Migrations
 
+from tastebridge.core.store.format_2 import RELINK_ROLLBACKS, add_tables, new_rows
+
 migrations = Migrations("tastebridge")
 
 _FIRST_TABLES = """
@@ -83,3 +85,9 @@ CREATE INDEX keys_by_scope ON cache_scopes (scope)
 def format_1(db: Database) -> None:
     for statement in _FIRST_TABLES.split(";"):
         db.execute(statement)
+
+
+@migrations()
+def format_2(db: Database) -> None:
+    add_tables(db.conn, new_rows(db.conn), "main")
+    db.execute(RELINK_ROLLBACKS)

@@ -82,7 +82,7 @@ def test_default_filters_hold_everywhere_and_a_call_only_narrows_them(cli, descr
 @pytest.mark.parametrize("filters", [{"allow": []}, {"allow": ["nonesuch"]}, {"allow": ["t1"], "deny": ["t1"]}])
 def test_filters_that_leave_nothing_are_refused(cli, describe, filters):
     describe(**filters)
-    assert "leave none of its 40 items" in cli.error("deploy", "music")
+    assert "leave none of its 40 items" in cli.error("deploy", "music", "--accept-unknown")
     assert current(cli) == []
 
 
@@ -133,3 +133,15 @@ def test_the_gate_can_test_on_a_file(cli, describe):
     write_csv("test.csv", cross_domain().hidden)
     describe(gate={"evaluator": {"name": "fixed", "test": "test.csv"}})
     assert "(fixed)" in cli("deploy", "music").stderr
+
+
+def test_a_deleted_version_is_skipped_and_its_number_is_not_used_again(cli, describe):
+    describe(model="bias")
+    for _ in range(4):
+        cli("deploy", "music")
+    cli("runs", "delete", 2, 3)
+    cli("deploy", "music", "--rollback")
+    assert current(cli) == [1]
+    cli("runs", "delete", 4)
+    cli("deploy", "music")
+    assert current(cli) == [5]

@@ -1,14 +1,12 @@
 import contextlib
 import re
 import shutil
-from dataclasses import replace
 
 import pytest
 from fastapi.testclient import TestClient
 from helpers import columns, cross_domain, multi_criteria, start_process, write_csv
 
-from tastebridge.core import Project
-from tastebridge.core.engine.project import train_model
+from tastebridge.core import Project, set_filters
 from tastebridge.core.serving.app import create_app
 from tastebridge.core.serving.live import LiveModels
 
@@ -19,16 +17,13 @@ SMALL = {"method": "emcdr", "latent_model": {"name": "mf", "factors": 2}}
 def shared_store(tmp_path_factory):
     """The deployments `music`, which never offers t0 and has markup in its titles, and `hotels`; and a plain fit."""
 
-    def without_t0(*arguments):
-        model = train_model(*arguments)
-        return replace(model, offered=model.allowed(deny="t0"))
-
     folder = tmp_path_factory.mktemp("served")
     (folder / "registry.yaml").touch()
     project, shop = Project(folder / "registry.yaml"), cross_domain().spec()
     titles = [(f"t{row}", f"<img src=x> Album {row}") for row in range(40)]
     shop["target"]["titles"] = write_csv(folder / "titles.csv", titles, ("item", "title"))
-    project.fit("music", shop, SMALL, kind="deploy", train=without_t0)
+    project.fit("music", shop, SMALL, kind="deploy")
+    set_filters(project, "music", deny=["t0"])
     weighted = {"method": "multi-criteria", "aggregator": "exact"}
     project.fit("hotels", {"target": columns(multi_criteria()[0])}, weighted, kind="deploy")
     project.fit("private", shop, "bias")

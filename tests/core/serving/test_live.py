@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx
 from helpers import cross_domain
 
-from tastebridge.core import Project
+from tastebridge.core import Project, set_filters
 from tastebridge.core.serving import live
 
 LISTS = "/deployments/music/recommendations"
@@ -119,3 +119,27 @@ def test_a_server_may_start_before_the_first_deploy(client_of):
 
 def test_names_choose_what_is_served(project, client_of):
     assert [each["deployment"] for each in client_of(project, "private").get("/deployments").json()] == ["private"]
+
+
+def test_new_filters_are_served_even_while_the_current_version_cannot_be(project, client_of):
+    def offered():
+        client.models.refresh()
+        return {row["item"] for row in client.get(f"{LISTS}?user=stranger&n=99").json()["items"]}
+
+    client = client_of(project)
+    assert "t0" not in offered()
+    set_filters(project, "music", allow=["t0", "t1"], deny=None)
+    assert offered() == {"t0", "t1"}
+    deploy(project, "bias")
+    set_filters(project, "music", deny=["t1"])
+    with sqlite3.connect("tastebridge.db") as connection:
+        connection.execute("DELETE FROM chunks")
+    connection.close()
+    assert offered() == {"t0"} and served_version(client) == 1
+
+
+def test_a_deleted_model_is_no_longer_served(project, client_of):
+    client = client_of(project, "private")
+    project.store.runs.delete([project.store.models.find("private").run])
+    client.models.refresh()
+    assert client.get("/deployments/private/recommendations?user=u1").status_code == 404

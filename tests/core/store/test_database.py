@@ -34,17 +34,17 @@ def store(monkeypatch):
 
 def test_arrays_come_back_from_their_chunks(store):
     assert execute("SELECT count(*) FROM chunks WHERE part = 1") == [(3,)]
-    np.testing.assert_array_equal(store.models.read("m")[1].arrays[0], NUMBERS, strict=True)
+    np.testing.assert_array_equal(store.models.read("m").packed.arrays[0], NUMBERS, strict=True)
     odd = [np.zeros((0, 2)), np.array(5, np.int8), np.eye(3, dtype=bool)]
     add(store, "odd", odd)
-    assert store.models.read("odd")[1].digest() == pack(odd).digest()
+    assert store.models.read("odd").packed.digest() == pack(odd).digest()
 
 
 def test_a_name_in_use_keeps_its_earlier_model(store):
     add(store, value=NUMBERS + 1)
-    assert [store.models.read(name)[1].arrays[0][0] for name in ("m", "m@1", "m@2")] == [1, 0, 1]
+    assert [store.models.read(name).packed.arrays[0][0] for name in ("m", "m@1", "m@2")] == [1, 0, 1]
     store.runs.delete([2])
-    assert store.models.read("m")[1].arrays[0][0] == 0
+    assert store.models.read("m").packed.arrays[0][0] == 0
 
 
 def test_deleting_a_run_gives_its_space_back(store):
@@ -78,7 +78,7 @@ def test_a_damaged_model_is_refused_and_the_others_load(store, damage):
     execute(damage)
     with pytest.raises(TastebridgeError, match="model 'm@1' is damaged"):
         store.models.read("m")
-    assert store.models.read("other")[1].digest() == pack(NUMBERS).digest()
+    assert store.models.read("other").packed.digest() == pack(NUMBERS).digest()
 
 
 @pytest.mark.parametrize(
@@ -127,3 +127,14 @@ def test_a_run_records_how_it_ended(store):
             raise error
     outcomes = [(run.status, run.error) for run in store.runs.all()]
     assert outcomes == [("done", None), ("failed", "ValueError: no good"), ("interrupted", None)]
+
+
+def test_a_number_is_not_used_again_when_every_version_has_gone(store):
+    store.runs.delete([1])
+    assert add(store).version == 2
+
+
+def test_connect_is_called_as_python_3_15_requires(store, monkeypatch):
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda database, /, **options: connect(database, **options))
+    assert add(store).version == 2
