@@ -13,6 +13,7 @@ from timing.generated import TINY, Shape, file_of
 
 _SHAPE = Shape(10_000, 10_000, 300_000, even=True)
 _MODELS = {"factors": {"method": "emcdr", "latent_model": {"name": "mf", "factors": 64}}, "auto": "auto"}
+_NO_FAST_PATH = "from tastebridge.core.serving import fast_path; fast_path._MAX_N = 0; "
 # wrk formats its requests once, so that it takes little of the machine from the server.
 _SCRIPT = """
 local requests, turn = {}, 0
@@ -27,8 +28,9 @@ end
 
 
 @contextlib.contextmanager
-def _serving(bench, names):
-    command = [*TASTEBRIDGE, "serve", *names, "--port", "0", "--store", str(bench.store)]
+def _serving(bench, names, before=""):
+    *python, program = TASTEBRIDGE
+    command = [*python, before + program, "serve", *names, "--port", "0", "--store", str(bench.store)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=bench.scratch) as server:
         try:
             said = ""
@@ -59,14 +61,15 @@ def http(bench):
     target, source = (file_of(domain, bench) for domain in domains_of(shape))
     for name in names:
         Project(store=bench.store).fit(name, {"target": target, "source": source}, _MODELS[name])
-    with _serving(bench, names) as address:
+    with _serving(bench, names) as address, _serving(bench, names, _NO_FAST_PATH) as ordinary:
         for name in names:
             for connections in [1] if bench.quick else [32, 1]:
-                paths = ("/health", f"/deployments/{name}/recommendations?user=%d&n=10")
+                path = f"/deployments/{name}/recommendations?user=%d&n=10"
+                targets = ((address, "/health"), (address, path), (ordinary, path))
                 rounds = [
-                    [_rate(f"-c{connections}", "-s", script, address, path, shape.users) for path in paths]
+                    [_rate(f"-c{connections}", "-s", script, *target, shape.users) for target in targets]
                     for _ in range(1 if bench.quick else 5)
                 ]
-                empty, lists = map(statistics.median, zip(*rounds, strict=True))
+                empty, lists, slower = map(statistics.median, zip(*rounds, strict=True))
                 rates = {"/health": f"{empty:,.0f}", "Lists": f"{lists:,.0f}", "Ratio": f"{lists / empty:.2f}"}
-                yield {"Model": name, "Connections": connections} | rates
+                yield {"Model": name, "Connections": connections} | rates | {"Without the fast path": f"{slower:,.0f}"}

@@ -6,7 +6,8 @@ import hmac
 import re
 from urllib.parse import urlsplit
 
-from starlette.exceptions import HTTPException
+from fastapi import HTTPException, Request
+from fastapi.security import HTTPBearer
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -16,36 +17,41 @@ from tastebridge.core.serving.start import TOKEN_VARIABLE, is_loopback
 OPEN_PATHS = frozenset({"/", "/page.css", "/page.js", "/health", "/openapi.json"})
 """These hold nothing of any model, and need no token."""
 BODY_SECONDS = 30
-_PROXY_HEADER = re.compile(rb"forwarded|^via$|^cdn-loop$|(real|client|connecting)-?ip|^x-(original|envoy)-")
 
 
-class Access:
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token and token.encode()
+class BearerToken(HTTPBearer):
+    def __init__(self, token: str) -> None:
+        super().__init__(scheme_name="token", auto_error=False)
+        self._token = token.encode()
+
+    async def __call__(self, request: Request) -> None:  # type: ignore[override]
+        given = await super().__call__(request)
+        if given is None or not hmac.compare_digest(given.credentials.strip().encode(), self._token):
+            advice = "send the server's token as `Authorization: Bearer TOKEN`"
+            raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
+
+
+class AccessMiddleware:
+    """Refuses a request before its body is read; FastAPI reads a body before it runs a route's dependencies."""
+
+    def __init__(self, app: ASGIApp, bearer: BearerToken | None) -> None:
+        self._app, self._bearer = app, bearer
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             headers = dict(scope["headers"])
             try:
-                if not self._token:
+                if self._bearer is None:
                     _require_local(headers)
                     _require_direct(headers, scope["http_version"])
                 elif scope["path"] not in OPEN_PATHS:
-                    _require_token(headers, self._token)
+                    await self._bearer(Request(scope))
                 _require_small(int(headers.get(b"content-length", 0)))
+                return await self._app(scope, _limited(receive), send)
             except HTTPException as refusal:
                 response = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
                 return await response(scope, receive, send)
-            receive = _limited(receive)
         return await self._app(scope, receive, send)
-
-
-def _require_token(headers: dict[bytes, bytes], token: bytes) -> None:
-    scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
-    if scheme.lower() != b"bearer" or not hmac.compare_digest(given.strip(), token):
-        raise HTTPException(
-            401, "send the server's token as `Authorization: Bearer TOKEN`", {"WWW-Authenticate": "Bearer"}
-        )
 
 
 def _require_local(headers: dict[bytes, bytes]) -> None:
@@ -61,8 +67,13 @@ def _require_direct(headers: dict[bytes, bytes], http_version: str) -> None:
     """A proxy on this machine calls from loopback, on behalf of anyone."""
     # A bare `proxy_pass` in nginx adds no header of its own, but asks in this way, which is rare in other clients.
     like_nginx = http_version == "1.0" and headers.get(b"connection") == b"close"
-    if like_nginx or any(map(_PROXY_HEADER.search, headers)):
+    if like_nginx or any(map(_is_proxy_header, headers)):
         raise HTTPException(403, f"this request seems to come through a proxy: behind one, set {TOKEN_VARIABLE}")
+
+
+@functools.lru_cache(maxsize=64)
+def _is_proxy_header(name: bytes) -> bool:
+    return bool(re.search(rb"forwarded|^via$|^cdn-loop$|(real|client|connecting)-?ip|^x-(original|envoy)-", name))
 
 
 @functools.lru_cache(maxsize=16)
@@ -90,6 +101,8 @@ def _limited(receive: Receive) -> Receive:
                 message = await receive()
         except TimeoutError:
             raise HTTPException(408, f"the body took over {BODY_SECONDS} seconds to arrive") from None
+        if message["type"] == "http.disconnect":
+            raise HTTPException(400, "the body was cut short")
         size += len(message.get("body", b""))
         _require_small(size)
         return message

@@ -14,7 +14,7 @@ from tastebridge.core.serving.live import LiveModels
 _BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 
 
-class _Versions(Collector):
+class _VersionCollector(Collector):
     def __init__(self, models: LiveModels) -> None:
         self._models = models
 
@@ -34,7 +34,7 @@ class _Versions(Collector):
             yield family
 
 
-class Measured:
+class MetricsMiddleware:
     """Times every request into `registry`."""
 
     def __init__(self, app: ASGIApp, models: LiveModels, registry: CollectorRegistry) -> None:
@@ -44,7 +44,7 @@ class Measured:
             "tastebridge_request_seconds", "Time to answer", labels, buckets=_BUCKETS, registry=registry
         )
         self._series = functools.cache(seconds.labels)
-        registry.register(_Versions(models))
+        registry.register(_VersionCollector(models))
         ProcessCollector(registry=registry)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

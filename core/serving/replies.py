@@ -1,4 +1,4 @@
-"""From a validated request and a model to the body of a response."""
+"""From a validated request and a model to the body of a response. The routes reach a model only through here."""
 
 import itertools
 from typing import Any
@@ -14,11 +14,11 @@ from tastebridge.core.history import domain_names
 from tastebridge.core.model import Model
 from tastebridge.core.reading.records import ANONYMOUS
 from tastebridge.core.serving.schemas import (
-    ItemSearch,
+    ItemSearchQuery,
     ListOptions,
     ListRequest,
     PredictionRequest,
-    Search,
+    SearchQuery,
     WeightsQuery,
 )
 
@@ -27,47 +27,47 @@ Body = dict[str, Any]
 _CONTEXT = Context(threads=1)
 
 
-def items_by_user(model: Model, users: list[str], asked: ListOptions) -> dict[str, list[Body]]:
+def items_by_user(model: Model, users: list[str], query: ListOptions) -> dict[str, list[Body]]:
     """By each user's id as it was asked, which the model may spell without its padding."""
     if len(users) == 1:
-        return {users[0]: _items(model, users[0], asked)[1]}
+        return {users[0]: _items(model, users[0], query)[1]}
     ids = model.user_ids(users)
     found: dict[str, list[Body]] = {user: [] for user in ids}
-    for user, row in zip(*_items(model, list(found), asked), strict=True):
+    for user, row in zip(*_items(model, list(found), query), strict=True):
         found[user].append(row)
     return {user: found[spelt] for user, spelt in zip(users, ids, strict=True)}
 
 
-def _items(model: Model, users: str | list[str], asked: ListOptions) -> tuple[list[str], list[Body]]:
+def _items(model: Model, users: str | list[str], query: ListOptions) -> tuple[list[str], list[Body]]:
     """Each row's user, and the rest of the row but its rank."""
-    table = model.recommend(users, asked.n, allow=asked.allow, deny=asked.deny, explain=asked.explain, context=_CONTEXT)
+    table = model.recommend(users, query.n, allow=query.allow, deny=query.deny, explain=query.explain, context=_CONTEXT)
     owners, _ = table.columns.pop("user"), table.columns.pop("rank")
     return owners, list(table)
 
 
-def lists(model: Model, asked: ListOptions) -> Body:
-    if asked.user is not None:
-        return {"user": asked.user, "items": items_by_user(model, [asked.user], asked)[asked.user]}
-    assert isinstance(asked, ListRequest)
-    if asked.history is not None:
-        newcomer = model.with_rated([(row.domain, row.item, row.rating) for row in asked.history], context=_CONTEXT)
-        return {"user": None, "items": items_by_user(newcomer, [ANONYMOUS], asked)[ANONYMOUS]}
-    found = items_by_user(model, asked.users or [], asked)
-    return {"lists": [{"user": user, "items": found[user]} for user in asked.users or ()]}
+def lists(model: Model, query: ListOptions) -> Body:
+    if query.user is not None:
+        return {"user": query.user, "items": items_by_user(model, [query.user], query)[query.user]}
+    assert isinstance(query, ListRequest)
+    if query.history is not None:
+        newcomer = model.with_rated([(row.domain, row.item, row.rating) for row in query.history], context=_CONTEXT)
+        return {"user": None, "items": items_by_user(newcomer, [ANONYMOUS], query)[ANONYMOUS]}
+    found = items_by_user(model, query.users or [], query)
+    return {"lists": [{"user": user, "items": found[user]} for user in query.users or ()]}
 
 
-def predictions(model: Model, asked: PredictionRequest) -> Body:
-    users, items = [pair.user for pair in asked.pairs], [pair.item for pair in asked.pairs]
-    table = model.predict_ids(users, items, explain=asked.explain, interval=asked.interval, context=_CONTEXT)
+def predictions(model: Model, query: PredictionRequest) -> Body:
+    users, items = [pair.user for pair in query.pairs], [pair.item for pair in query.pairs]
+    table = model.predict_ids(users, items, explain=query.explain, interval=query.interval, context=_CONTEXT)
     return {"predictions": list(table)}
 
 
-def weights(model: Model, asked: WeightsQuery) -> Body:
+def weights(model: Model, query: WeightsQuery) -> Body:
     population = model.population_weights()
     figures = population["weight"]
-    if asked.user is not None:
-        figures = [column[0] for column in model.weights(asked.user).columns.values()][1:]
-    return {"user": asked.user, "weights": dict(zip(population["criterion"], figures, strict=True))}
+    if query.user is not None:
+        figures = [column[0] for column in model.weights(query.user).columns.values()][1:]
+    return {"user": query.user, "weights": dict(zip(population["criterion"], figures, strict=True))}
 
 
 def domains(model: Model) -> dict[str, tuple[Ratings, Ids]]:
@@ -91,18 +91,18 @@ def description(model: Model) -> Body:
     }
 
 
-def matching_users(model: Model, asked: Search) -> Body:
-    return _matches(model.labels.users, np.arange(len(model.labels.users)), asked)
+def matching_users(model: Model, query: SearchQuery) -> Body:
+    return _matches(model.labels.users, np.arange(len(model.labels.users)), query)
 
 
-def matching_items(model: Model, asked: ItemSearch) -> Body:
-    if asked.domain not in (known := domains(model)):
-        raise TastebridgeError(unknown("domain", asked.domain, known))
-    ratings, ids = known[asked.domain]
-    return _matches(ids, np.argsort(-ratings.counts("items"), kind="stable"), asked)
+def matching_items(model: Model, query: ItemSearchQuery) -> Body:
+    if query.domain not in (known := domains(model)):
+        raise TastebridgeError(unknown("domain", query.domain, known))
+    ratings, ids = known[query.domain]
+    return _matches(ids, np.argsort(-ratings.counts("items"), kind="stable"), query)
 
 
-def _matches(ids: Ids, order: Rows, asked: Search) -> Body:
-    text = asked.search.casefold()
+def _matches(ids: Ids, order: Rows, query: SearchQuery) -> Body:
+    text = query.search.casefold()
     rows = (row for row in map(int, order) if text in ids.names[row].casefold() or text in ids.title(row).casefold())
-    return {"matches": [{"id": ids.names[row], "title": ids.title(row)} for row in itertools.islice(rows, asked.n)]}
+    return {"matches": [{"id": ids.names[row], "title": ids.title(row)} for row in itertools.islice(rows, query.n)]}

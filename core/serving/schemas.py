@@ -15,14 +15,17 @@ MAX_EXPLAINED = 100
 """Users whose answers one request may have explained."""
 
 Id = Annotated[str, Field(min_length=1, max_length=1000)]
-Ids = Annotated[list[Id], Field(fail_fast=True)]
 
 
-class ListOptions(Config):
+class RequestModel(Config):
+    model_config = ConfigDict(defer_build=False)  # Deferred, FastAPI's first use of each would print a warning.
+
+
+class ListOptions(RequestModel):
     user: Id | None = None
     n: int = Field(default=10, ge=1, le=MAX_N, description="Items per user")
-    allow: Ids | None = Field(default=None, description="The only items to recommend")
-    deny: Ids | None = Field(default=None, description="Items never to recommend")
+    allow: list[Id] | None = Field(default=None, fail_fast=True, description="The only items to recommend")
+    deny: list[Id] | None = Field(default=None, fail_fast=True, description="Items never to recommend")
     explain: bool = False
 
 
@@ -30,7 +33,7 @@ class ListQuery(ListOptions):
     user: Id
 
 
-class RatedItem(Config):
+class RatedItem(RequestModel):
     item: Id
     rating: float | None = Field(default=None, description="Without one, the item counts as liked")
     domain: str | None = Field(default=None, description="`target`, `source`, `source2`...; needed if two have this id")
@@ -39,7 +42,7 @@ class RatedItem(Config):
 class ListRequest(ListOptions):
     """Give one of `user`, `users` and `history`."""
 
-    users: Ids | None = Field(default=None, max_length=MAX_USERS)
+    users: list[Id] | None = Field(default=None, fail_fast=True, max_length=MAX_USERS)
     history: list[RatedItem] | None = Field(default=None, max_length=MAX_ROWS, fail_fast=True)
 
     @model_validator(mode="after")
@@ -52,12 +55,12 @@ class ListRequest(ListOptions):
         return self
 
 
-class Pair(Config):
+class Pair(RequestModel):
     user: Id
     item: Id
 
 
-class PredictionRequest(Config):
+class PredictionRequest(RequestModel):
     pairs: list[Pair] = Field(max_length=MAX_ROWS, fail_fast=True)
     explain: bool = False
     interval: float | None = Field(default=None, gt=0, lt=1, description="A share, such as 0.8: adds `low` and `high`")
@@ -73,20 +76,20 @@ def _limit_explained(explain: bool, users: list[str]) -> None:
         raise invalid(f"explain is limited to {MAX_EXPLAINED} users in a request")
 
 
-class WeightsQuery(Config):
+class WeightsQuery(RequestModel):
     user: Id | None = Field(default=None, description="Without one, the population's weights")
 
 
-class Search(Config):
+class SearchQuery(RequestModel):
     search: str = Field(default="", max_length=1000, description="Part of an id or title, in any case")
     n: int = Field(default=20, ge=1, le=MAX_N)
 
 
-class ItemSearch(Search):
+class ItemSearchQuery(SearchQuery):
     domain: str = "target"
 
 
-class Answer(BaseModel):
+class ScoredItem(BaseModel):
     """With `explain`, a model with criteria adds `<criterion>_rating` and `<criterion>_contribution`."""
 
     model_config = ConfigDict(extra="allow")
@@ -98,62 +101,62 @@ class Answer(BaseModel):
     because: str | None = None
 
 
-class Prediction(Answer):
+class PredictedPair(ScoredItem):
     user: str
     low: float | None = None
     high: float | None = None
 
 
-class Versioned(BaseModel):
+class VersionedResponse(BaseModel):
     deployment: str
     version: int
 
 
-class Listed(BaseModel):
+class UserList(BaseModel):
     user: str | None = Field(description="Null for a history")
-    items: list[Answer]
+    items: list[ScoredItem]
 
 
-class OneList(Listed, Versioned):
+class ListResponse(UserList, VersionedResponse):
     pass
 
 
-class Lists(Versioned):
-    lists: list[Listed]
+class ListsResponse(VersionedResponse):
+    lists: list[UserList]
 
 
-class Predictions(Versioned):
-    predictions: list[Prediction]
+class PredictionsResponse(VersionedResponse):
+    predictions: list[PredictedPair]
 
 
-class Weights(Versioned):
+class WeightsResponse(VersionedResponse):
     user: str | None
     weights: dict[str, float]
 
 
-class Domain(BaseModel):
+class DomainSummary(BaseModel):
     name: str
     items: int
     scale: tuple[float, float] | None
 
 
-class Description(Versioned):
+class DeploymentSummary(VersionedResponse):
     method: str
     started: str
     users: int
     shared: Literal["users", "items"]
-    domains: list[Domain]
+    domains: list[DomainSummary]
     criteria: list[str]
 
 
-class Match(BaseModel):
+class SearchResult(BaseModel):
     id: str
     title: str
 
 
-class Matches(Versioned):
-    matches: list[Match]
+class SearchResponse(VersionedResponse):
+    matches: list[SearchResult]
 
 
-class Problem(BaseModel):
+class ErrorResponse(BaseModel):
     detail: str

@@ -95,6 +95,31 @@ def test_lists_asked_for_together_share_a_call_and_equal_those_asked_for_alone(c
     assert len(calls) == 3
 
 
+@pytest.mark.parametrize("name", ["music", "hotels"])
+def test_the_fast_path_answers_as_the_ordinary_route_does(client_of, project, monkeypatch, name):
+    monkeypatch.setattr("tastebridge.core.serving.live.QUICK_SECONDS", float("inf"))
+    client, path = client_of(project, name), f"/deployments/{name}/recommendations"
+    queries = [{"user": "u1"}, {"user": 7, "n": "3"}, {"user": " u2 ", "explain": False}, {"user": " "}]
+    queries += [{"user": "u1", "allow": ["t1", "t2", "h1", "h2"], "deny": ["t2", "h2"]}]
+
+    def responses():
+        sent = [client.get(path, params=query) for query in queries] + [client.post(path, json=q) for q in queries]
+        return [(response.status_code, response.content) for response in sent]
+
+    with monkeypatch.context() as patch:
+        patch.setattr("tastebridge.core.serving.responses.RequestPool.respond", lambda *_: pytest.fail("slow path"))
+        fast = responses()
+    monkeypatch.setattr("tastebridge.core.serving.fast_path._MAX_N", 0)
+    assert responses() == fast
+
+
+def test_a_deployment_may_be_called_recommendations(client_of, project, monkeypatch):
+    monkeypatch.setattr("tastebridge.core.serving.live.QUICK_SECONDS", float("inf"))
+    project.fit("recommendations", cross_domain().spec(), "bias")
+    client = client_of(project, "recommendations")
+    assert client.get("/deployments/recommendations?user=u1").json()["method"] == "bias"
+
+
 def test_deployments_users_and_items_can_be_looked_up(client):
     hotels, music = client.get("/deployments").json()
     assert hotels["criteria"] == list(CRITERIA) and client.get("/deployments/music").json() == music
@@ -114,6 +139,8 @@ def test_openapi_describes_what_is_sent_and_received(client):
     def check(instance, content):
         jsonschema.validate(instance, content["application/json"]["schema"] | {"components": document["components"]})
 
+    assert document["paths"]["/deployments/{name}/recommendations"]["get"]["operationId"] == "recommend_to_user"
+    assert "HTTPValidationError" not in document["components"]["schemas"]
     bodies = {
         "recommendations": {"users": ["u1"], "explain": True},
         "predictions": {"pairs": [{"user": "u1", "item": "x"}]},

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from tastebridge.core import Model
-from tastebridge.core.serving import access, dispatch
+from tastebridge.core.serving import access
 from tastebridge.core.serving.schemas import MAX_BODY_BYTES
 from tastebridge.core.serving.start import is_loopback
 
@@ -19,6 +19,8 @@ PAIR = {"user": "u1", "item": "t1"}
     ("path", "status", "said"),
     [
         ("/deployments/musik/recommendations?user=u1", 404, "did you mean 'music'"),
+        ("/deployments/recommendations?user=u1", 404, "unknown deployment"),
+        ("/recommendations?user=u1", 404, "Not Found"),
         ("/deployments/private", 404, "unknown deployment"),
         (LISTS, 422, "user: Field required"),
         (f"{LISTS}?user=", 422, "at least 1 character"),
@@ -26,6 +28,8 @@ PAIR = {"user": "u1", "item": "t1"}
         (f"{LISTS}?user=u1&n=1001", 422, "1000"),
         (f"{LISTS}?user=u1&user=u2", 422, "given twice"),
         (f"{LISTS}?user=u1&denny=t1", 422, "did you mean 'deny'"),
+        ("/deployments/music/users?n=1&n=2", 422, "given twice"),
+        ("/deployments/music/users?serch=u", 422, "did you mean 'search'"),
         ("/deployments/music/weights?user=u1", 422, "no criteria"),
         ("/deployments/music/items?domain=sauce", 422, "unknown domain"),
     ],
@@ -56,6 +60,13 @@ MISTAKES = [
     (LISTS, "[" * 100_000, "not JSON"),
     (LISTS, "user=u1", "not JSON"),
     (LISTS, "[]", "JSON object"),
+    (LISTS, "", "body: Field required"),
+    (PAIRS, "", "body: Field required"),
+    (PAIRS, "{", "not JSON"),
+    (f"{PAIRS}?explain=1", {"pairs": []}, "in the JSON body"),
+    (PAIRS, {"pairs": [PAIR | {"itme": 1}]}, "pairs.0.itme: unknown key"),
+    (LISTS, {"user": "u1", "n": 0}, "n: "),
+    (LISTS, {"user": None}, "one of user, users and history"),
 ]
 
 
@@ -69,6 +80,13 @@ def test_a_request_at_the_limits_is_answered(client):
     assert len(client.post(LISTS, json={"users": ["u1"] * 1000}).json()["lists"]) == 1000
     assert len(client.post(PAIRS, json={"pairs": [PAIR] * 10_000}).json()["predictions"]) == 10_000
     assert client.post(LISTS, content=b'\xef\xbb\xbf{"user": "u1"}'.ljust(MAX_BODY_BYTES)).status_code == 200
+
+
+@pytest.mark.parametrize("kind", [None, "text/plain", "application/x-www-form-urlencoded", "application/json"])
+@pytest.mark.parametrize(("path", "body"), [(LISTS, {"user": 1}), (LISTS, {"users": [1]}), (PAIRS, {"pairs": [PAIR]})])
+def test_a_body_is_json_whatever_its_content_type(client, kind, path, body):
+    response = client.post(path, content=json.dumps(body), headers={"Content-Type": kind} if kind else {})
+    assert response.status_code == 200 and response.json() == client.post(path, json=body).json()
 
 
 def in_process(client):
@@ -116,7 +134,7 @@ def test_a_long_request_holds_up_no_other_and_the_queue_is_bounded(client, monke
             long = asyncio.create_task(each.post(PAIRS, json={"pairs": [PAIR]}))
             await asyncio.to_thread(started.wait, 30)
             responses = [await each.get("/health"), await each.get(f"{LISTS}?user=u1&explain=1")]
-            monkeypatch.setattr(dispatch, "MAX_WAITING", 1)
+            monkeypatch.setattr("tastebridge.core.serving.responses.MAX_WAITING", 1)
             responses.append(await each.post(PAIRS, json={"pairs": []}))
             finish.set()
             responses += [await long, await each.post(PAIRS, json={"pairs": []})]
@@ -132,9 +150,12 @@ def test_a_token_guards_everything_that_comes_from_a_model(client_of, project):
         for given in ("", "sesame", "Bearer", "Bearer sesam", "Basic sesame", "Bearer é".encode()):
             assert client.get(path, headers={"Authorization": given}).status_code == 401
         assert client.get(path, headers={"Authorization": "bearer sesame", "Host": "shop.example"}).status_code == 200
+    for body in ('{"user": "u1"}', "not JSON"):
+        assert client.post(LISTS, content=body).status_code == client.post(PAIRS, content=body).status_code == 401
     for path in access.OPEN_PATHS:
         assert (response := client.get(path)).status_code == 200 and "music" not in response.text
-    assert client.get("/openapi.json").json()["paths"]["/metrics"]["get"]["security"]
+    for path, operations in client.get("/openapi.json").json()["paths"].items():
+        assert all(("security" in each) == (path not in access.OPEN_PATHS) for each in operations.values())
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,61 @@
+"""The routes under `/deployments`. A function's name is its `operationId`, and its label in the metrics."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Response
+
+from tastebridge.core.errors import unknown
+from tastebridge.core.serving import replies, schemas
+from tastebridge.core.serving.live import Live, LiveModels
+from tastebridge.core.serving.responses import RequestPool, json_response, with_version
+from tastebridge.core.serving.validation import JsonRoute
+
+
+def deployment_routes(models: LiveModels, pool: RequestPool) -> APIRouter:
+    router = APIRouter(route_class=JsonRoute, generate_unique_id_function=lambda route: route.name)
+
+    async def live_version(name: str) -> Live:
+        if (live := models.current.get(name)) is None:
+            raise HTTPException(404, unknown("deployment", name, models.current))
+        return live
+
+    served = Depends(live_version)
+
+    @router.get("/deployments/{name}/recommendations", response_model=schemas.ListResponse)
+    async def recommend_to_user(query: Annotated[schemas.ListQuery, Query()], live: Live = served) -> Response:
+        return await pool.respond(live, replies.lists, query)
+
+    @router.post("/deployments/{name}/recommendations", response_model=schemas.ListResponse | schemas.ListsResponse)
+    async def recommend(body: schemas.ListRequest, live: Live = served) -> Response:
+        return await pool.respond(live, replies.lists, body)
+
+    @router.post("/deployments/{name}/predictions", response_model=schemas.PredictionsResponse)
+    async def predict(body: schemas.PredictionRequest, live: Live = served) -> Response:
+        return await pool.respond(live, replies.predictions, body)
+
+    @router.get("/deployments/{name}/weights", response_model=schemas.WeightsResponse)
+    async def criterion_weights(query: Annotated[schemas.WeightsQuery, Query()], live: Live = served) -> Response:
+        return await pool.respond(live, replies.weights, query)
+
+    @router.get("/deployments/{name}/users", response_model=schemas.SearchResponse)
+    async def find_users(query: Annotated[schemas.SearchQuery, Query()], live: Live = served) -> Response:
+        return await pool.respond(live, replies.matching_users, query)
+
+    @router.get("/deployments/{name}/items", response_model=schemas.SearchResponse)
+    async def find_items(query: Annotated[schemas.ItemSearchQuery, Query()], live: Live = served) -> Response:
+        return await pool.respond(live, replies.matching_items, query)
+
+    @router.get("/deployments", response_model=list[schemas.DeploymentSummary])
+    async def deployments() -> Response:
+        return json_response([_summary(live) for _, live in sorted(models.current.items())])
+
+    @router.get("/deployments/{name}", response_model=schemas.DeploymentSummary)
+    async def deployment(live: Live = served) -> Response:
+        return json_response(_summary(live))
+
+    return router
+
+
+def _summary(live: Live) -> replies.Body:
+    facts = {"method": live.version.method, "started": live.version.started}
+    return with_version(live, facts | replies.description(live.model))
