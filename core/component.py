@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from tastebridge.core.config import Config, validate
+from tastebridge.core.errors import TastebridgeError
 
 
 class Component:
@@ -19,6 +20,8 @@ class Component:
     stage: ClassVar[str]
     name: ClassVar[str]
     config: Config
+    state_version: ClassVar[int] = 1
+    """Raise it when the form of `state` changes, and define `upgrade`."""
 
     def __init__(self, config: Config | None = None, /, **settings: object) -> None:
         self.config = validate(self.config_class(), settings) if config is None else config
@@ -36,3 +39,7 @@ class Component:
 
     def restore(self, state: Mapping[str, Any]) -> None:
         vars(self).update(state)
+
+    def upgrade(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Rewrite a state that was saved at an earlier `state_version` into the present form."""
+        raise TastebridgeError(f"the {self.stage} '{self.name}' no longer reads what it saved: fit the model again")

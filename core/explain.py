@@ -19,7 +19,7 @@ Reason = tuple[int, int]
 
 
 def reasons(predictor: Predictor, user: int, items: Rows, context: Context) -> list[list[Reason]]:
-    """For each item, the rated items that lift it most above the rest of the catalogue, strongest first."""
+    """For each item, the liked items that lift it most above the rest of the catalogue, strongest first."""
     data = predictor.data
     if predictor.has_new_items:
         raise UnsupportedError("new items are not explained")
@@ -44,6 +44,10 @@ def reasons(predictor: Predictor, user: int, items: Rows, context: Context) -> l
     scores = np.nan_to_num(method.score(users, np.tile(scored, len(part_of)), context)).reshape(len(part_of), -1)
     margins: Floats = scores[:, : len(items)] - np.median(scores[:, len(items) :], axis=1, keepdims=True)
     lifts = margins[count + part_of[:count]] - margins[:count]
+    # A dislike can lift an item, by lowering its rivals, but that is no reason to give anyone.
+    for place, (domain, trained) in enumerate(zip(domains, predictor.trained_on.domains, strict=False)):
+        if domain.values is not None:
+            lifts[np.flatnonzero(places == place)[domain.values[rows[place]] < trained.dislike_threshold]] = 0
     rounding = 1e-5 * np.abs(scores).max()
     return [
         [

@@ -77,7 +77,10 @@ def pack(root: object) -> Packed:
             return {"dict": {key: encode(entry) for key, entry in value.items()}}
         if isinstance(value, Component):
             settings = value.config.model_dump(mode="json")
-            return {"component": [value.stage, value.name, settings, encode(value.state())]}
+            return {
+                "component": [value.stage, value.name, settings, encode(value.state())],
+                "version": value.state_version,
+            }
         if _RECORDS.get(type(value).__name__) is type(value):
             fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
             return {"record": [type(value).__name__, encode(fields)]}
@@ -115,7 +118,10 @@ def unpack(packed: Packed, catalog: "Catalog") -> Any:
                     raise TastebridgeError(f"this model needs the {stage} '{name}', which no loaded plugin provides")
                 kind = catalog.find(stage, name)
                 component = kind(validate(kind.config_class(), settings, catalog=catalog))
-                component.restore(decode(state))
+                version, state = node.get("version", 1), decode(state)
+                if version > kind.state_version:
+                    raise TastebridgeError(f"this model needs a newer version of the {stage} '{name}'")
+                component.restore(state if version == kind.state_version else component.upgrade(state, version))
                 return component
         return node
 

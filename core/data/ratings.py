@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from tastebridge.core.arrays import Array, Floats, Mask, Rows
+from tastebridge.core.data.values import dislike_threshold
 from tastebridge.core.packing import storable
 from tastebridge.core.reading import Scale
 
@@ -149,6 +150,11 @@ class Ratings:
     def scale(self) -> Scale:
         """The declared scale, or else the range of these rows: held-out rows have no say in it."""
         return self.declared_scale or (float(self.rated.min()), float(self.rated.max()))
+
+    @cached_property
+    def dislike_threshold(self) -> float:
+        """Ratings below this are dislikes. It is minus infinity for counts, and without values."""
+        return -np.inf if self.values is None else dislike_threshold(self.values, self.declared_scale)
 
     @cached_property
     def moments(self) -> tuple[float, float]:

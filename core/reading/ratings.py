@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tastebridge.core.data.values import far_values
 from tastebridge.core.errors import TastebridgeError, unknown
 from tastebridge.core.reading.lists import MAX_UNNAMED_COLUMNS, fetch_pairs, require_rows
 from tastebridge.core.reading.opening import open_table
@@ -28,6 +29,9 @@ def records_in(table: Table, file: RatingsFile, roles: dict[str, int], criteria:
     columns = fetch_pairs(table, roles, numbers)
     if rated:
         _check_overall(columns, roles["rating"], file)
+        # A history is held to its model's scale.
+        if not file.scale and "domain" not in file.roles:
+            _refuse_far_values(columns, roles["rating"])
     for name, column in criteria.items():
         _check_ratings(columns, column, file.criterion_scales.get(name, file.scale))
     if "time" in roles and np.isnan(columns.numbers["time"]).all():
@@ -102,6 +106,19 @@ def _check_overall(columns: Columns, column: int, file: RatingsFile) -> None:
         log.info("%s: left out %s of the rows, whose rating is listed in `missing`", file.origin, f"{count:,}")
     columns.refuse(np.isnan(values), column, "holds no rating; if that means 'not rated', list it in `missing`")
     _check_ratings(columns, column, file.scale)
+
+
+def _refuse_far_values(columns: Columns, column: int) -> None:
+    values, far = columns.numbers[f"rating{column}"], np.zeros_like(columns.keep)
+    far[columns.keep] = far_values(columns.kept(values))
+    if far.any():
+        others = values[columns.keep & ~far]
+        columns.refuse(
+            far,
+            column,
+            f"is far from the other ratings, {others.min():g} to {others.max():g}; "
+            "if it means 'not rated', list it in `missing`, and if it is right, declare the `scale`",
+        )
 
 
 def _check_ratings(columns: Columns, column: int, scale: Scale | None) -> None:

@@ -115,7 +115,7 @@ class Auto(Gaps):
 
     def _liking(self, users: Rows, items: Rows | None, context: Context) -> Floats:
         """The log of the chance that the user would not dislike the item, if they tried it."""
-        if not self.has_ratings:
+        if self.graph.thresholds[0] == -np.inf:
             return np.zeros(1, np.float32)
         shortfalls = np.float32(self.graph.thresholds[0]) - self._rating(users, items, context)
         chances: Floats = -np.log(1 + np.exp(np.minimum(shortfalls / np.float32(_DOUBT * self.deviation), 30)))

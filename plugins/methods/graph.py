@@ -6,6 +6,7 @@ costs the same however many ratings there were, and memory is linear in the cata
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -26,11 +27,19 @@ from tastebridge.core import (
     starts_of,
 )
 from tastebridge.plugins.methods.parts.embedding import unit_rows
-from tastebridge.plugins.methods.parts.evidence import convictions, edges_of, head_regression, like_threshold, one_step
+from tastebridge.plugins.methods.parts.evidence import (
+    edges_of,
+    head_regression,
+    likes_and_dislikes,
+    nearest_items,
+    one_step,
+    stand_ins,
+)
 from tastebridge.plugins.methods.parts.pruning import cut_of, pruned_product
 from tastebridge.plugins.methods.parts.spaces import BROAD, learn_spaces, new_item_vectors, user_vectors
 from tastebridge.plugins.methods.parts.sparse import (
     column_sums,
+    product,
     product_entries,
     product_rows,
     rows_scaled,
@@ -53,6 +62,8 @@ WEIGHTS = {
     "broad taste": (1.2, 1.5),
     "taste": (0.1, 0.9),
     "taste, with popularity": (0.7, 0.1),
+    "not near a dislike": (0.5, 0.5),
+    "times rated": (0, 0),
 }
 _MOST_EDGES, _EDGES_PER_ITEM = 3_000_000, 100
 _PAIRS_PER_JOB = 1 << 16
@@ -67,6 +78,7 @@ class GraphConfig(Config):
 class Graph(Method):
     name = "graph"
     config: GraphConfig
+    state_version = 2
 
     @property
     def predicts_ratings(self) -> bool:
@@ -81,7 +93,7 @@ class Graph(Method):
         rows = sum(sum(ratings.shape) for ratings in data.domains)
         require_memory(rows * config.rank * 24 + config.head**2 * 8, "'graph'", "lower its rank or head")
         self.domains = [ratings.with_values(ratings.values) for ratings in data.domains]
-        self.thresholds = [*map(like_threshold, data.domains)]
+        self.thresholds = [ratings.dislike_threshold for ratings in data.domains]
         edges = [*map(edges_of, self._sampled(context.child("sample")), self.thresholds)]
         graph, source = self._joined(edges)
         transposed = graph.by("items")
@@ -93,6 +105,7 @@ class Graph(Method):
         self._place_items(
             data, self.spaces["walk"][: data.target.item_count], self.spaces["target"], self.spaces["scales"]
         )
+        self.nearest = nearest_items(self.steps, np.exp(self.items["popularity"]), context)
         self._place_users(context)
 
         # Each of these features is scaled so that it is about 1 for a typical pair.
@@ -104,6 +117,19 @@ class Graph(Method):
             float(np.sqrt(np.square(values).sum() / len(probes) / max(count, 1))) or 1.0
             for values, count in ((regressed, head), (tastes, tastes.shape[1]))
         ]
+
+    def upgrade(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Version 1 placed users by their dislikes too, and lacked the last two features."""
+        old, context = self.copy_with(), Context()
+        old.restore(state)
+        old.weights = np.column_stack([old.weights, *[*WEIGHTS.values()][-2:]]).astype(np.float32)
+        old.items["times rated"] = np.log1p(old.domains[0].counts("items"), dtype=np.float32)
+        old.thresholds = [
+            -np.inf if part.values is None else low for part, low in zip(old.domains, old.thresholds, strict=True)
+        ]
+        old.nearest = nearest_items(old.steps, np.exp(old.items["popularity"]), context)
+        old._place_users(context)
+        return old.state()
 
     def _sampled(self, context: Context) -> list[Ratings]:
         """Past a few million ratings, more users hardly change what is near an item."""
@@ -121,11 +147,14 @@ class Graph(Method):
             return edges[0], None
         return (side_by_side(edges), side_by_side(edges[1:])) if self.shared == "users" else (stacked(edges), None)
 
-    def _edges(self, users: Rows) -> list[Ratings]:
+    def _histories(self, users: Rows) -> tuple[list[Ratings], Ratings]:
+        """What these users like in each domain, and what they dislike in the target."""
         domains = self.domains if self.shared == "users" else self.domains[:1]
-        return [
-            edges_of(some_rows(ratings, users), low) for ratings, low in zip(domains, self.thresholds, strict=False)
+        parts = [
+            likes_and_dislikes(some_rows(ratings, users), threshold)
+            for ratings, threshold in zip(domains, self.thresholds, strict=False)
         ]
+        return [likes for likes, _ in parts], parts[0][1]
 
     def _place_items(self, data: Dataset, walk: Floats, target: Floats, scales: Floats) -> None:
         edges = edges_of(data.target, self.thresholds[0])
@@ -139,6 +168,7 @@ class Graph(Method):
         self.items = {
             "popularity": np.log(popularity),
             "across": np.log1p(across),
+            "times rated": np.log1p(data.target.counts("items"), dtype=np.float32),
             "rarity": 0.3 * (len(self.domains[0]) + self.domains[0].item_count) / popularity,
             "reach": np.linalg.norm(target, axis=1) / np.square(scales),
         }
@@ -155,7 +185,7 @@ class Graph(Method):
         }
 
         def place(span: slice) -> None:
-            edges = self._edges(np.arange(span.start, span.stop))
+            edges = self._histories(np.arange(span.start, span.stop))[0]
             history, source = self._joined(edges)
             walk, taste = user_vectors(self.spaces, history, edges[0], source, replace(context, threads=1))
             for name, part in (("walk", walk), ("broad", taste[:, :BROAD]), ("taste", taste)):
@@ -167,23 +197,24 @@ class Graph(Method):
     def features(self, users: Rows, items: Rows | None, context: Context) -> list[Floats]:
         """In the order of WEIGHTS, for pairs; without `items`, arrays that broadcast to users x every item."""
         asking, counts = (users, None) if items is None else np.unique(users, return_counts=True)
-        edges = self._edges(asking)
+        edges, dislikes = self._histories(asking)
         history = side_by_side(edges)
-        walks = (rows_scaled(history, 1), self.steps), (rows_scaled(edges[0], 0.5), self.regression)
+        walks = (
+            (rows_scaled(history, 1), self.steps),
+            (rows_scaled(edges[0], 0.5), self.regression),
+            (dislikes, self.nearest),
+        )
         if items is None or counts is None:
-            step, regressed = (product_rows(*walk, context) for walk in walks)
+            step, regressed, near = (product_rows(*walk, context) for walk in walks)
             walk, broad, taste = (factors.score_all(users) for factors in self.products.values())
-            of_items, conviction = self.items, convictions(history)[:, None]
+            of_items = self.items
         else:
             order = stable_order(users)
             wanted = Ratings(starts_of(counts), items[order].astype(np.int32), self.steps.item_count)
-            step, regressed = np.empty((2, len(users)), np.float32)
-            step[order], regressed[order] = (product_entries(*walk, wanted) for walk in walks)
+            step, regressed, near = np.empty((3, len(users)), np.float32)
+            step[order], regressed[order], near[order] = (product_entries(*walk, wanted) for walk in walks)
             walk, broad, taste = (factors.predict(users, items, context) for factors in self.products.values())
             of_items = {name: column[items] for name, column in self.items.items()}
-            conviction = convictions(history)[np.searchsorted(asking, users)]
-        if conviction.min(initial=1) < 1:
-            step, regressed, walk, broad, taste = (part * conviction for part in (step, regressed, walk, broad, taste))
         regressed = np.maximum(regressed / np.float32(self.units[0]), 0)
         return [
             np.ones(1, np.float32),
@@ -197,6 +228,8 @@ class Graph(Method):
             broad,
             taste,
             np.log(1 + np.maximum(taste * (of_items["reach"] / np.float32(self.units[1])), 0)),
+            -np.log(1 + near),
+            of_items["times rated"],
         ]
 
     def warmth_at(self, users: Rows, items: Rows | None) -> Floats:
@@ -206,7 +239,7 @@ class Graph(Method):
 
     def _weighed(self, users: Rows, items: Rows | None, context: Context) -> Floats:
         features = self.features(users, items, context)
-        return weighed(features, self.weights, self.warmth_at(users, items), features[-1].shape)
+        return weighed(features, self.weights, self.warmth_at(users, items), features[3].shape)
 
     def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
         order, scores = stable_order(users), np.empty(len(users), np.float32)
@@ -232,7 +265,9 @@ class Graph(Method):
         onward = joined.with_values(joined.rated / (graph.counts("users") + joined.counts("users"))[joined.users])
         steps = pruned_product(rows_scaled(graph.by("items"), 1), onward, self.config.neighbours, context)
         folded.steps = steps.take(steps.rated >= cut_of(self.steps, self.config.neighbours)[steps.users])
-        folded.regression = Ratings(self.regression.starts * 0, joined.items[:0], joined.item_count, joined.rated[:0])
+        shares = stand_ins(edges[0], new[0], context)
+        folded.regression = product(self.regression, shares)
+        folded.nearest = product(self.nearest, stand_ins(graph, joined, context) if history.sources else shares)
         walk = unit_rows(new_item_vectors(graph, self.spaces["walk"], joined, context))
         target = new_item_vectors(edges[0], self.spaces["target"], new[0], context)
         folded._place_items(history, walk, target, (column_sums(new[0]) + 2) ** np.float32(-0.3))

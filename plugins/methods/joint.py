@@ -6,6 +6,7 @@ posterior as source ratings do.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -24,8 +25,8 @@ from tastebridge.core import (
     other,
     require_memory,
 )
-from tastebridge.plugins.methods.parts.chain import Chain, Partners, noise_shapes
-from tastebridge.plugins.methods.parts.sampler import TYPICAL_VARIANCE, Summary, sample, standardised
+from tastebridge.plugins.methods.parts.chain import NOISE_SHAPE, Chain, Partners, noise_shapes
+from tastebridge.plugins.methods.parts.sampler import Summary, sample, standardised, varying_raters
 from tastebridge.plugins.methods.parts.signals import signals_of
 
 MAX_SOURCES = 16
@@ -41,6 +42,7 @@ class JointConfig(Config):
 class Joint(FactorMethod):
     name = "joint"
     config: JointConfig
+    state_version = 2
 
     @property
     def uses_sources(self) -> bool:
@@ -64,6 +66,15 @@ class Joint(FactorMethod):
         # Weighing users by their noise shifts the level of skewed ratings, which a mean squared error does not forgive.
         fitted = self.factors.predict(data.target.users, data.target.items, context).mean(dtype=np.float64)
         self.factors = replace(self.factors, mean=2 * self.factors.mean - float(fitted))
+        # For each domain in which users have a noise level, the one to expect of a user without ratings there.
+        rated = [ratings for ratings in domains if ratings.values is not None]
+        levels = summaries["users"]["variances"]
+        self.typical_noise = np.array(
+            [
+                level[varying_raters(ratings)].mean()
+                for level, ratings in zip(levels, rated[-len(levels) :], strict=True)
+            ]
+        )
         self.variances = {}
         for side, summary in summaries.items():
             # The mean square of what a vector is multiplied by turns its variance into a rating's.
@@ -73,6 +84,10 @@ class Joint(FactorMethod):
             summary["reach"] = (features.T * data.target.counts(other(side))) @ features / len(data.target)
             self.variances[side] = self._variances(summary, domains if side == data.shared else domains[-1:], side)
         self.common["vectors"] = self.common["vectors"][-1:].copy()
+
+    def upgrade(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Version 1 took the typical noise from the prior."""
+        return state | {"typical_noise": np.full(len(state["noises"]), NOISE_SHAPE / (NOISE_SHAPE - 1))}
 
     def _on_scale(self, vectors: Floats) -> Floats:
         unit = self.moments[-1][1]
@@ -86,8 +101,10 @@ class Joint(FactorMethod):
         noise = self.noises[-1]
         if side == "users":
             # How consistent someone is in the sources says something of how consistent they will be here.
-            borrowed = np.prod(relative[:-1] / TYPICAL_VARIANCE, axis=0) ** (0.5 / max(len(sources), 1))
-            noise = noise * np.where(counts > 0, relative[-1], TYPICAL_VARIANCE * borrowed)
+            typical = self.typical_noise[-len(relative) : -1, None]
+            ratios = np.where(np.reshape(sources, (-1, len(counts))) > 0, relative[:-1] / typical, 1)
+            borrowed = np.prod(ratios, axis=0) ** (0.5 / max(len(sources), 1))
+            noise = noise * np.where(counts > 0, relative[-1], self.typical_noise[-1] * borrowed)
 
         def doubt(covariance: Floats) -> Floats:
             strengths = np.maximum(np.linalg.eigvals(covariance @ summary["reach"]).real, 0)

@@ -23,19 +23,24 @@ def without_blanks(ratings: Ratings, column: Floats) -> Ratings:
     return ratings.with_values(column).take(~np.isnan(column))
 
 
-def _scale_of(column: Floats, target: Ratings) -> Scale:
+def _range_without_strays(values: Floats) -> Scale:
+    """A few values far from the rest are slips of the keyboard, not the end of the scale."""
+    stray_share = min(max(_STRAY_SHARE, 1 / len(values)), 0.05)
+    usual = np.quantile(values, [stray_share, 1 - stray_share], method="nearest")
+    values = values[np.abs(values - usual.mean()) <= np.ptp(usual)]
+    return float(values.min()), float(values.max())
+
+
+def _scale_of(column: Floats, target: Ratings, overall: Scale) -> Scale:
     """An undeclared scale: the criterion's range, unless that is the overall's scale with an end unused or overshot."""
     present = ~np.isnan(column)
-    values, (low, high) = column[present], target.scale
-    # A few values far from the rest are slips of the keyboard, not the end of the scale.
-    usual = np.quantile(values, [_STRAY_SHARE, 1 - _STRAY_SHARE], method="nearest")
-    values = values[np.abs(values - usual.mean()) <= np.ptp(usual)]
-    least, most = float(values.min()), float(values.max())
+    values, (low, high) = column[present], overall
+    least, most = _range_without_strays(values)
     if least == most:
         return (low, high) if low <= least <= high else (least, most)
     if max(abs(least - low), abs(most - high)) > (high - low) / 3:
         return least, most
-    mean, wanted = values.mean(), target.rated[present].mean()
+    mean, wanted = values.clip(least, most).mean(), target.rated[present].mean()
     rescaled = low + (mean - least) * (high - low) / (most - least)
     return (
         (low, high)
@@ -52,9 +57,11 @@ class Weighing(Method):
     everyone: Floats
 
     def learn_scales(self, target: Ratings) -> None:
-        self.criteria, self.scale = list(target.criteria), np.array(target.scale)
+        overall = target.declared_scale or _range_without_strays(target.rated)
+        self.criteria, self.scale = list(target.criteria), np.array(overall)
         scales = [
-            target.criterion_scales.get(name) or _scale_of(column, target) for name, column in target.criteria.items()
+            target.criterion_scales.get(name) or _scale_of(column, target, overall)
+            for name, column in target.criteria.items()
         ]
         self.scales = np.array(scales, float)
 

@@ -4,29 +4,56 @@ import numpy as np
 
 from tastebridge.core import Context, Floats, Ratings, Rows, starts_of
 from tastebridge.plugins.methods.parts.pruning import pruned_product
-from tastebridge.plugins.methods.parts.sparse import column_sums, product_rows, rows_scaled
+from tastebridge.plugins.methods.parts.sparse import column_sums, product_rows, rows_scaled, some_rows
 
-LIKED_ABOVE = 0.45  # Of the way up the scale: 3 of 5 stars is liked, 2 is not.
+_NEAREST = 10  # Tuned on validation parts of MovieLens and Douban.
+_STAND_INS = 5
 _DISLIKED_WEIGHT = 0.5
 _LONGEST_WALKED = 500
 _FEWEST_IN_HEAD, _HEAD_PENALTY, _HEAD_NEIGHBOURS = 2, 6, 400
 
 
-def like_threshold(ratings: Ratings) -> float:
-    low, high = (0, 0) if ratings.values is None else ratings.scale
-    return low + LIKED_ABOVE * (high - low)
-
-
 def edges_of(ratings: Ratings, threshold: float) -> Ratings:
-    """A disliked item still shows an interest in its kind, but less."""
+    """For learning which items go together: someone who tried both links two items, if less for disliking one."""
     liked = np.ones(len(ratings), bool) if ratings.values is None else ratings.values >= threshold
     return ratings.with_values(np.where(liked, np.float32(1), np.float32(_DISLIKED_WEIGHT)))
 
 
-def convictions(edges: Ratings) -> Floats:
-    """How far to follow each user's history: fully if half of it is liked, and not at all if none is."""
-    liked = np.bincount(edges.users, edges.rated == 1, edges.user_count)
-    return np.minimum(2 * liked / np.maximum(edges.counts("users"), 1), 1).astype(np.float32)
+def likes_and_dislikes(ratings: Ratings, threshold: float) -> tuple[Ratings, Ratings]:
+    """The two parts of each history, with the value 1 throughout."""
+    liked = np.ones(len(ratings), bool) if ratings.values is None else ratings.values >= threshold
+    ones = ratings.with_values(np.ones(len(ratings), np.float32))
+    return ones.take(liked), ones.take(~liked)
+
+
+def nearest_items(steps: Ratings, popularity: Floats, context: Context) -> Ratings:
+    """Target items x target items: for each one's nearest, (similarity / the row's greatest)^2.
+
+    similarity[i, j] = steps[i, j] / sqrt(popularity[j]), which orders a row as the cosine of the items' raters does.
+    """
+    count = len(popularity)
+    scaled_identity = Ratings(np.arange(count + 1), np.arange(count, dtype=np.int32), count, popularity**-0.5)
+    nearest = some_rows(pruned_product(steps, scaled_identity, _NEAREST + 1, context), np.arange(count))
+    nearest, greatest = nearest.take(nearest.users != nearest.items), np.zeros(count, np.float32)
+    np.maximum.at(greatest, nearest.users, nearest.rated)
+    return nearest.with_values(np.square(nearest.rated / greatest[nearest.users]))
+
+
+def stand_ins(known: Ratings, new: Ratings, context: Context) -> Ratings:
+    """Known items x new items: the weights by which known items' statistics add up to a new item's.
+
+    Both are users x items. A new item takes the few known ones with the greatest cosine of raters, each in
+    proportion to cosine / (1 - cosine)^2, so that a copy of a known item is that item alone. Statistics grow with
+    popularity, so each weight is scaled by the root of the ratio of the two items' squared lengths.
+    """
+    lengths = [np.sqrt(column_sums(part.with_values(part.rated**2))) + 1e-9 for part in (known, new)]
+    known, new = (
+        part.with_values(part.rated / length[part.items]) for part, length in zip((known, new), lengths, strict=True)
+    )
+    cosines = pruned_product(new.by("items"), known, _STAND_INS, context)
+    odds = cosines.with_values(cosines.rated / np.square(np.maximum(1 - cosines.rated, 1e-3)))
+    shares = rows_scaled(odds, 1)
+    return shares.with_values(shares.rated * lengths[1][shares.users] / lengths[0][shares.items]).by("items")
 
 
 def one_step(graph: Ratings, transposed: Ratings, item_count: int, keep: int, context: Context) -> Ratings:

@@ -13,6 +13,8 @@ Liking = Callable[[Rows, Rows | None, Context], Floats]
 _SCORES, _USERS = 40_000_000, (100, 4000)
 _UNPROVEN_POPULARITY = 0.25
 _LEAST_LIKING = 0.5
+# People do go on to try what is like something they disliked, but nobody wants to be offered it for that reason.
+_FLOORS = {"not near a dislike": WEIGHTS["not near a dislike"][1]}
 
 
 def learn_ranking_blend(rehearsal: Rehearsal, graph: Graph, liking: Liking, context: Context) -> tuple[Floats, bool]:
@@ -39,13 +41,15 @@ def learn_ranking_blend(rehearsal: Rehearsal, graph: Graph, liking: Liking, cont
     weights = np.column_stack([graph.weights, np.ones(2, np.float32)])
     if len(users):
         contests = gather_contests(features, weights, users, wanted, training.target, context)
-        floors = np.tile([*[-np.inf] * len(WEIGHTS), _LEAST_LIKING], 2)
+        floors = np.tile([*(_FLOORS.get(name, -np.inf) for name in WEIGHTS), _LEAST_LIKING], 2)
         weights = fit_coefficients(contests, weights.reshape(-1), floors).reshape(weights.shape)
-    if not helped:
-        # A cold user is then like a warm one without a history. A cold item has only its popularity in the sources.
+    if not helped and training.shared == "users":
+        # Nothing is known of a cold user then, so they get the list of an unknown one.
+        weights[0] = [*(name == "times rated" for name in WEIGHTS), 0]
+    elif not helped:
+        # A cold item has only its popularity in the sources.
         weights[0] = weights[1] * [*(name == "popularity" for name in WEIGHTS), 1]
-        if training.shared == "items":
-            weights[0, list(WEIGHTS).index("popularity across domains")] = _UNPROVEN_POPULARITY
+        weights[0, list(WEIGHTS).index("popularity across domains")] = _UNPROVEN_POPULARITY
     return weights, helped
 
 

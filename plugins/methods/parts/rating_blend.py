@@ -5,7 +5,7 @@ import numpy as np
 from tastebridge.core import Biases, Context, Factors, Floats, Rows
 from tastebridge.plugins.methods.joint import Joint
 from tastebridge.plugins.methods.parts.rehearsal import SIGNIFICANT, Rehearsal
-from tastebridge.plugins.methods.parts.sampler import COVERED, NORMAL_REACH
+from tastebridge.plugins.methods.parts.sampler import COVERED, NORMAL_REACH, varying_raters
 
 _USUAL_TRUST, _TRUST_DEVIATION = 0.9, 0.2
 _OWNERS_AT_HALF = 100  # One owner's errors move together, so a few owners say little about an interval.
@@ -26,9 +26,10 @@ def learn_rating_blend(
             found, error = _slope(predicted - baseline, actual - baseline, owners)
             belief = _TRUST_DEVIATION**2 / (_TRUST_DEVIATION**2 + error**2)
             trust[warm] = np.clip(_USUAL_TRUST + belief * (found - _USUAL_TRUST), 0, 1)
-        if count := len(np.unique(owners)):
+        telling = varying_raters(test)[users]
+        if count := len(np.unique(owners[telling])):
             blended = np.clip(tilts + baseline + trust[warm] * (predicted - baseline), *rehearsal.training.target.scale)
-            reach = np.quantile(np.abs(test.rated - blended) / joint.spread(users, items, context), COVERED)
+            reach = np.quantile((np.abs(test.rated - blended) / joint.spread(users, items, context))[telling], COVERED)
             widths[warm] = 1 + (reach / NORMAL_REACH - 1) * count / (count + _OWNERS_AT_HALF)
     return trust, widths
 

@@ -1,6 +1,6 @@
 """A split inside the training data that imitates the real task, with cold and warm users or items."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -33,9 +33,7 @@ class Rehearsal:
         held = generator.random(len(target), np.float32) < min(_WARM_SHARE, _MOST_WARM_ROWS / len(target))
         held |= hidden[target.rows_of(data.shared)]
         held &= not held.all()
-        training = data.with_target(
-            replace(target, declared_scale=None if target.values is None else target.scale).take(~held)
-        )
+        training = data.with_target(target.take(~held))
         answerable = training.known("users")[target.users] & training.known("items")[target.items]
         return cls(training, target.with_values(target.values).take(held & answerable), hidden)
 

@@ -5,23 +5,30 @@ from typing import Any
 
 import numpy as np
 
-from tastebridge.core import Context, Factors, Floats, Ratings, Side, other
-from tastebridge.plugins.methods.parts.chain import NOISE_SHAPE, Chain, Partners
+from tastebridge.core import Context, Factors, Floats, Mask, Ratings, Side, other
+from tastebridge.plugins.methods.parts.chain import Chain, Partners
 from tastebridge.plugins.methods.parts.signals import learn_signals
 
 _LEAST_SQUARES_SWEEPS = 5
 _LOOSE = 4
 _ROWS_FOR_TAILS = 100_000
+_FEWEST_TO_BE_CONSTANT = 10
 COVERED, NORMAL_REACH = 0.8, 1.2816
 """Intervals are calibrated at this share, which for a normal is this many deviations."""
-TYPICAL_VARIANCE = NOISE_SHAPE / (NOISE_SHAPE - 1)
-"""The relative noise variance of a user who has no ratings."""
 Summary = dict[str, Any]
 """A chain's `recipe`, and its mean `vectors`, `slopes`, `covariance` and relative noise `variances`."""
 
 
 def standardised(ratings: Ratings, moments: Sequence[float]) -> Ratings:
     return ratings.with_values(None if ratings.values is None else (ratings.values - moments[0]) / moments[1])
+
+
+def varying_raters(ratings: Ratings) -> Mask:
+    """The users but those who give one value throughout, who say nothing of how sure anyone else's rating is."""
+    counts, firsts = ratings.counts("users"), np.repeat(ratings.starts[:-1], ratings.counts("users"))
+    varies = np.bincount(ratings.users, ratings.rated != ratings.rated[firsts], len(counts)) > 0
+    kept: Mask = (counts > 0) & (varies | (counts < _FEWEST_TO_BE_CONSTANT))
+    return kept if kept.any() else counts > 0
 
 
 def sample(
@@ -76,8 +83,9 @@ def sample(
     summaries = [{"recipe": recipe, **total} for (recipe, _), total in zip(learnt, totals, strict=True)]
     # Errors have heavier tails than a normal's, so a normal with their variance would make intervals too wide.
     target, step = common.domains[-1], len(common.domains[-1]) // _ROWS_FOR_TAILS + 1
-    mine, theirs = target.users[::step], target.items[::step]
-    errors = target.rated[::step] - Factors(common.samples[-1], own[-1].samples[0]).predict(mine, theirs, context)
+    rows = np.flatnonzero(varying_raters(domains[-1])[target.rows_of(shared)])[::step]
+    mine, theirs = target.users[rows], target.items[rows]
+    errors = target.rated[rows] - Factors(common.samples[-1], own[-1].samples[0]).predict(mine, theirs, context)
     variances = noise_total[-1] * totals[0]["variances"][-1][mine] * totals[-1]["variances"][0][theirs]
     summaries[0]["tails"] = float(np.quantile(np.abs(errors) / np.sqrt(variances), COVERED) / NORMAL_REACH)
     return summaries, noise_total

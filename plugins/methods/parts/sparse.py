@@ -81,6 +81,12 @@ def times(matrix: Ratings, dense: Floats, context: Context) -> Floats:
     return product[:, : dense.shape[1]]
 
 
+def product(left: Ratings, right: Ratings) -> Ratings:
+    """The product of two sparse matrices."""
+    found = left.matrix(left.rated) @ right.matrix(right.rated)
+    return Ratings(found.indptr.astype(np.int64), found.indices.astype(np.int32), right.item_count, found.data)
+
+
 def product_rows(left: Ratings, right: Ratings, context: Context) -> Floats:
     """The product of two sparse matrices, as a dense one."""
     product = np.zeros((left.user_count, right.item_count), np.float32)
