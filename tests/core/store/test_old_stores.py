@@ -16,11 +16,21 @@ from tastebridge.core.store.format_2 import filters_of_masks
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 STORES, MODEL_FILES = (sorted(FIXTURES.glob(pattern)) for pattern in ("store-*.db", "model-*.model"))
+# These models' users have dislikes, which lifted their neighbours in that release's lists. `model-liked` has none.
+FOLLOWED_DISLIKES = {("store-0.1.0", "auto"), ("store-0.1.0", "graph"), ("model-0.1.0", "live")}
 
 
 def assert_answers(cli, fixture):
     for command, expected in json.loads(fixture.with_suffix(".json").read_text()).items():
-        for row, old in zip(cli.rows(*command.split()), expected, strict=True):
+        found = cli.rows(*command.split())
+        if (fixture.stem, command.split()[1] if " " in command else "") in FOLLOWED_DISLIKES:
+            if fixture in MODEL_FILES:  # Its lists are whole, so only their order and scores may differ.
+                assert {row["item"]: row["rating"] for row in found} == pytest.approx(
+                    {row["item"]: row["rating"] for row in expected}, abs=1e-4
+                )
+            assert [row["basis"] for row in found] == [row["basis"] for row in expected]
+            continue
+        for row, old in zip(found, expected, strict=True):
             # A later release may add columns.
             assert {name: row[name] for name in old} == pytest.approx(old, abs=1e-4), command
 
