@@ -90,12 +90,9 @@ class LiveVersion:
             criterion_scales=new.criterion_scales,
         )
         # Without times, the live version's sources cannot be cut as the new ones were.
-        are_cut = [*map(len, fold.training.sources)] != [*map(len, data.sources)]
-        sources, shared_rows = (
-            (data.sources, np.arange(len(labels.of(data.shared))))
-            if are_cut
-            else (self.data.sources, rows[data.shared])
-        )
+        sources, shared_rows = self.data.sources, rows[data.shared]
+        if split.sources:
+            sources, shared_rows = data.sources, np.arange(len(labels.of(data.shared)))
         sources = tuple(_renumbered(source, data.shared, shared_rows, sizes[data.shared]) for source in sources)
         candidates = None if split.candidates is None else _padded(split.candidates, sizes["items"])
         split = replace(split, train=train, test=from_new(split.test, False), candidates=candidates)

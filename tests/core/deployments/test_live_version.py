@@ -58,6 +58,17 @@ def test_a_model_with_criteria_ties_with_itself(cli):
     assert re.search(r"rmse is (\S+) against \1 for h@1", cli("deploy", "h").stderr)
 
 
+def test_a_split_by_time_cuts_the_sources_of_the_live_version_too(cli, describe):
+    describe(gate={"baseline": "ave", "evaluator": {"name": "holdout", "by": "time"}})
+    for name in ("source", "target"):
+        rows = getattr(PLANTED, name)
+        times = 1_600_000_000 + np.random.default_rng(0).integers(10**6, size=len(rows))
+        timed = [(*row, time) for row, time in zip(rows, times, strict=True)]
+        write_csv(f"{name}.csv", timed, ("user", "item", "rating", "time"))
+    cli("deploy", "music")
+    assert re.search(r"rmse is (\S+) against \1 for music@1", cli("deploy", "music").stderr)
+
+
 def test_a_worse_model_is_refused_though_it_beats_the_baseline(cli, describe):
     describe(model="mf", gate=WARM)
     cli("deploy", "music")
