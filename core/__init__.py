@@ -22,12 +22,11 @@ from tastebridge.core.engine.project import Project, fit
 from tastebridge.core.engine.schema import registry_schema
 from tastebridge.core.errors import TastebridgeError, UnsupportedError, import_extra, unknown
 from tastebridge.core.experiments.comparison import compare_runs
-from tastebridge.core.experiments.measures import ERRORS, Measures, Metric
-from tastebridge.core.experiments.metrics import discounts
+from tastebridge.core.experiments.measures import Measures, Metric
+from tastebridge.core.experiments.predictions import Predictions
 from tastebridge.core.experiments.replay import replay
 from tastebridge.core.experiments.results import experiment_runs, metric_table, summary_table
 from tastebridge.core.experiments.runner import evaluate, run_experiment, run_experiments
-from tastebridge.core.experiments.scores import gain
 from tastebridge.core.experiments.split import Fold, Split
 from tastebridge.core.experiments.verdict import verdict
 from tastebridge.core.factors import Factors
@@ -51,6 +50,7 @@ from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig
 from tastebridge.core.stages.latent_model import LatentModel
 from tastebridge.core.stages.mapper import Mapper
 from tastebridge.core.stages.method import Extra, FactorMethod, Method
+from tastebridge.core.stages.metric import MetricFormula
 from tastebridge.core.stages.selection import Selection
 from tastebridge.core.table import Table
 from tastebridge.core.terminal.dataset_options import dataset_from_options, dataset_options
@@ -61,7 +61,6 @@ from tastebridge.core.tuning.settings import Tuning
 from tastebridge.core.tuning.space import Space, spelt
 
 __all__ = [
-    "ERRORS",
     "FILE",
     "LANES",
     "PLUGIN_KINDS",
@@ -87,8 +86,10 @@ __all__ = [
     "Measures",
     "Method",
     "Metric",
+    "MetricFormula",
     "Model",
     "OneOrMore",
+    "Predictions",
     "Predictor",
     "Project",
     "Ratings",
@@ -115,7 +116,6 @@ __all__ = [
     "dataset_options",
     "deploy",
     "describe_dataset",
-    "discounts",
     "evaluate",
     "experiment_runs",
     "explore",
@@ -123,7 +123,6 @@ __all__ = [
     "fit",
     "fit_biases",
     "for_kernel",
-    "gain",
     "get_public",
     "hookimpl",
     "import_extra",

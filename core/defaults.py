@@ -12,3 +12,13 @@ BASELINES = ("ave", RATING_BASELINE, LIST_BASELINE)
 
 COLD_EVALUATOR = "cold-start"
 WARM_EVALUATOR = "holdout"
+
+RATING_METRIC = "rmse"
+LIST_METRIC = "ndcg"
+LIST_LENGTH = 10
+METRICS = ("rmse", "mae", "auc", "precision", "recall", "f1", "ndcg", "hit")
+"""What an evaluator measures if it names none, in the order of tables."""
+LIST_DESCRIPTIONS = ("popularity", "coverage")
+"""Measured whenever lists are."""
+HEADLINE_METRICS = (RATING_METRIC, "mae", LIST_METRIC, "recall", "f1", "precision", "hit", "auc")
+"""Verdicts and charts use the first rating metric and the first list metric of these that were measured."""

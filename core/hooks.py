@@ -11,6 +11,7 @@ from tastebridge.core.stages.evaluator import Evaluator
 from tastebridge.core.stages.latent_model import LatentModel
 from tastebridge.core.stages.mapper import Mapper
 from tastebridge.core.stages.method import Method
+from tastebridge.core.stages.metric import MetricFormula
 from tastebridge.core.stages.selection import Selection
 
 PROJECT = "tastebridge"
@@ -23,6 +24,7 @@ STAGE_OF_HOOK: dict[str, type[Component]] = {
     "tastebridge_mappers": Mapper,
     "tastebridge_aggregators": Aggregator,
     "tastebridge_evaluators": Evaluator,
+    "tastebridge_metrics": MetricFormula,
     "tastebridge_methods": Method,
 }
 
@@ -54,6 +56,12 @@ def tastebridge_aggregators() -> Iterable[type[Aggregator]]:
 @hookspec
 def tastebridge_evaluators() -> Iterable[type[Evaluator]]:
     """Classes that split a dataset and measure a model on each split."""
+    raise NotImplementedError
+
+
+@hookspec
+def tastebridge_metrics() -> Iterable[type[MetricFormula]]:
+    """Classes that turn predicted ratings or lists, and the truth, into a value per user."""
     raise NotImplementedError
 
 

@@ -8,6 +8,7 @@ import pytest
 from helpers import cross_domain, run_process
 
 from tastebridge import core
+from tastebridge.core.catalog import builtin_catalog
 
 ROOT = Path(core.__file__).parents[1]
 SLOW_LIBRARIES = {"dask", "duckdb", "fastapi", "matplotlib", "numba", "optuna", "pandas", "scipy", "sqlite_utils"}
@@ -52,3 +53,14 @@ def test_quick_commands_load_no_slow_library(cli, command):
     result = run_process(command, before=before)
     assert (result.returncode, result.stderr) == (0, "")
     assert SLOW_LIBRARIES & set(json.loads(result.stdout.splitlines()[-1])) == set()
+
+
+def test_core_names_components_only_among_its_defaults():
+    names = {name for stage, name in builtin_catalog().entries if stage in ("method", "evaluator", "metric")} | {"ga"}
+    found = [
+        f"{file}: {node.value}"
+        for file in sorted((ROOT / "core").rglob("*.py"))
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
+        if file.name != "defaults.py" and isinstance(node, ast.Constant) and str(node.value).split("@")[0] in names
+    ]
+    assert found == []

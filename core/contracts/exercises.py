@@ -15,13 +15,18 @@ from tastebridge.core.context import Context
 from tastebridge.core.contracts.samples import COLD, first_rows, sample_datasets
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.errors import TastebridgeError, UnsupportedError
-from tastebridge.core.experiments.split import Fold
+from tastebridge.core.experiments.measures import Metric
+from tastebridge.core.experiments.predictions import Predictions
+from tastebridge.core.experiments.ranks import rank_relevant
+from tastebridge.core.experiments.split import Fold, Split
+from tastebridge.core.packing import fingerprint
 from tastebridge.core.predictor import Predictor
 from tastebridge.core.stages.aggregator import Aggregator
 from tastebridge.core.stages.evaluator import Evaluator
 from tastebridge.core.stages.latent_model import LatentModel
 from tastebridge.core.stages.mapper import Mapper
 from tastebridge.core.stages.method import EXTRAS, FactorMethod, Method
+from tastebridge.core.stages.metric import MetricFormula
 from tastebridge.core.stages.selection import Selection
 
 Inputs = tuple[Any, ...]
@@ -177,6 +182,42 @@ class EvaluatorExercise(Exercise):
             yield Answer(f"the metric {name}", np.asarray(metric.values, float), measures.users.shape)
 
 
+class MetricExercise(Exercise):
+    def cases(self, component: MetricFormula) -> dict[str, Inputs]:
+        """Each is a dataset, a list length and a number of sampled negatives."""
+        rated = sample_datasets()["shared users"]
+        if component.judges == "ratings":
+            return {"ratings": (rated, 5, None)}
+        return {"full lists": (rated, 5, None), "lists that run out": (rated, 100, None), "sampled": (rated, 5, 9)}
+
+    def findings(self, component: MetricFormula, inputs: Inputs, context: Context) -> Findings:
+        yield Rule(component.judges in ("ratings", "lists"), "`judges` is neither 'ratings' nor 'lists'")
+        yield Rule(component.higher_is_better in (True, False, None), "`higher_is_better` is not True, False or None")
+        yield Rule(component.name == component.name.lower() and "@" not in component.name, "its name has capitals or @")
+        predictions = self._predictions(component, inputs, context)
+        shown = (predictions.lists,) if component.judges == "lists" else (predictions.predicted, predictions.actual)
+        before = fingerprint(shown)
+        found = component.measure(predictions)
+        yield Rule(fingerprint(shown) == before, "it wrote to the predictions, which other metrics share")
+        if not isinstance(found, Metric):
+            yield Answer("measure's figure", np.asarray(found, float), ())
+            return
+        yield Answer("measure's values", np.asarray(found.values, float), predictions.users.shape)
+        yield Answer("measure's weights", np.asarray(found.weights, float), predictions.users.shape)
+        yield Rule((found.weights >= 0).all() and found.weights.any(), "its weights are negative, or all zero")
+
+    def _predictions(self, component: MetricFormula, inputs: Inputs, context: Context) -> Predictions:
+        """Of the biases, on every fourth row. Some of those users have no relevant item."""
+        data, k, negatives = inputs
+        test = np.arange(len(data.target)) % 4 == 0
+        fold = Fold(data, Split(~test, test))
+        predictor = Predictor.fit(Choice(_Baseline, Config()), fold.training, context)
+        users, ranks = np.flatnonzero(fold.test.counts("users")), None
+        if component.judges == "lists":
+            ranks = rank_relevant(predictor, fold, users, fold.test.rated >= 4, False, k, context)
+        return Predictions(predictor, fold, context, users, k, negatives, ranks)
+
+
 class MethodExercise(Exercise):
     def cases(self, component: Method) -> dict[str, Inputs]:
         return _accepted(component, sample_datasets())
@@ -224,5 +265,6 @@ EXERCISES: dict[str, Exercise] = {
     Mapper.stage: MapperExercise(),
     Aggregator.stage: AggregatorExercise(),
     Evaluator.stage: EvaluatorExercise(),
+    MetricFormula.stage: MetricExercise(),
     Method.stage: MethodExercise(),
 }

@@ -3,6 +3,7 @@
 import logging
 import statistics
 
+from tastebridge.core import defaults
 from tastebridge.core.choice import Choice
 from tastebridge.core.config import validate
 from tastebridge.core.context import Context
@@ -13,15 +14,16 @@ from tastebridge.core.deployments.live_version import LiveVersion
 from tastebridge.core.deployments.spec import GateSpec
 from tastebridge.core.engine.project import Project
 from tastebridge.core.errors import TastebridgeError, unknown
-from tastebridge.core.experiments.measures import ERRORS, Measures
+from tastebridge.core.experiments.measures import Meaning, Measures
+from tastebridge.core.experiments.metric_choice import MetricChoice, usual_metric
 from tastebridge.core.experiments.paired import LEVEL, ROUNDING, paired_by_user
 from tastebridge.core.experiments.plan import splits_of
 from tastebridge.core.experiments.runner import evaluate
-from tastebridge.core.experiments.scores import gain
 from tastebridge.core.experiments.split import Fold
-from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig
+from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig, main_metric, meanings_of, measured_by
 from tastebridge.core.stages.method import Method
-from tastebridge.core.tuning.fairness import usual_metric
+from tastebridge.core.stages.metric import MetricFormula
+from tastebridge.core.tuning.settings import Tuning
 
 log = logging.getLogger("tastebridge")
 
@@ -40,15 +42,20 @@ def pass_gate(
     method, given = candidate.build(), gate.evaluator
     named = [method, project.method(gate.baseline).build()] if gate.baseline else [method]
     rates = data.target.values is not None and all(each.predicts_ratings for each in named)
-    metric = gate.metric or usual_metric(given.build().config if given else EvaluatorConfig.model_construct(), rates)
-    baseline = gate.baseline or ("bias" if metric in ERRORS else "popular")
-    if metric in ERRORS and not rates:
+    chosen = _metric_of(project, gate, rates)
+    metric, of_ratings = (chosen.label, chosen.judges_ratings) if chosen else (gate.metric or "", False)
+    baseline = gate.baseline or (defaults.RATING_BASELINE if of_ratings else defaults.LIST_BASELINE)
+    if of_ratings and not rates:
         raise TastebridgeError(f"the gate's {metric} needs ratings, and a model and a baseline that predict them")
-    choice = given or _usual_evaluator(project, method, data, metric)
+    choice = given or _usual_evaluator(project, method, data, chosen)
+    choice = _also_measuring(choice, [chosen] if chosen else [])
     if gate.tolerance is None:
         live = None
+    # A model can keep its rating error and lose its lists, so the live version is met on both.
+    usual = [usual_metric(of_ratings=True)] if data.target.values is not None else []
+    usual.append(usual_metric(of_ratings=False).at(choice.build().config.k[0]))
     if live:
-        choice = _with_ratings_and_lists(choice, data)
+        choice = _also_measuring(choice, usual)
     if files := (evaluator := choice.build()).held_out_files():
         data, labels = load_dataset(spec, files)
     splits = splits_of(choice, data, context, models=2)
@@ -70,13 +77,15 @@ def pass_gate(
     rival = project.method(baseline)
     theirs = mean(rival, measured(rival))
     ours = mean(candidate, new := measured(candidate))
-    lead = gain(metric, ours - theirs)
+    meanings = meanings_of(new[0], evaluator.config)
+    lead = meanings[metric].gain(ours - theirs)
     result = f"{metric} is {ours:.4f} against {theirs:.4f} for '{baseline}' ({evaluator.name})"
     if not lead > gate.margin + ROUNDING:  # Not `<=`: NaN must not pass.
         needed = f", and must be better by more than {gate.margin:g}" if gate.margin else ""
         problem = f"the gate refused the new version: {result}{needed}. Nothing was changed."
-        if abs(lead) <= ROUNDING and evaluator.name == "cold-start":
-            problem += " A tie means that the source did not help; `gate: {evaluator: holdout}` judges warm ratings."
+        if abs(lead) <= ROUNDING and evaluator.name == defaults.COLD_EVALUATOR:
+            problem += " A tie means that the source did not help; "
+            problem += f"`gate: {{evaluator: {defaults.WARM_EVALUATOR}}}` judges warm ratings."
         raise TastebridgeError(problem)
     if live:
         try:
@@ -86,20 +95,23 @@ def pass_gate(
                 f"the gate cannot train {live.reference} again to compare with it: {error}. "
                 "To deploy without that, set the gate's `tolerance: null`"
             ) from error
-        result += _no_worse(new, old, [metric, "rmse", f"ndcg@{evaluator.config.k[0]}"], gate, live.reference)
+        judged = {name: meanings[name] for name in (metric, *(each.label for each in usual)) if name in meanings}
+        result += _no_worse(new, old, judged, gate, live.reference)
     log.info(f"Passed the gate: {result}.")
 
 
-def _no_worse(new: list[Measures], old: list[Measures], metrics: list[str], gate: GateSpec, reference: str) -> str:
+def _no_worse(
+    new: list[Measures], old: list[Measures], metrics: dict[str, Meaning], gate: GateSpec, reference: str
+) -> str:
     """Raise if a metric that both versions have fell by more than the tolerance and by more than chance."""
     results, losses = "", []
-    for metric in dict.fromkeys(metrics):
+    for metric, meaning in metrics.items():
         if all(metric in each.per_user for each in (*new, *old)):
             pairs = [(a.users, a.per_user[metric], b.per_user[metric]) for a, b in zip(new, old, strict=True)]
             # As one repeat: an allowance for the spread of a few repeats would let a clear loss through.
             difference = paired_by_user([pairs])
             result = f"{metric} is {difference.value:.4f} against {difference.baseline:.4f} for {reference}"
-            is_large = -gain(metric, difference.size) > (gate.tolerance or 0) * abs(difference.baseline)
+            is_large = -meaning.gain(difference.size) > (gate.tolerance or 0) * abs(difference.baseline)
             if is_large and difference.p is not None and difference.p < LEVEL:
                 losses.append(result)
             results += f"; {result}"
@@ -111,19 +123,33 @@ def _no_worse(new: list[Measures], old: list[Measures], metrics: list[str], gate
     return results
 
 
-def _with_ratings_and_lists(choice: Choice[Evaluator], data: Dataset) -> Choice[Evaluator]:
-    """The same evaluator, measuring both: a model can keep its rating error and lose its lists."""
-    if not (named := choice.build().config.metrics):
+def _metric_of(project: Project, gate: GateSpec, rates: bool) -> MetricChoice | None:
+    """None for a name that no plugin has, which the gate's evaluator may still measure by itself."""
+    config = gate.evaluator.build().config if gate.evaluator else EvaluatorConfig.model_construct()
+    if gate.metric is None:
+        return main_metric(config, rates)
+    if gate.evaluator and gate.metric.partition("@")[0] not in project.catalog.named(MetricFormula.stage):
+        return None
+    # The gate can judge by whatever a model can be tuned for.
+    return validate(Tuning, {"metric": gate.metric}, lambda place: "gate.", catalog=project.catalog).metric
+
+
+def _also_measuring(choice: Choice[Evaluator], metrics: list[MetricChoice]) -> Choice[Evaluator]:
+    """The same evaluator with these metrics too. One that it has already keeps its settings."""
+    config = choice.build().config
+    if {metric.label for metric in metrics} <= {metric.label for metric in measured_by(config)}:
         return choice
-    metrics = dict.fromkeys([*named, *(["ndcg"] if data.target.values is None else ["rmse", "ndcg"])])
-    return Choice(choice.component, choice.config.model_copy(update={"metrics": tuple(metrics)}))
+    own = config.metrics or [metric.at(None) for metric in measured_by(config)]
+    named = {metric.component.name: metric.at(None) for metric in (*metrics, *own)}
+    lengths = dict.fromkeys([*config.k, *(metric.k for metric in metrics if metric.k)])
+    return Choice(choice.component, config.model_copy(update={"metrics": (*named.values(),), "k": (*lengths,)}))
 
 
-def _usual_evaluator(project: Project, method: Method, data: Dataset, metric: str) -> Choice[Evaluator]:
+def _usual_evaluator(project: Project, method: Method, data: Dataset, metric: MetricChoice | None) -> Choice[Evaluator]:
     """A model that transfers is judged on newcomers; any other could only tie with the baseline there."""
-    name = "cold-start" if data.sources and method.uses_sources else "holdout"
-    kind, _, length = metric.partition("@")
-    settings = {"name": name, "metrics": kind, "k": length or 10}
+    assert metric is not None, "only an evaluator that the gate names can have metrics of its own"
+    name = defaults.COLD_EVALUATOR if data.sources and method.uses_sources else defaults.WARM_EVALUATOR
+    settings = {"name": name, "metrics": metric.at(None), "k": metric.k or defaults.LIST_LENGTH}
     evaluator = validate(GateSpec, {"evaluator": settings}, catalog=project.catalog).evaluator
     assert evaluator is not None
     return evaluator

@@ -4,10 +4,19 @@ import logging
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+from tastebridge.core import defaults
 from tastebridge.core.errors import TastebridgeError, unknown
+from tastebridge.core.experiments.measures import Meaning
 from tastebridge.core.experiments.paired import LEVEL, ROUNDING, holm
-from tastebridge.core.experiments.results import LIST_TRAITS
-from tastebridge.core.experiments.scores import EVERYONE, Lengths, Pairing, Scores, best_of, gain, require_comparable
+from tastebridge.core.experiments.scores import (
+    EVERYONE,
+    Lengths,
+    Pairing,
+    Scores,
+    best_of,
+    meanings_in,
+    require_comparable,
+)
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
 from tastebridge.core.table import Table
@@ -58,11 +67,13 @@ def comparison(
     by_history: bool = False,
     paired_by: Pairing = "user",
 ) -> Table:
-    rows = []
+    rows, meanings = [], meanings_in(scores)
     for condition in dict.fromkeys(name for each in scores for name in each.conditions.values()):
         within = [each.within(condition) for each in scores]
         for metric in _chosen_metrics(scores, metrics):
-            for ours, theirs in _pairs(within, baseline, headline(scores)[-1] if metric in LIST_TRAITS else metric):
+            # A figure that only describes cannot say which baseline is best.
+            deciding = headline(scores)[-1] if meanings[metric].higher_is_better is None else metric
+            for ours, theirs in _pairs(within, baseline, deciding or metric):
                 for history, lengths in (HISTORIES if by_history else {"all": EVERYONE}).items():
                     if found := ours.against(theirs, metric, paired_by, lengths):
                         names = (
@@ -77,24 +88,24 @@ def comparison(
                         figures = (found.value, found.baseline, found.size, found.low, found.high, found.pairs or None)
                         rows.append(dict(zip(_COLUMNS.split(), (*names, *figures, found.p), strict=True)))
     for row, corrected in zip(rows, holm([row["p"] for row in rows]), strict=True):  # type: ignore[misc]
-        row |= {"p_holm": corrected, "verdict": _word(row, corrected)}
+        row |= {"p_holm": corrected, "verdict": _word(row["difference"], corrected, meanings[str(row["metric"])])}
     columns = Table.of(rows, (*_COLUMNS.split(), "p_holm", "verdict")).columns
     return Table({name: column for name, column in columns.items() if by_history or name != "history"})
 
 
 def headline(scores: Sequence[Scores]) -> list[str]:
     """Of the metrics that were measured, one for ratings and one for ranking."""
-    measured = [name for each in scores for name in each.metrics if name not in LIST_TRAITS]
-    kinds = (("rmse", "mae"), ("ndcg", "recall", "f1", "precision", "hit", "auc"))
-    firsts = (
-        next((name for kind in order for name in measured if name.split("@")[0] == kind), None) for order in kinds
-    )
-    return [name for name in firsts if name] or measured[:1] or [""]
+    judging = {name: meaning for name, meaning in meanings_in(scores).items() if meaning.higher_is_better is not None}
+    places = {name: place for place, name in enumerate(defaults.HEADLINE_METRICS)}
+    preferred = sorted(judging, key=lambda name: places.get(name.partition("@")[0], len(places)))
+    firsts = (next((name for name in preferred if judging[name].judges == kind), None) for kind in ("ratings", "lists"))
+    return [name for name in firsts if name] or preferred[:1] or [""]
 
 
 def _chosen_metrics(scores: Sequence[Scores], asked: Collection[str]) -> list[str]:
-    measured = list(dict.fromkeys(name for each in scores for name in each.metrics))
-    chosen = [] if asked else [*headline(scores), *LIST_TRAITS]
+    measured = meanings_in(scores)
+    describing = [name for name, meaning in measured.items() if meaning.higher_is_better is None]
+    chosen = [] if asked else [*headline(scores), *describing]
     for name in asked:
         if not (matches := [metric for metric in measured if name.lower() in ("all", metric, metric.split("@")[0])]):
             raise TastebridgeError(unknown("metric", name, measured))
@@ -121,10 +132,10 @@ def _pairs(scores: Sequence[Scores], baseline: str | None, metric: str) -> Itera
             yield ours, theirs
 
 
-def _word(row: dict[str, Any], p: float | None) -> str | None:
+def _word(difference: Any, p: float | None, meaning: Meaning) -> str | None:
     if p is None:
         return None
     if p >= LEVEL:
-        return "unclear" if abs(row["difference"]) > ROUNDING else "same"
-    words = ("higher", "lower") if row["metric"] in LIST_TRAITS else ("better", "worse")
-    return words[gain(row["metric"], row["difference"]) < 0]
+        return "unclear" if abs(difference) > ROUNDING else "same"
+    words = ("higher", "lower") if meaning.higher_is_better is None else ("better", "worse")
+    return words[meaning.gain(difference) < 0]

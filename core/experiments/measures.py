@@ -7,8 +7,21 @@ import numpy as np
 from tastebridge.core.arrays import Floats, Rows
 from tastebridge.core.packing import storable
 
-ERRORS = ("rmse", "mae")
-"""The metrics for which lower is better."""
+
+@storable
+@dataclass(frozen=True)
+class Meaning:
+    """How to read a metric. It is stored with the figures, which can then be compared without the metric's plugin."""
+
+    higher_is_better: bool | None = True
+    """None for a figure that only describes."""
+    judges: str | None = None
+    """`ratings` or `lists`; unknown for a metric that an evaluator adds itself."""
+    description: str = ""
+
+    def gain(self, difference: float) -> float:
+        """A difference, signed so that more is better."""
+        return -difference if self.higher_is_better is False else difference
 
 
 @storable
@@ -20,6 +33,8 @@ class Metric:
     weights: Floats
     root: bool = False
     """The values are squares, and the figure is the root of their mean."""
+    higher_is_better: bool | None = True
+    """None for a figure that only describes."""
 
     def overall(self) -> float:
         total = float(self.weights.sum())

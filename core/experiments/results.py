@@ -5,12 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from tastebridge.core.errors import TastebridgeError, unknown
+from tastebridge.core.experiments.findings import Findings
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
 from tastebridge.core.table import Table
-
-LIST_TRAITS = ("popularity", "coverage")
-"""Figures that describe lists without being better or worse."""
 
 
 def metric_table(store: Store, runs: Iterable[Run]) -> Table:
@@ -39,14 +37,19 @@ def metric_table(store: Store, runs: Iterable[Run]) -> Table:
 
 def summary_table(store: Store, runs: Iterable[Run]) -> Table:
     """A row per condition and run, with each metric's mean in a column."""
+    runs = list(runs)
+    findings = (Findings.read(packed) for run in runs for packed in store.runs.details(run.id).values())
+    meanings = {name: meaning for each in findings for name, meaning in each.meanings.items()}
     groups: dict[tuple[str, str], dict[int, dict[str, object]]] = defaultdict(dict)
     for row in metric_table(store, runs):
         labels = {name: row[name] for name in ("experiment", "condition", "model", "run")}
         cells = groups[row["experiment"], row["condition"]].setdefault(row["run"], labels)
-        if row["metric"] not in LIST_TRAITS:
+        if meanings[row["metric"]].higher_is_better is not None:
             cells[row["metric"]] = row["mean"]
     rows = [row for group in groups.values() for row in group.values()]
-    errors = [name for name in ("rmse", "mae") if any(name in row for row in rows)]
+    errors = dict.fromkeys(
+        name for row in rows for name in row if name in meanings and meanings[name].judges == "ratings"
+    )
     return Table.of(rows, ("experiment", "condition", "model", "run", *errors))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.experiments.findings import Findings
-from tastebridge.core.experiments.measures import ERRORS
+from tastebridge.core.experiments.measures import Meaning
 from tastebridge.core.experiments.paired import Difference, Paired, paired_by_repeat, paired_by_user
 from tastebridge.core.experiments.results import require_experiment
 from tastebridge.core.store import Store
@@ -50,6 +50,10 @@ class Scores:
     @property
     def metrics(self) -> list[str]:
         return list(dict.fromkeys(name for figures in self.figures.values() for name in figures))
+
+    @property
+    def meanings(self) -> dict[str, Meaning]:
+        return {name: meaning for findings in self.findings.values() for name, meaning in findings.meanings.items()}
 
     @property
     def extras(self) -> frozenset[str]:
@@ -102,9 +106,9 @@ class Scores:
         return paired_by_user(repeats, ratio if self.run.config["cold"] == "items" else 0)
 
 
-def gain(metric: str, difference: float) -> float:
-    """A difference, signed so that more is better."""
-    return -difference if metric in ERRORS else difference
+def meanings_in(scores: Sequence[Scores]) -> dict[str, Meaning]:
+    """For every metric that was measured, in the order of tables."""
+    return {name: each.meanings[name] for each in scores for name in each.metrics}
 
 
 def best_of(candidates: Sequence[Scores], metric: str) -> Scores | None:
@@ -112,7 +116,7 @@ def best_of(candidates: Sequence[Scores], metric: str) -> Scores | None:
 
     def merit(scores: Scores) -> tuple[int, float]:
         values = scores.values(metric)
-        return len(values), gain(metric, float(np.mean(values)))
+        return len(values), scores.meanings[metric].gain(float(np.mean(values)))
 
     return max((scores for scores in candidates if metric in scores.metrics), key=merit, default=None)
 
@@ -125,6 +129,13 @@ def require_comparable(runs: Sequence[Run]) -> None:
             raise TastebridgeError(f"{pair}: they were made on different data")
         if run.split_hash != first.split_hash:
             raise TastebridgeError(f"{pair}: they have different splits; give both the same evaluator and seed")
+        ours, theirs = _metric_settings(first), _metric_settings(run)
+        if unlike := [name for name in ours if theirs.get(name, ours[name]) != ours[name]]:
+            raise TastebridgeError(f"{pair}: they give the metric '{unlike[0]}' different settings")
         for setting in _MEANING_OF_METRICS:
             if run.config["evaluator"].get(setting) != first.config["evaluator"].get(setting):
                 raise TastebridgeError(f"{pair}: their evaluators differ in '{setting}', and so their metrics do")
+
+
+def _metric_settings(run: Run) -> dict[str, Any]:
+    return {metric["name"]: metric for metric in run.config["evaluator"]["metrics"] if isinstance(metric, dict)}

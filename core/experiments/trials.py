@@ -12,18 +12,18 @@ import numpy as np
 
 from tastebridge.core.blas import one_blas_thread
 from tastebridge.core.cache.keys import code_version
-from tastebridge.core.cache.stages import StageCache
+from tastebridge.core.cache.stages import StageCache, components_in
 from tastebridge.core.choice import Choice
 from tastebridge.core.cluster.parcel import Parcel
 from tastebridge.core.config import Config, validate
 from tastebridge.core.context import Context
 from tastebridge.core.errors import TastebridgeError, describe
-from tastebridge.core.experiments.findings import WEIGHT_EDGES, Findings, curves_of
+from tastebridge.core.experiments.findings import WEIGHT_EDGES, Findings, curve_axes_of, curves_of
 from tastebridge.core.experiments.measures import Measures
 from tastebridge.core.experiments.split import Fold, SmallSplit
 from tastebridge.core.packing import Packed, pack
 from tastebridge.core.predictor import Predictor
-from tastebridge.core.stages.evaluator import Evaluator
+from tastebridge.core.stages.evaluator import Evaluator, meanings_of
 from tastebridge.core.stages.method import Method
 from tastebridge.core.store.cache import Entry
 
@@ -118,7 +118,9 @@ def _findings(choice: Choice[Method], fold: Fold, evaluator: Evaluator, context:
     }
     extras = [name for name, used in had.items() if used]
     seconds, ratio = time.perf_counter() - started, len(fold.test) / len(fold.training.target)
-    return Findings(measures, seconds, ratio, extras, method.summary(), curves_of(method), weights, warnings)
+    meanings, axes = meanings_of(measures, evaluator.config), curve_axes_of(part for _, part in components_in(method))
+    summary, curves = method.summary(), curves_of(method)
+    return Findings(measures, seconds, ratio, extras, summary, curves, weights, warnings, meanings, axes)
 
 
 @contextlib.contextmanager

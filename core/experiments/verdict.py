@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tastebridge.core.cache.keys import key_of
 from tastebridge.core.experiments.comparison import headline
 from tastebridge.core.experiments.paired import LEVEL, ROUNDING
-from tastebridge.core.experiments.scores import Scores, best_of, gain
+from tastebridge.core.experiments.scores import Scores, best_of
 from tastebridge.core.stages.method import EXTRAS, Extra
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
@@ -88,7 +88,7 @@ def _claim(subject: str, ours: Scores, theirs: Scores, title: str, metric: str, 
     """Nothing if the two share no split."""
     if not (found := ours.against(theirs, metric)):
         return
-    leads = gain(metric, found.size) > ROUNDING
+    leads = ours.meanings[metric].gain(found.size) > ROUNDING
     is_ahead = leads and found.p is not None and found.p * tries < LEVEL
     done, do = ("beat the baselines", "beat the baselines") if subject == _BEST_MODEL else ("helped", "help")
     verb = done if is_ahead else f"did not clearly {do}" if leads else f"did not {do}"

@@ -61,14 +61,17 @@ def _by_sweep(models: Sequence[Scores], metric: str) -> Iterator[Chart]:
 
 def _curves(models: Sequence[Scores]) -> Iterator[Chart]:
     by_component: dict[str, dict[bytes, Line]] = defaultdict(dict)
+    named_axes: dict[str, tuple[str, str]] = {}
     for each in models:
-        for name, curve in next(iter(each.findings.values())).curves.items():
+        findings = next(iter(each.findings.values()))
+        named_axes |= findings.curve_axes
+        for name, curve in findings.curves.items():
             component, _, place = name.partition(" ")
             line = Line(f"{each.run.model} {place}".strip(), range(1, len(curve) + 1), curve.tolist())
             # Models that share a stage have the same curve.
             by_component[component].setdefault(curve.tobytes(), line)
     for component, lines in by_component.items():
-        axes = ("generation", "RMSE of the fittest") if component == "ga" else ("check", "validation loss")
+        axes = named_axes.get(component, ("check", "validation loss"))
         yield Chart(f"Training of {component}, first split", *axes, list(lines.values()))
 
 

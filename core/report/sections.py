@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from tastebridge.core.experiments.comparison import comparison, headline
-from tastebridge.core.experiments.scores import Scores
+from tastebridge.core.experiments.scores import Scores, meanings_in
 from tastebridge.core.experiments.verdict import verdict_of
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
@@ -41,6 +41,15 @@ class Section:
             "Seed": str(run.seed),
             "Data hash": run.data_hash,
             "Started": run.started,
+        }
+
+    @property
+    def glossary(self) -> dict[str, str]:
+        """What each metric is, and which way is better."""
+        directions = {True: "Higher is better.", False: "Lower is better.", None: ""}
+        return {
+            name: f"{meaning.description} {directions[meaning.higher_is_better]}".strip()
+            for name, meaning in meanings_in(self.scores).items()
         }
 
     @property

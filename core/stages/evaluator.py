@@ -2,32 +2,47 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from tastebridge.core import defaults
 from tastebridge.core.component import Component
-from tastebridge.core.config import Config, OneOrMore
+from tastebridge.core.config import Config, OneOrMore, invalid
 from tastebridge.core.context import Context
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.errors import TastebridgeError
-from tastebridge.core.experiments import metrics
-from tastebridge.core.experiments.measures import ERRORS, Measures, Metric
+from tastebridge.core.experiments.measures import Meaning, Measures, Metric
+from tastebridge.core.experiments.metric_choice import MAX_LIST_LENGTH, MetricChoice, usual_metric
+from tastebridge.core.experiments.predictions import Predictions
 from tastebridge.core.experiments.ranks import rank_relevant
 from tastebridge.core.experiments.split import Fold, Split
 from tastebridge.core.predictor import Predictor
 from tastebridge.core.reading import RatingsFile
-
-MetricName = Literal["rmse", "mae", "auc", "precision", "recall", "f1", "ndcg", "hit"]
+from tastebridge.core.stages.metric import meaning_of
 
 
 class EvaluatorConfig(Config):
-    metrics: OneOrMore[MetricName] = Field((), description="What to measure; by default all that the data allows")
-    k: OneOrMore[Annotated[int, Field(ge=1, le=1000)]] = Field((10,), min_length=1, description="List lengths")
+    metrics: OneOrMore[MetricChoice] = Field((), description="By default all the built-in ones that the data allows")
+    k: OneOrMore[Annotated[int, Field(ge=1, le=MAX_LIST_LENGTH)]] = Field(
+        (defaults.LIST_LENGTH,), min_length=1, description="List lengths"
+    )
     liked: float | None = Field(None, description="The lowest rating that is relevant; by default every test item is")
     candidates: Literal["all", "tested"] = Field("all", description="Rank the catalogue, or each user's test items")
     negatives: int | None = Field(None, ge=1, description="Rank each relevant item among this many sampled others")
+
+    @field_validator("metrics")
+    @classmethod
+    def _check_metrics(cls, metrics: tuple[MetricChoice, ...]) -> tuple[MetricChoice, ...]:
+        first: dict[str, MetricChoice] = {}
+        for metric in metrics:
+            if metric.k is not None:
+                raise invalid(f"name '{metric.component.name}' alone, and give the list's length as `k: {metric.k}`")
+            if first.setdefault(metric.label, metric).config != metric.config:
+                raise invalid(f"'{metric.label}' is named twice, with different settings")
+        return metrics
 
 
 class Evaluator(Component, ABC):
@@ -42,7 +57,7 @@ class Evaluator(Component, ABC):
 
     def check(self, data: Dataset) -> None:
         """Refuse, before any training, what cannot be measured on this data."""
-        needing_ratings: list[str] = [name for name in ERRORS if name in self.config.metrics]
+        needing_ratings = [metric.label for metric in self.config.metrics if metric.judges_ratings]
         needing_ratings += [] if self.config.liked is None else ["liked"]
         if data.target.values is None and needing_ratings:
             raise TastebridgeError(f"'{needing_ratings[0]}' needs ratings, but the target has none")
@@ -52,7 +67,7 @@ class Evaluator(Component, ABC):
 
     @property
     def _ranks(self) -> bool:
-        return not self.config.metrics or not set(self.config.metrics) <= set(ERRORS)
+        return not self.config.metrics or not all(metric.judges_ratings for metric in self.config.metrics)
 
     @abstractmethod
     def splits(self, data: Dataset, context: Context) -> Iterable[Split]: ...
@@ -60,30 +75,44 @@ class Evaluator(Component, ABC):
     def measure(self, predictor: Predictor, fold: Fold, context: Context) -> Measures:
         config, test = self.config, fold.test
         users = np.flatnonzero(test.counts("users"))
-        found: dict[str, Metric] = {}
-        totals = {}
-        if test.values is not None and predictor.method.predicts_ratings:
-            owners = np.repeat(np.arange(len(users)), test.counts("users")[users])
-            predicted = predictor.ratings(
-                fold.model_rows("users")[test.users], fold.model_rows("items")[test.items], context
-            )
-            found |= metrics.error_metrics(owners, predicted - test.values, len(users))
+        rates, ranks = test.values is not None and predictor.method.predicts_ratings, None
         if self._ranks:
             relevant = np.ones(len(test), bool) if config.liked is None else test.rated >= config.liked
-            ranks = rank_relevant(
-                predictor, fold, users, relevant, config.candidates == "tested", max(config.k), context
-            )
-            found["auc"] = metrics.auc(ranks)
-            for k in config.k:
-                if config.negatives is None:
-                    found |= metrics.full_list_metrics(ranks, k)
+            only_tested = config.candidates == "tested"
+            ranks = rank_relevant(predictor, fold, users, relevant, only_tested, max(config.k), context)
+        predictions = {k: Predictions(predictor, fold, context, users, k, config.negatives, ranks) for k in config.k}
+        per_user, totals = {}, {}
+        for metric in measured_by(config):
+            if rates if metric.judges_ratings else ranks:
+                formula = metric.build()
+                found = formula.measure(predictions[metric.k or max(config.k)])
+                if isinstance(found, Metric):
+                    per_user[metric.label] = replace(found, higher_is_better=formula.higher_is_better)
                 else:
-                    found |= metrics.sampled_list_metrics(ranks, k, config.negatives)
-        found = {
-            name: metric for name, metric in found.items() if name.split("@")[0] in config.metrics or not config.metrics
-        }
-        if self._ranks:
-            counts, offered = predictor.data.target.counts("items"), fold.split.candidates
-            found["popularity"] = metrics.popularity_bias(ranks.lists, counts)
-            totals["coverage"] = metrics.coverage(ranks.lists, len(counts) if offered is None else int(offered.sum()))
-        return Measures(users, fold.history_lengths()[users], found, totals)
+                    totals[metric.label] = float(found)
+        return Measures(users, fold.history_lengths()[users], per_user, totals)
+
+
+def measured_by(config: EvaluatorConfig) -> list[MetricChoice]:
+    """Each metric at each list length, in the order of tables."""
+    usual = [*map(MetricChoice.built_in, defaults.METRICS)]
+    # The usual ones keep their order however they were named, and others follow.
+    places = {metric.label: place for place, metric in enumerate(usual)}
+    named = sorted(config.metrics or usual, key=lambda metric: places.get(metric.label, len(places)))
+    metrics = [metric.at(k) for k in config.k for metric in named]
+    metrics += map(MetricChoice.built_in, defaults.LIST_DESCRIPTIONS)
+    return list({metric.label: metric for metric in metrics}.values())
+
+
+def meanings_of(measures: Measures, config: EvaluatorConfig) -> dict[str, Meaning]:
+    """How to read each of the figures, including those that an evaluator's own `measure` added."""
+    meanings = dict.fromkeys(measures.totals, Meaning())
+    meanings |= {name: Meaning(metric.higher_is_better) for name, metric in measures.per_user.items()}
+    return meanings | {each.label: meaning_of(each.build()) for each in measured_by(config) if each.label in meanings}
+
+
+def main_metric(config: EvaluatorConfig, predicts_ratings: bool) -> MetricChoice:
+    """What to tune or gate by: the first of the evaluator's that the model has, if it has any."""
+    judging = [metric for metric in config.metrics if metric.build().higher_is_better is not None]
+    metrics = judging or [usual_metric(predicts_ratings)]
+    return next((each for each in metrics if predicts_ratings or not each.judges_ratings), metrics[0]).at(config.k[0])

@@ -5,8 +5,7 @@ from typing import Any
 
 from tastebridge.core import defaults
 from tastebridge.core.choice import Choice
-from tastebridge.core.experiments.measures import ERRORS
-from tastebridge.core.stages.evaluator import EvaluatorConfig
+from tastebridge.core.stages.evaluator import EvaluatorConfig, main_metric
 from tastebridge.core.stages.method import Method
 from tastebridge.core.tuning.settings import Tuning
 
@@ -27,16 +26,9 @@ def on_equal_terms(
         "hide": "shared" if is_cold else "rows"
     }
     for label, choice in tuned.items():
-        settings = task | {"metric": usual_metric(evaluator, has_ratings and choice.build().predicts_ratings)}
+        settings = task | {"metric": main_metric(evaluator, has_ratings and choice.build().predicts_ratings)}
         for tuning in (choice.config.tuning, shared):
-            settings |= tuning.model_dump(exclude_unset=True, exclude_none=True)
+            settings |= {key: value for key, value in tuning if key in tuning.model_fields_set and value is not None}
         tuning = Tuning.model_validate(settings | {"budget": budget})
         tuned[label] = Choice(choice.component, choice.config.model_copy(update={"tuning": tuning}))
     return tuned
-
-
-def usual_metric(evaluator: EvaluatorConfig, predicts_ratings: bool) -> str:
-    """The first of the evaluator's that the model has, if it has any."""
-    names = evaluator.metrics or ("rmse", "ndcg")
-    name = next((name for name in names if predicts_ratings or name not in ERRORS), names[0])
-    return name if name in (*ERRORS, "auc") else f"{name}@{evaluator.k[0]}"

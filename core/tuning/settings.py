@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from tastebridge.core.config import Config, invalid
+from tastebridge.core.experiments.metric_choice import MetricChoice, require_length, usual_metric
 
 MAX_BUDGET = 1000
 DEFAULT_BUDGET = 20
@@ -15,7 +16,7 @@ class Tuning(Config):
         None, ge=1, le=MAX_BUDGET, description="The most candidates to try; by default 20, or a whole grid if larger"
     )
     folds: int = Field(3, ge=2, le=20, description="Parts of the training data that take turns to score a candidate")
-    metric: str | None = Field(None, description="By default rmse, or ndcg@10 for a model that only ranks")
+    metric: MetricChoice | None = Field(None, description="By default the rating error, if the model has one")
     hide: Literal["shared", "rows"] | None = Field(
         None, description="What a fold hides: whole shared users or items, as for a cold start, or single rows"
     )
@@ -25,10 +26,10 @@ class Tuning(Config):
 
     @field_validator("metric")
     @classmethod
-    def _check_metric(cls, given: str | None) -> str | None:
-        name, at, length = (given or "rmse").lower().partition("@")
-        if name in ("rmse", "mae", "auc") and not at:
-            return given and name
-        if name in ("precision", "recall", "f1", "ndcg", "hit") and length.isdecimal() and 1 <= int(length) <= 1000:
-            return f"{name}@{int(length)}"
-        raise invalid(f"expected rmse, mae, auc, or precision, recall, f1, ndcg or hit as in ndcg@10, not '{given}'")
+    def _check_metric(cls, given: MetricChoice | None) -> MetricChoice | None:
+        if given and given.build().higher_is_better is None:
+            raise invalid(f"'{given.label}' is neither better nor worse when it rises, so nothing can be tuned for it")
+        return given and require_length(given)
+
+    def metric_for(self, predicts_ratings: bool) -> MetricChoice:
+        return self.metric or usual_metric(predicts_ratings)

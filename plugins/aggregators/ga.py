@@ -21,6 +21,7 @@ class GaConfig(LearntConfig):
 class Ga(Learnt):
     name = "ga"
     config: GaConfig
+    curve_axes = ("generation", "RMSE of the fittest")
 
     def solve(self, objective: Objective, penalty: Floats, context: Context) -> Floats:
         config, weights = self.config, np.ones(objective.shape)

@@ -18,10 +18,10 @@ class InnerFolds(Evaluator):
     config: InnerFoldsConfig
 
     @classmethod
-    def of(cls, tuning: Tuning, metric: str, cold: bool) -> "InnerFolds":
-        kind, _, length = metric.partition("@")
+    def of(cls, tuning: Tuning, predicts_ratings: bool, cold: bool) -> "InnerFolds":
+        metric = tuning.metric_for(predicts_ratings)
         scoring = tuning.model_dump(include={"folds", "liked", "candidates", "negatives"})
-        return cls(metrics=kind, k=length or 10, cold=cold, **scoring)
+        return cls(metrics=metric.at(None), cold=cold, **scoring, **{"k": metric.k} if metric.k else {})
 
     def splits(self, data: Dataset, context: Context) -> Iterator[Split]:
         """Each shared user or item, or else each row, is hidden in exactly one fold."""

@@ -11,8 +11,6 @@ from tastebridge.core import Config, Context, Dataset, FilePath, Fold, Method, S
 from tastebridge.plugins.evaluators.inner_folds import InnerFolds
 from tastebridge.plugins.methods.wrapper import Wrapper
 
-_RANKING = "ndcg@10"
-
 
 class TunedConfig(Config):
     folder: FilePath = Field(Path(), description="Where the model's relative paths start", repr=False)
@@ -24,8 +22,11 @@ class TunedConfig(Config):
 
 
 class Tuned(Wrapper):
+    """Trains the candidate with the best mean metric over the folds. The test rows of an experiment play no part."""
+
     name = "tuned"
     config: TunedConfig
+    tie_breaker = ""
 
     @property
     def _possible(self) -> list[Method]:
@@ -43,13 +44,12 @@ class Tuned(Wrapper):
     def uses_criteria(self) -> bool:
         return any(method.uses_criteria for method in self._possible)
 
-    def _metric(self, data: Dataset) -> str:
-        has_ratings = self.predicts_ratings and data.target.values is not None
-        return self.config.tuning.metric or ("rmse" if has_ratings else _RANKING)
+    def _rates(self, data: Dataset) -> bool:
+        return self.predicts_ratings and data.target.values is not None
 
-    def _evaluator(self, data: Dataset, metric: str) -> InnerFolds:
-        hide = self.config.tuning.hide or ("shared" if data.sources and self.uses_sources else "rows")
-        return InnerFolds.of(self.config.tuning, metric, hide == "shared")
+    def _evaluator(self, data: Dataset, tuning: Tuning) -> InnerFolds:
+        hide = tuning.hide or ("shared" if data.sources and self.uses_sources else "rows")
+        return InnerFolds.of(tuning, self._rates(data), hide == "shared")
 
     @property
     def _budget(self) -> int:
@@ -60,45 +60,48 @@ class Tuned(Wrapper):
             method.check(data)
         if self._budget and self.config.model.grid_size is None:
             core.import_extra("optuna", "tune")
-        (evaluator := self._evaluator(data, self._metric(data))).check(data)
+        (evaluator := self._evaluator(data, self.config.tuning)).check(data)
         if not evaluator.can_measure(self.predicts_ratings):
-            raise TastebridgeError(f"a candidate only ranks, so it cannot be tuned for {self._metric(data)}")
+            metric = self.config.tuning.metric_for(self._rates(data))
+            raise TastebridgeError(f"a candidate only ranks, so it cannot be tuned for {metric.label}")
         if evaluator.config.cold and not data.sources:
             raise TastebridgeError("tuning with `hide: shared` needs a source domain")
 
     def fit(self, data: Dataset, context: Context) -> None:
-        space, metric = self.config.model, self._metric(data)
-        folds = [Fold(data, split) for split in self._evaluator(data, metric).splits(data, context.child("folds"))]
+        space, tuning = self.config.model, self.config.tuning
+        folds = [Fold(data, split) for split in self._evaluator(data, tuning).splits(data, context.child("folds"))]
         if not folds:
             raise TastebridgeError("there is too little data to tune on")
         rehearsal, failures = context.rehearsing(), []
 
-        def cross_validated(values: dict[str, Any], metric: str) -> float | None:
-            evaluator = self._evaluator(data, metric)
+        def loss_of(values: dict[str, Any], tuning: Tuning) -> float | None:
+            """The mean of the tuning's metric over the folds, signed so that less is better."""
+            evaluator, metric = self._evaluator(data, tuning), tuning.metric_for(self._rates(data))
             try:
-                figures = [
-                    core.evaluate(space.choice(values), fold, evaluator, rehearsal.child(number)).overall()[metric]
+                measures = [
+                    core.evaluate(space.choice(values), fold, evaluator, rehearsal.child(number))
                     for number, fold in enumerate(folds)
                 ]
             except Exception as failure:  # A setting that diverges must not end the search.
                 failures.append(failure)
                 return None
-            measured = [figure for figure in figures if math.isfinite(figure)]
-            return -core.gain(metric, sum(measured) / len(measured)) if measured else None
+            figures = [figure for each in measures if math.isfinite(figure := each.overall()[metric.label])]
+            return _signed(sum(figures) / len(figures), metric.build()) if figures else None
 
-        tried = core.explore(
-            space, self._budget, lambda values: cross_validated(values, metric), context.child("search")
-        )
+        metric = tuning.metric_for(self._rates(data))
+        tried = core.explore(space, self._budget, lambda values: loss_of(values, tuning), context.child("search"))
         if not (losses := {place: loss for place, (_, loss) in enumerate(tried) if loss is not None}):
-            raise failures[0] if failures else TastebridgeError(f"no fold of the training data gives {metric}")
+            raise failures[0] if failures else TastebridgeError(f"no fold of the training data gives {metric.label}")
         least = min(losses.values())
         tied = [place for place, loss in losses.items() if loss == least]
-        self.metric, self.best, self.tied = metric, tied[0], len(tied)
-        if (
-            len(tied) > 1 and metric in core.ERRORS
-        ):  # A setting that shapes only the lists leaves the errors as they are.
-            self.best = min(tied, key=lambda place: cross_validated(tried[place][0], _RANKING) or 0)
-        self.candidates = [{"settings": values, "figure": loss and core.gain(metric, -loss)} for values, loss in tried]
+        self.metric, self.best, self.tied = metric.label, tied[0], len(tied)
+        # A setting that shapes only the lists leaves the rating errors as they are.
+        if len(tied) > 1 and metric.judges_ratings:
+            list_metric = Tuning.model_construct().metric_for(predicts_ratings=False)
+            by_lists = tuning.model_copy(update={"metric": list_metric})
+            self.best = min(tied, key=lambda place: loss_of(tried[place][0], by_lists) or 0)
+            self.tie_breaker = list_metric.label
+        self.candidates = [{"settings": each, "figure": loss and _signed(loss, metric.build())} for each, loss in tried]
         self.inner = context.fit(space.choice(tried[self.best][0]), data)
 
     def summary(self) -> str:
@@ -110,5 +113,10 @@ class Tuned(Wrapper):
         if failed := sum(candidate["figure"] is None for candidate in self.candidates):
             text += f", of which {failed} failed"
         if self.tied > 1:
-            text += f"; {self.tied} tied" + (f", and were ranked by {_RANKING}" if self.metric in core.ERRORS else "")
+            text += f"; {self.tied} tied" + (f", and were ranked by {self.tie_breaker}" if self.tie_breaker else "")
         return f"{text}. {self.inner.summary()}".rstrip()
+
+
+def _signed(value: float, formula: core.MetricFormula) -> float:
+    """A figure as a loss, or a loss as a figure."""
+    return -value if formula.higher_is_better else value

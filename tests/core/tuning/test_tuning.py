@@ -64,7 +64,7 @@ def test_auto_is_tuned_for_its_lists_in_an_experiment_without_ratings():
     dataset = {"source": "source.csv", "target": {"path": "target.csv", "implicit": True}}
     model = {"method": "auto", "graph": {"neighbours": {"grid": [1, 40]}}}
     plan = plan_experiment(write_registry({"m": model}, dataset=dataset, evaluator="cold-start"), "test")
-    assert plan.entrants["m"].choice.config.tuning.metric == "ndcg@10"
+    assert plan.entrants["m"].choice.config.tuning.metric.label == "ndcg@10"
     assert list(plan.entrants) == ["m", "popular", "m without source"]
 
 
@@ -112,7 +112,7 @@ def test_test_ratings_choose_nothing():
 @pytest.mark.parametrize("cold", [True, False])
 def test_inner_folds_test_each_row_once(cold):
     data = loaded(**PLANTED.spec())[0]
-    splits = list(InnerFolds.of(Tuning(folds=4), "rmse", cold).splits(data, Context()))
+    splits = list(InnerFolds.of(Tuning(folds=4), True, cold).splits(data, Context()))
     assert (sum(split.test.astype(int) for split in splits) == 1).all()
     assert bool(set(data.target.users[splits[0].test]) & set(data.target.users[splits[0].train])) != cold
 
