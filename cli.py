@@ -9,10 +9,9 @@ import click
 import yaml
 
 from tastebridge import core
-from tastebridge.core import FILE, common_options, current_project, show
+from tastebridge.core import FILE, common_options, current_project, defaults, show
 from tastebridge.core.config import validate
 from tastebridge.core.engine.assignments import assigned, parse_assignments
-from tastebridge.core.engine.references import DEFAULT_METHOD
 from tastebridge.core.experiments.results import run_table
 from tastebridge.core.reading import TableFile
 from tastebridge.core.terminal.group import RootGroup
@@ -29,7 +28,7 @@ def main() -> None:
 @main.command()
 @click.argument("name")
 @core.dataset_options
-@click.option("--method", default=DEFAULT_METHOD, show_default=True, help="A method, or a model in the registry.")
+@click.option("--method", default=defaults.METHOD, show_default=True, help="A method, or a model in the registry.")
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="N", show_default=True)
 @common_options
 def fit(name: str, method: str, seed: int, **options: Any) -> None:

@@ -4,9 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import Discriminator, Field, Tag, field_validator
 
+from tastebridge.core import defaults
 from tastebridge.core.choice import Choice
 from tastebridge.core.config import Config
-from tastebridge.core.engine.references import DEFAULT_METHOD, DatasetName, ModelName, Seed
+from tastebridge.core.engine.references import DatasetName, ModelName, Seed
 from tastebridge.core.reading import TableFile
 from tastebridge.core.stages.evaluator import Evaluator
 
@@ -30,7 +31,7 @@ class GateSpec(Config):
 
 class DeploymentSpec(Config):
     dataset: DatasetName
-    model: ModelName = DEFAULT_METHOD
+    model: ModelName = defaults.METHOD
     seed: Seed = 0
     allow: ItemList | None = Field(None, description="The only items to recommend: a list of ids, or a file")
     deny: ItemList | None = Field(None, description="Items never to recommend: a list of ids, or a file")

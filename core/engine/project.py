@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from tastebridge.core import defaults
 from tastebridge.core.catalog import COMMAND, Catalog, PluginFile, installed_catalog, library_versions
 from tastebridge.core.choice import Choice
 from tastebridge.core.config import validate
@@ -17,7 +18,6 @@ from tastebridge.core.data.ids import Labels
 from tastebridge.core.data.loading import DatasetSpec, as_list, load_dataset
 from tastebridge.core.engine.document import Document
 from tastebridge.core.engine.probes import check_probe, take_probe
-from tastebridge.core.engine.references import DEFAULT_METHOD
 from tastebridge.core.engine.registry import ModelSpec, Registry, entry
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.model import Model
@@ -145,7 +145,7 @@ class Project:
         self,
         name: str,
         dataset: object,
-        model: object = DEFAULT_METHOD,
+        model: object = defaults.METHOD,
         *,
         seed: int = 0,
         kind: str = "fit",
@@ -192,7 +192,7 @@ def fit(
     *,
     shared: str = "users",
     criteria: Sequence[str | int] = (),
-    method: object = DEFAULT_METHOD,
+    method: object = defaults.METHOD,
     seed: int = 0,
     threads: int | None = None,
     **settings: object,

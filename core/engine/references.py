@@ -7,7 +7,6 @@ from pydantic import AfterValidator, Field, ValidationInfo
 from tastebridge.core.config import invalid
 from tastebridge.core.errors import unknown
 
-DEFAULT_METHOD = "auto"
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 

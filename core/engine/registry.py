@@ -6,11 +6,12 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
+from tastebridge.core import defaults
 from tastebridge.core.choice import Choice, choose
 from tastebridge.core.config import Config, FilePath, OneOrMore, invalid
 from tastebridge.core.data.loading import DatasetSpec
 from tastebridge.core.deployments.spec import DeploymentSpec
-from tastebridge.core.engine.references import DEFAULT_METHOD, DatasetName, ModelName, Seed
+from tastebridge.core.engine.references import DatasetName, ModelName, Seed
 from tastebridge.core.errors import TastebridgeError, unknown
 from tastebridge.core.stages.evaluator import Evaluator
 from tastebridge.core.stages.method import Method
@@ -23,7 +24,7 @@ MAX_SWEEP = 1000
 class ModelSpec(Config):
     """One model, outside a registry."""
 
-    model: Choice[Method] = choose(DEFAULT_METHOD)
+    model: Choice[Method] = choose(defaults.METHOD)
     seed: Seed = 0
 
 
@@ -31,7 +32,7 @@ class ExperimentSpec(Config):
     dataset: DatasetName
     models: OneOrMore[ModelName] = Field(min_length=1)
     baselines: OneOrMore[ModelName] | None = Field(None, description="By default the usual ones that suit the data")
-    evaluator: Choice[Evaluator] = choose("cold-start")
+    evaluator: Choice[Evaluator] = choose(defaults.COLD_EVALUATOR)
     sweep: dict[str, Annotated[OneOrMore[Any], Field(min_length=1)]] = Field(
         default_factory=dict, description="Settings and their values; each model runs with every combination"
     )
