@@ -25,7 +25,7 @@ def sources(shared):
     planted = cross_domain(40, 20, cold=0, each=10, shared=shared)
     past, step = [row for row in dated(planted.source) if row[3] < 250], 1 if shared == "users" else -1
     later = [(*row[:3], LATE) for row in dated(planted.source) if row[3] >= 250]
-    moved = [(*row[:2], 99, 2 * LATE) for row in later[::2]]
+    moved = [(*row[:2], 6 - row[2], 2 * LATE) for row in later[::2]]
     # These ids sort first, so they shift every other row number.
     moved += [(*pair[::step], 1, LATE) for pair in (("a-newcomer", "s1"), ("u1", "a-novelty"))]
     return dated(planted.target), [past, past + later, past + moved]
