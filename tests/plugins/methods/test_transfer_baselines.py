@@ -113,7 +113,11 @@ def test_data_that_cannot_work_is_refused(method):
 
 def test_plain_sees_no_source():
     data = loaded(**cross_domain().spec())[0]
+    planted = cross_domain()
+    specs = (planted.spec(), planted.spec() | {"source": cross_domain(noise_source=True).spec()["source"]})
+    real, noise = (core.fit(**spec, method="plain", model="cmf").recommend(None, 3).columns for spec in specs)
+    assert real == noise
     with pytest.raises(TastebridgeError, match="needs a source"):
-        core.Project().method({"method": "plain", "model": "cmf"}).build().check(data)
+        core.fit(planted.spec()["target"], method="cmf")
     plain = Context().fit(core.Project().method({"method": "plain", "model": "bias"}), data)
     assert fingerprint(plain.ranking_factors()) == fingerprint(core.fit_biases(data.target).as_factors())
