@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from tastebridge.core import Fold, RatingsFile, Split
-from tastebridge.core.data.loading import DatasetSpec, load_dataset
+from tastebridge.core.data.loading import load_dataset
+from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.plugins.evaluators.cold_start import cold_split
 
 FOLDER = Path(os.environ.get("TASTEBRIDGE_DATA", "data"))

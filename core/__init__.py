@@ -1,6 +1,6 @@
 """The public API, for programs and for plugins alike."""
 
-from tastebridge.core.arrays import Array, Floats, Mask, Rows, for_kernel
+from tastebridge.core.arrays import Array, Floats, Mask, Rows, for_kernel, runs_of, stable_order, starts_of
 from tastebridge.core.biases import Biases, fit_biases
 from tastebridge.core.choice import Choice, choose
 from tastebridge.core.cluster.options import worker_options
@@ -11,7 +11,7 @@ from tastebridge.core.config import Config, FilePath, OneOrMore
 from tastebridge.core.context import Context, spans
 from tastebridge.core.contracts.checks import check_component, check_table
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.data.ratings import Ratings, Side, other, runs_of, stable_order, starts_of
+from tastebridge.core.data.events import Events, Ratings, Side, other
 from tastebridge.core.deployments.filtering import apply_registry_filters, set_filters
 from tastebridge.core.deployments.model_file import export_model, import_model
 from tastebridge.core.deployments.release import deploy, version_table
@@ -36,8 +36,10 @@ from tastebridge.core.kernels.chance import random_below, random_bits
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.gaussian import row_posteriors
 from tastebridge.core.kernels.layout import LANES, padded
+from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.memory import require_memory
 from tastebridge.core.model import Model
+from tastebridge.core.packing import storable
 from tastebridge.core.predictor import Predictor
 from tastebridge.core.public.sets import get_public, public_table
 from tastebridge.core.reading import RatingsFile
@@ -74,6 +76,7 @@ __all__ = [
     "Dataset",
     "Evaluator",
     "EvaluatorConfig",
+    "Events",
     "Extra",
     "FactorMethod",
     "Factors",
@@ -98,6 +101,7 @@ __all__ = [
     "Selection",
     "Side",
     "Space",
+    "SparseMatrix",
     "Split",
     "Table",
     "TastebridgeError",
@@ -155,6 +159,7 @@ __all__ = [
     "spelt",
     "stable_order",
     "starts_of",
+    "storable",
     "summary_table",
     "unknown",
     "verdict",

@@ -1,4 +1,4 @@
-"""Names for the array types that pass between stages."""
+"""Names for the array types that pass between stages, and the sorting and grouping of rows."""
 
 from typing import Any
 
@@ -15,3 +15,34 @@ def for_kernel(array: Array, dtype: type[np.generic]) -> Array:
     """The array as kernels take it: contiguous and writable, since numba compiles again for any other kind."""
     contiguous = np.ascontiguousarray(array, dtype)
     return contiguous if contiguous.flags.writeable else contiguous.copy()
+
+
+def stable_order(keys: Rows, then: Rows | None = None) -> Rows:
+    """A stable argsort of non-negative 32-bit keys, with ties going by `then`.
+
+    Sorting keys and position as one number is several times faster.
+    """
+    tagged, position_bits = keys.astype(np.int64), len(keys).bit_length()
+    if then is not None:
+        width = int(then.max(initial=0)) + 1
+        if (int(keys.max(initial=0)) + 1) * width >> (63 - position_bits):
+            order = stable_order(then)
+            return order[stable_order(keys[order])]
+        tagged *= width
+        tagged += then
+    tagged <<= position_bits
+    tagged |= np.arange(len(keys), dtype=np.uint32)
+    tagged.sort()
+    tagged &= (1 << position_bits) - 1
+    return tagged.astype(np.int32)
+
+
+def starts_of(counts: Rows | Mask) -> Rows:
+    """Where each group begins when groups of these sizes lie end to end, and where the last one ends."""
+    return np.concatenate(([0], np.cumsum(counts, dtype=np.int64)))
+
+
+def runs_of(starts: Rows, counts: Rows) -> Rows:
+    """The ranges `start:start + count`, end to end."""
+    rows: Rows = np.repeat(starts - starts_of(counts)[:-1], counts) + np.arange(counts.sum())
+    return rows

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tastebridge.core.arrays import Floats, Rows
-from tastebridge.core.data.ratings import Ratings, Side
+from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.factors import Factors
 from tastebridge.core.packing import storable
 

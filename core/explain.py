@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tastebridge.core.arrays import Floats, Rows
+from tastebridge.core.arrays import Floats, Rows, runs_of, starts_of
 from tastebridge.core.context import Context
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.data.ratings import Ratings, runs_of, starts_of
+from tastebridge.core.data.events import Ratings
 from tastebridge.core.errors import UnsupportedError
 from tastebridge.core.predictor import Predictor
 

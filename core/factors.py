@@ -6,7 +6,7 @@ import numpy as np
 
 from tastebridge.core.arrays import Floats, Rows, for_kernel
 from tastebridge.core.context import Context, spans
-from tastebridge.core.data.ratings import Side
+from tastebridge.core.data.events import Side
 from tastebridge.core.kernels import lanes
 from tastebridge.core.kernels.compiler import kernel
 from tastebridge.core.packing import storable

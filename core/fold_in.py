@@ -6,7 +6,7 @@ import numpy as np
 
 from tastebridge.core.arrays import Floats
 from tastebridge.core.context import Context
-from tastebridge.core.data.ratings import Ratings, Side, other
+from tastebridge.core.data.events import Ratings, Side, other
 from tastebridge.core.factors import Factors
 from tastebridge.core.kernels.gaussian import row_posteriors
 
@@ -45,7 +45,7 @@ class Population:
 
     def from_ratings(self, history: Ratings, start: Floats, noise: float, context: Context) -> Floats:
         """The posterior mean, for ratings with this noise variance."""
-        centred = history.with_values(history.rated - np.float32(self.offset))
+        centred = history.sparse(history.rated - np.float32(self.offset))
         precision = np.linalg.inv(self.covariance)
         return row_posteriors(centred, self.partners, start, precision, context, row_weights=1 / noise).means
 

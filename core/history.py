@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from tastebridge.core.arrays import Floats, Mask, Rows
-from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.dataset import Dataset, default_name
+from tastebridge.core.data.events import Ratings, Side, other
 from tastebridge.core.data.ids import UNKNOWN, Ids, Labels, linked_id
 from tastebridge.core.data.overlap import ids_of
-from tastebridge.core.data.ratings import Ratings, Side, other
 from tastebridge.core.errors import TastebridgeError, unknown
 from tastebridge.core.reading import IdColumn, RatingRecords, id_of
 from tastebridge.core.reading.records import ANONYMOUS
@@ -41,10 +41,10 @@ def number_history(
     """The newcomers take the place of the model's `side`; the other side keeps its rows."""
     if side not in ("users", "items"):
         raise TastebridgeError(unknown("side", side, ("users", "items")))
-    places = _stated_domains(records, domain, len(data.domains))
+    places = _stated_domains(records, domain, data.names)
     if side == data.shared:
         catalogues = [labels.of(other(side)), *labels.sources]
-        places, partners = _look_up_in_each_domain(records, other(side), places, catalogues)
+        places, partners = _look_up_in_each_domain(records, other(side), places, catalogues, data.names)
     else:
         catalogues = [labels.of(data.shared)]
         places, partners = _look_up_shared(records, data.shared, places, labels)
@@ -87,20 +87,15 @@ def _look_up_shared(records: RatingRecords, shared: Side, places: Rows, labels: 
     return places, rows
 
 
-def domain_names(count: int) -> list[str]:
-    return ["target", "source", *(f"source{number}" for number in range(2, count))][:count]
-
-
-def _stated_domains(records: RatingRecords, default: str | None, count: int) -> Rows:
-    names = domain_names(count)
+def _stated_domains(records: RatingRecords, default: str | None, names: list[str]) -> Rows:
+    """Each row's domain, by its own name or by its part in the model: `target`, `source` and so on."""
+    places = {default_name(place): place for place in range(len(names))} | ({"source1": 1} if names[1:] else {})
+    places |= {plain(name): place for place, name in enumerate(names)}
 
     def place(name: str | None) -> int:
-        if not name:
-            return UNKNOWN
-        spelt = "source" if plain(name) == "source1" else plain(name)
-        if spelt not in names:
+        if name and plain(name) not in places:
             raise TastebridgeError(f"{records.origin}: {unknown('domain', name, names)}")
-        return names.index(spelt)
+        return places[plain(name)] if name else UNKNOWN
 
     if records.domains is None:
         return np.full(len(records.items.codes), place(default))
@@ -108,7 +103,7 @@ def _stated_domains(records: RatingRecords, default: str | None, count: int) -> 
 
 
 def _look_up_in_each_domain(
-    records: RatingRecords, side: Side, places: Rows, catalogues: list[Ids]
+    records: RatingRecords, side: Side, places: Rows, catalogues: list[Ids], names: list[str]
 ) -> tuple[Rows, Rows]:
     """A row without a domain has the one that knows its id. Book 7 is not album 7, so a guess could be wrong."""
     column = ids_of(records, side)
@@ -116,7 +111,7 @@ def _look_up_in_each_domain(
     if (ambiguous := (places == UNKNOWN) & ((rows >= 0).sum(axis=0) > 1)).any():
         raise TastebridgeError(
             f"{records.origin}: '{column.names[column.codes[ambiguous.argmax()]]}' is among the {side} of several "
-            f"domains: give the domain ({', '.join(domain_names(len(rows)))}), for all rows or in a `domain` column"
+            f"domains: give the domain ({', '.join(names)}), for all rows or in a `domain` column"
         )
     places = np.where(places == UNKNOWN, (rows >= 0).argmax(axis=0), places)
     return places, rows[places, np.arange(len(places))]
@@ -135,7 +130,7 @@ def _report_unknown(records: RatingRecords, side: Side, missing: Mask) -> None:
 
 def _checked_values(records: RatingRecords, places: Rows, data: Dataset, *, to_target: bool) -> Floats:
     values = np.full(len(places), np.nan, np.float32) if records.values is None else records.values.copy()
-    for place, (name, known) in enumerate(zip(domain_names(len(data.domains)), data.domains, strict=True)):
+    for place, (name, known) in enumerate(zip(data.names, data.domains, strict=True)):
         if (mine := places == place).any():
             if known.values is not None:
                 values[mine] = _on_scale(values[mine], known, records.origin, name)

@@ -13,8 +13,8 @@ from tastebridge.core.answers import answer_columns
 from tastebridge.core.arrays import Mask, Rows
 from tastebridge.core.config import validate
 from tastebridge.core.context import Context, spans, using_threads
+from tastebridge.core.data.events import Side
 from tastebridge.core.data.ids import UNKNOWN, Ids, Labels
-from tastebridge.core.data.ratings import Side
 from tastebridge.core.diagnosis.lookalikes import described
 from tastebridge.core.errors import TastebridgeError, UnsupportedError
 from tastebridge.core.filters import Filters, list_fault, require_listed

@@ -29,6 +29,11 @@ def storable(record: type[T]) -> type[T]:
     return record
 
 
+def added_field(default: Any) -> Any:
+    """A record's field that is not packed at its default, so that records without it keep their fingerprints."""
+    return dataclasses.field(default=default, metadata={"added": True})
+
+
 @dataclass(frozen=True)
 class Packed:
     manifest: bytes
@@ -54,6 +59,11 @@ class Packed:
 def fingerprint(value: object) -> str:
     """A short hash of anything that can be packed."""
     return pack(value).digest()[:16]
+
+
+def _is_set(record: object, field: "dataclasses.Field[Any]") -> bool:
+    value = getattr(record, field.name)
+    return not (field.metadata.get("added") and type(value) is type(field.default) and value == field.default)
 
 
 def pack(root: object) -> Packed:
@@ -82,7 +92,9 @@ def pack(root: object) -> Packed:
                 "version": value.state_version,
             }
         if _RECORDS.get(type(value).__name__) is type(value):
-            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+            fields = {
+                field.name: getattr(value, field.name) for field in dataclasses.fields(value) if _is_set(value, field)
+            }
             return {"record": [type(value).__name__, encode(fields)]}
         if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value):
             matrix = value.tocsr()

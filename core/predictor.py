@@ -12,7 +12,7 @@ from tastebridge.core.blas import one_blas_thread
 from tastebridge.core.choice import Choice
 from tastebridge.core.context import Context, spans
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.data.ratings import Ratings, Side
+from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.factors import Factors
 from tastebridge.core.packing import storable
@@ -106,7 +106,7 @@ class Predictor:
         return {"users": self._standing_of("users"), "items": self._standing_of("items")}
 
     def _standing_of(self, side: Side) -> Rows:
-        rows = np.where(self.data.target.counts(side) > 0, WARM, FALLBACK)
+        rows = np.where(self.data.target.events.counts(side) > 0, WARM, FALLBACK)
         if side == self.data.shared and self.method.uses_sources:
             rows[self.data.in_source & ~self.data.in_target] = COLD
         return np.append(rows, FALLBACK)  # Row -1.
@@ -133,7 +133,7 @@ class Predictor:
         return self.method.score_all(users, self.data.target.item_count, context)
 
     def top(self, users: Rows, n: int, allowed: Mask, context: Context) -> TopLists:
-        lists = TopLists(users, min(n, self.data.target.item_count), self.data.target, allowed)
+        lists = TopLists(users, min(n, self.data.target.item_count), self.data.target.events.goals, allowed)
         factors, count = self.method.ranking_factors(), sum(user >= 0 for user in users.tolist())
         if 0 < count < len(users):
             for part in (users >= 0, users < 0):
@@ -180,7 +180,7 @@ class _Newcomers(Predictor):
 
 
 def _bare(ratings: Ratings) -> Ratings:
-    return ratings.with_values(ratings.values, ratings.declared_scale)
+    return ratings.without("criteria", "parts")
 
 
 def _or_else(

@@ -4,7 +4,7 @@ import numpy as np
 
 from tastebridge.core.arrays import Floats, Mask, Rows, for_kernel
 from tastebridge.core.context import Context, spans
-from tastebridge.core.data.ratings import Ratings
+from tastebridge.core.data.events import Events
 from tastebridge.core.factors import Factors
 from tastebridge.core.kernels import lanes
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
@@ -18,7 +18,7 @@ _USERS_PER_JOB = 20 * GROUP
 class TopLists:
     """A list of up to `n` items for each of a block of users. Once it is filled, unused places hold EMPTY."""
 
-    def __init__(self, users: Rows, n: int, rated: Ratings, allowed: Mask) -> None:
+    def __init__(self, users: Rows, n: int, rated: Events, allowed: Mask) -> None:
         self.users, self._rules = for_kernel(users, np.int32), (rated.starts, rated.items, allowed)
         self.items, self.scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
 

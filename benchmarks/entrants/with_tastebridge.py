@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from tastebridge.core import Aggregator, Choice, Context, Factors, Model, Predictor, Project
-from tastebridge.core.data.loading import DatasetSpec, load_dataset
+from tastebridge.core.data.loading import load_dataset
+from tastebridge.core.data.spec import DatasetSpec
 
 
 def _timed(job, warm, work):

@@ -9,7 +9,8 @@ import duckdb
 import numpy as np
 
 from tastebridge.core import Context, Model, Predictor, Project, RatingsFile
-from tastebridge.core.data.loading import DatasetSpec, load_dataset
+from tastebridge.core.data.loading import load_dataset
+from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.packing import pack
 from tastebridge.core.reading import read_ratings
 from tastebridge.core.store.runs import Run

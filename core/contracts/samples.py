@@ -6,7 +6,7 @@ import numpy as np
 
 from tastebridge.core.arrays import Floats
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.data.ratings import Ratings
+from tastebridge.core.data.events import Ratings
 
 SHARED, WIDTH, COLD = 60, 30, 10
 CRITERIA = ("value", "service", "rooms")

@@ -6,8 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from tastebridge.core.arrays import Mask
-from tastebridge.core.data.ratings import Ratings, Side
+from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.packing import storable
+
+
+def default_name(place: int) -> str:
+    return ("target", "source")[place] if place < 2 else f"source{place}"
 
 
 @storable
@@ -21,27 +25,45 @@ class Dataset:
 
     @cached_property
     def in_target(self) -> Mask:
-        """Which of the shared users or items have target ratings."""
-        return self.target.counts(self.shared) > 0
+        """Which of the shared users or items have target events."""
+        return self.target.events.counts(self.shared) > 0
 
     @cached_property
     def in_source(self) -> Mask:
-        """Which of the shared users or items have ratings in some source."""
+        """Which of the shared users or items have events in some source."""
         known = np.zeros_like(self.in_target)
         for source in self.sources:
-            known |= source.counts(self.shared) > 0
+            known |= source.events.counts(self.shared) > 0
         return known
 
     @property
     def domains(self) -> tuple[Ratings, ...]:
         return (self.target, *self.sources)
 
+    @property
+    def names(self) -> list[str]:
+        """Of the domains, the target's first. One that was given none is `target`, `source`, `source2` and so on."""
+        return [domain.name or default_name(place) for place, domain in enumerate(self.domains)]
+
     def with_target(self, target: Ratings) -> "Dataset":
         return replace(self, target=target)
 
+    def with_target_rows(self, keep: Mask) -> "Dataset":
+        """Hide the target's other pairs. Whoever is left with only a source is cold, so their other events go too."""
+        target = self.target.take(keep)
+        if target.log is not None:
+            cold = self.in_source & (self.target.counts(self.shared) > 0) & (target.counts(self.shared) == 0)
+            target = replace(target, log=target.log.take(~cold[target.log.rows_of(self.shared)]))
+        return self.with_target(target)
+
     def known(self, side: Side) -> Mask:
-        """Which of the target's users or items have any rating, in any domain."""
-        return self.in_target | self.in_source if side == self.shared else self.target.counts(side) > 0
+        """Which of the target's users or items have an event or attributes, in any domain."""
+        known = np.zeros(len(self.target.counts(side)), bool)
+        for domain in self.domains if side == self.shared else self.domains[:1]:
+            known |= domain.events.counts(side) > 0
+            if attributes := domain.attributes(side):
+                known |= attributes.listed
+        return known
 
     def compacted(self) -> "Dataset":
         """Drop the users and items that are not `known`, so that no trace of held-out rows remains."""

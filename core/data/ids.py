@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tastebridge.core.arrays import Rows
-from tastebridge.core.data.ratings import Side
+from tastebridge.core.data.events import Side
 from tastebridge.core.diagnosis.lookalikes import Lookalikes
 from tastebridge.core.packing import storable
 from tastebridge.core.reading.records import IdColumn

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 
-from tastebridge.core.data.ratings import Side, other
+from tastebridge.core.data.events import SIDES, Side, other
 from tastebridge.core.diagnosis.lookalikes import Lookalikes, described
 from tastebridge.core.reading import IdColumn, RatingRecords
-
-SIDES: tuple[Side, Side] = ("users", "items")
 
 
 def ids_of(records: RatingRecords, side: Side) -> IdColumn:

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from tastebridge.core.arrays import Floats
+from tastebridge.core.arrays import Rows
 from tastebridge.core.data.ids import Ids
-from tastebridge.core.data.overlap import ids_of
-from tastebridge.core.data.ratings import Side
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.reading import IdColumn, RatingRecords, RatingsFile
 
@@ -30,31 +29,52 @@ def joined_parts(parts: Sequence[RatingRecords]) -> RatingRecords:
         return first
     for part in parts[1:]:
         _require_alike(first, part)
-    return replace(
-        first,
-        origin=f"{first.origin} (with {len(parts) - 1:,} more)",
-        users=stacked_ids(parts, "users"),
-        items=stacked_ids(parts, "items"),
-        values=_stacked([part.values for part in parts]),
-        times=_stacked([part.times for part in parts]),
-        criteria={name: np.concatenate([part.criteria[name] for part in parts]) for name in first.criteria},
-    )
+    return replace(_stacked(parts), origin=f"{first.origin} (with {len(parts) - 1:,} more)")
 
 
-def stacked_ids(parts: Sequence[RatingRecords], side: Side) -> IdColumn:
-    ids = Ids.of(name for part in parts for name in ids_of(part, side).names)
-    return IdColumn(np.concatenate([ids.rows_in(ids_of(part, side)) for part in parts]), ids.names)
+def with_held_out(
+    own: RatingRecords, files: Sequence[RatingRecords], goal: Sequence[str]
+) -> tuple[RatingRecords, Rows]:
+    """The target's rows and then those of an evaluator's files, with the number of each row's file, from 1."""
+
+    def like_own(file: RatingRecords) -> RatingRecords:
+        """With the same columns. Its criteria are never input, and rows without a type are of the goal's."""
+        if (file.values is None) != (own.values is None):
+            raise TastebridgeError(f"only one of {own.origin} and {file.origin} has ratings")
+        blanks = np.full(len(file), np.nan, np.float32)
+        return replace(
+            file,
+            times=blanks if file.times is None else file.times,
+            quantities=np.ones_like(blanks) if file.quantities is None else file.quantities,
+            types=own.types and (file.types or IdColumn(np.zeros(len(file), np.int32), [(goal or own.types.names)[0]])),
+            criteria=dict.fromkeys(own.criteria, blanks),
+        )
+
+    parts = [own, *map(like_own, files)]
+    return _stacked(parts), np.repeat(np.arange(len(parts), dtype=np.int8), [*map(len, parts)])
 
 
-def _stacked(columns: list[Floats | None]) -> Floats | None:
-    present = [column for column in columns if column is not None]
-    return np.concatenate(present) if present else None
+def _stacked(parts: Sequence[RatingRecords]) -> RatingRecords:
+    """Of the columns that the first part has."""
+    first, columns = parts[0], dict[str, Any]()
+    for name, column in first.columns().items():
+        stack: Any = _stacked_ids if isinstance(column, IdColumn) else np.concatenate
+        columns[name] = stack([getattr(part, name) for part in parts])
+    criteria = {name: np.concatenate([part.criteria[name] for part in parts]) for name in first.criteria}
+    return replace(first, criteria=criteria, **columns)
+
+
+def _stacked_ids(columns: Sequence[IdColumn]) -> IdColumn:
+    ids = Ids.of(name for column in columns for name in column.names)
+    return IdColumn(np.concatenate([*map(ids.rows_in, columns)]), ids.names)
 
 
 def _require_alike(first: RatingRecords, part: RatingRecords) -> None:
     differences = {
         "only one has ratings; `implicit: true` does without them": (first.values is None) != (part.values is None),
         "only one has times; `columns: {time: null}` does without them": (first.times is None) != (part.times is None),
+        "only one has event types": (first.types is None) != (part.types is None),
+        "only one has counts": (first.quantities is None) != (part.quantities is None),
         "their criteria differ": first.criteria.keys() != part.criteria.keys(),
         "their declared scales differ": (first.scale, first.criterion_scales) != (part.scale, part.criterion_scales),
     }

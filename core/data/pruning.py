@@ -1,12 +1,10 @@
 """Leaving out users and items that have few ratings."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from tastebridge.core.arrays import Mask, Rows
-from tastebridge.core.data.ratings import Ratings
-from tastebridge.core.reading import IdColumn, RatingRecords
+from tastebridge.core.data.events import Ratings
+from tastebridge.core.reading import RatingRecords
 
 
 def k_core_rows(records: RatingRecords, least: int, counted: Mask) -> Mask:
@@ -27,18 +25,3 @@ def k_core_rows(records: RatingRecords, least: int, counted: Mask) -> Mask:
             waiting[side], waiting[across] = falling[:0], np.concatenate([waiting[across], falling])
     kept: Mask = ~gone[0][users.codes] & ~gone[1][items.codes]
     return kept
-
-
-def only_rows(records: RatingRecords, keep: Mask) -> RatingRecords:
-    def ids(column: IdColumn) -> IdColumn:
-        used, codes = np.unique(column.codes[keep], return_inverse=True)
-        return IdColumn(codes.astype(np.int32), [column.names[code] for code in used.tolist()])
-
-    return replace(
-        records,
-        users=ids(records.users),
-        items=ids(records.items),
-        values=None if records.values is None else records.values[keep],
-        times=None if records.times is None else records.times[keep],
-        criteria={name: column[keep] for name, column in records.criteria.items()},
-    )

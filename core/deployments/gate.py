@@ -9,7 +9,8 @@ from tastebridge.core.config import validate
 from tastebridge.core.context import Context
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ids import Labels
-from tastebridge.core.data.loading import DatasetSpec, load_dataset
+from tastebridge.core.data.loading import load_dataset
+from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.deployments.live_version import LiveVersion
 from tastebridge.core.deployments.spec import GateSpec
 from tastebridge.core.engine.project import Project

@@ -8,8 +8,8 @@ import numpy as np
 
 from tastebridge.core.arrays import Array, Mask, Rows
 from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.data.ids import Ids, Labels
-from tastebridge.core.data.ratings import Ratings, Side
 from tastebridge.core.engine.project import Project, unpack_model
 from tastebridge.core.experiments.split import Fold
 from tastebridge.core.packing import Packed

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from tastebridge.core.arrays import Floats
-from tastebridge.core.data.overlap import SIDES, ids_of, spelling_warnings
-from tastebridge.core.data.ratings import Ratings
+from tastebridge.core.data.events import SIDES, Ratings, Scale
+from tastebridge.core.data.overlap import ids_of, spelling_warnings
 from tastebridge.core.diagnosis.findings import Finding, warning
 from tastebridge.core.diagnosis.values import missing_code_warnings
-from tastebridge.core.reading import RatingRecords, Scale
+from tastebridge.core.reading import RatingRecords
 
 _CALENDAR = (1e8, 1e10)
 """Times outside these seconds only order the rows."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tastebridge.core.data.events import Ratings, Side, other
 from tastebridge.core.data.ids import Ids
-from tastebridge.core.data.ratings import Ratings, Side, other
 from tastebridge.core.diagnosis.findings import Finding, warning
 from tastebridge.core.diagnosis.twins import find_twins
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tastebridge.core.arrays import Rows
-from tastebridge.core.data.ratings import Ratings
+from tastebridge.core.data.events import Ratings
 
 FEWEST_RATERS = 5
 LEAST_CORRELATION = 0.8

@@ -15,7 +15,6 @@ from tastebridge.core.catalog import Catalog
 from tastebridge.core.choice import Choice
 from tastebridge.core.context import Context
 from tastebridge.core.errors import TastebridgeError
-from tastebridge.core.history import domain_names
 from tastebridge.core.model import Model
 from tastebridge.core.stages.method import Method
 
@@ -49,7 +48,7 @@ def take_probe(model: Model, choice: Choice[Method]) -> dict[str, Any] | None:
             (domain, ids.names[ratings.items[row]], None if ratings.values is None else float(ratings.values[row]))
             for row in _spaced(len(ratings), HISTORY_LENGTH)
         ]
-        for domain, ratings, ids in zip(domain_names(len(data.domains)), data.domains, item_ids, strict=False)
+        for domain, ratings, ids in zip(data.names, data.domains, item_ids, strict=False)
     ]
     probe = Probe(
         plugins=plugins,

@@ -15,7 +15,8 @@ from tastebridge.core.config import validate
 from tastebridge.core.context import Context, Progress, all_cores, no_progress, using_threads
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ids import Labels
-from tastebridge.core.data.loading import DatasetSpec, as_list, load_dataset
+from tastebridge.core.data.loading import load_dataset
+from tastebridge.core.data.spec import DatasetSpec, as_list
 from tastebridge.core.engine.document import Document
 from tastebridge.core.engine.probes import check_probe, take_probe
 from tastebridge.core.engine.registry import ModelSpec, Registry, entry

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from tastebridge.core import defaults
 from tastebridge.core.choice import Choice, choose
 from tastebridge.core.config import Config, FilePath, OneOrMore, invalid
-from tastebridge.core.data.loading import DatasetSpec
+from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.deployments.spec import DeploymentSpec
 from tastebridge.core.engine.references import DatasetName, ModelName, Seed
 from tastebridge.core.errors import TastebridgeError, unknown

@@ -13,7 +13,8 @@ from tastebridge.core.cache.keys import key_of
 from tastebridge.core.choice import Choice
 from tastebridge.core.context import Context, using_threads
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.data.loading import DatasetSpec, load_dataset
+from tastebridge.core.data.loading import load_dataset
+from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.engine.assignments import assigned
 from tastebridge.core.engine.project import Project
 from tastebridge.core.engine.registry import ExperimentSpec, entry

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tastebridge.core.arrays import Floats, Mask, Rows
+from tastebridge.core.arrays import Floats, Mask, Rows, runs_of, starts_of
 from tastebridge.core.context import Context
-from tastebridge.core.data.ratings import Ratings, runs_of, starts_of
+from tastebridge.core.data.events import Ratings
 from tastebridge.core.experiments.split import Fold
 from tastebridge.core.kernels.chance import random_below
 from tastebridge.core.kernels.compiler import inline_kernel, kernel

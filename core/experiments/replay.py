@@ -7,7 +7,7 @@ from typing import Any
 
 from tastebridge.core.cluster.workers import Workers
 from tastebridge.core.config import validate
-from tastebridge.core.data.loading import DatasetSpec
+from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.engine.project import Project
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.experiments.paired import ROUNDING

@@ -7,8 +7,8 @@ import numpy as np
 
 from tastebridge.core.arrays import Array, Mask, Rows
 from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.events import Ratings, Side, other
 from tastebridge.core.data.ids import UNKNOWN
-from tastebridge.core.data.ratings import Ratings, Side, other
 from tastebridge.core.packing import storable
 
 
@@ -82,7 +82,7 @@ class Fold:
         if self.split.sources:
             cuts = zip(sources, self.split.sources, strict=True)
             sources = tuple(_cut(source, kept, self.data.shared) for source, kept in cuts)
-        return replace(self.data, target=self.data.target.take(self.split.train), sources=sources)
+        return replace(self.data.with_target_rows(self.split.train), sources=sources)
 
     @cached_property
     def training(self) -> Dataset:
@@ -116,5 +116,5 @@ class Fold:
 def _cut(source: Ratings, kept: Mask, shared: Side) -> Ratings:
     """The kept rows, with the side that is not shared renumbered to those who still have one."""
     rows = source.take(kept)
-    used = {shared: np.ones(len(rows.counts(shared)), bool), other(shared): rows.counts(other(shared)) > 0}
+    used = {shared: np.ones(len(rows.counts(shared)), bool), other(shared): Dataset(rows).known(other(shared))}
     return rows.without_unused(used["users"], used["items"])

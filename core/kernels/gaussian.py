@@ -6,10 +6,10 @@ import numpy as np
 
 from tastebridge.core.arrays import Floats, Rows, for_kernel
 from tastebridge.core.context import Context
-from tastebridge.core.data.ratings import Ratings
 from tastebridge.core.kernels import lanes
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.layout import LANES, padded
+from tastebridge.core.kernels.sparse import SparseMatrix
 
 _CHUNK = 64  # Ratings gathered at a time, few enough to stay in the nearest cache.
 _TILE = 4
@@ -26,7 +26,7 @@ class Posteriors:
 
 
 def row_posteriors(
-    ratings: Ratings,
+    ratings: SparseMatrix,
     partners: Floats,
     prior_means: Floats,
     prior_precision: Floats,
@@ -54,7 +54,7 @@ def row_posteriors(
     noise = np.zeros((0, size), np.float32) if draws is None else draws
     found = np.empty((2, count, size), np.float32)
     squares = np.empty(count, np.float32)
-    data = firsts, ends, ratings.items, ratings.rated
+    data = firsts, ends, ratings.columns, ratings.values
     work = np.cumsum(ends - firsts + _RATINGS_PER_SOLVE) // _WORK_PER_JOB
     edges = [0, *(np.flatnonzero(np.diff(work)) + 1).tolist(), count]
     context.map(

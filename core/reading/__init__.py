@@ -3,9 +3,9 @@
 from tastebridge.core.reading.history import HistoryFile, read_history
 from tastebridge.core.reading.ids import clean_id, guard_formula, id_of
 from tastebridge.core.reading.links import read_links
-from tastebridge.core.reading.lists import read_ids, read_pairs, read_titles
+from tastebridge.core.reading.lists import read_attributes, read_ids, read_pairs, read_titles
 from tastebridge.core.reading.ratings import read_ratings
-from tastebridge.core.reading.records import IdColumn, RatingRecords, Scale
+from tastebridge.core.reading.records import IdColumn, RatingRecords
 from tastebridge.core.reading.settings import RatingsFile, TableFile
 
 __all__ = [
@@ -13,11 +13,11 @@ __all__ = [
     "IdColumn",
     "RatingRecords",
     "RatingsFile",
-    "Scale",
     "TableFile",
     "clean_id",
     "guard_formula",
     "id_of",
+    "read_attributes",
     "read_history",
     "read_ids",
     "read_links",

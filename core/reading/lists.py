@@ -3,6 +3,9 @@
 from collections.abc import Container, Mapping
 from typing import Literal
 
+import numpy as np
+
+from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.diagnosis.lookalikes import loose
 from tastebridge.core.errors import TastebridgeError
 from tastebridge.core.reading.opening import open_table
@@ -109,3 +112,25 @@ def read_titles(file: TableFile) -> dict[str, str]:
         columns.refuse_blank(roles["item"])
         rows = zip(columns.kept_texts(roles["item"]), columns.kept_texts(roles["title"]), strict=True)
         return {item: title for item, title in rows if title}
+
+
+def read_attributes(file: TableFile, role: Literal["user", "item"]) -> tuple[list[str], Attributes]:
+    """The ids of a table with a header, and its other columns as text."""
+    with open_table(file) as table:
+        require_rows(table)
+        if table.header is None:
+            raise TastebridgeError("has no header to name its attributes; if its first line is one, set `header: true`")
+        roles = find_roles(table, [role]) or _plain_id(table, role)
+        require(table, roles, [role], by_position=False)
+        named = {table.header[column]: column for column in free_columns(table, roles.values())}
+        columns = table.fetch([roles[role], *named.values()])
+        columns.refuse_blank(roles[role])
+        repeated = np.ones(len(columns.keep), bool)
+        repeated[np.unique(columns.ids[roles[role]].codes, return_index=True)[1]] = False
+        columns.refuse(repeated, roles[role], "is listed twice")
+        ids, codes, levels = columns.kept_texts(roles[role]), {}, {}
+        for name, column in named.items():
+            cells = columns.kept_ids(column)
+            has_blanks = cells.names[:1] == [""]  # The names are sorted, so a blank is the first and becomes BLANK.
+            codes[name], levels[name] = cells.codes - has_blanks, cells.names[has_blanks:]
+        return ids, Attributes(np.ones(len(ids), bool), codes, levels)

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from tastebridge.core.data.events import Scale
 from tastebridge.core.data.values import far_values
 from tastebridge.core.errors import TastebridgeError, unknown
 from tastebridge.core.reading.lists import MAX_UNNAMED_COLUMNS, fetch_pairs, require_rows
 from tastebridge.core.reading.opening import open_table
-from tastebridge.core.reading.records import ANONYMOUS, IdColumn, RatingRecords, Scale
+from tastebridge.core.reading.records import ANONYMOUS, IdColumn, RatingRecords
 from tastebridge.core.reading.roles import cannot_tell, find_column, find_roles, free_columns, require
 from tastebridge.core.reading.settings import RatingsFile
 from tastebridge.core.reading.table import Columns, Table, log

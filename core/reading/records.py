@@ -1,10 +1,13 @@
 """What the reader hands on: columns in file order, with ids still as text."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from tastebridge.core.arrays import Floats, Rows
+import numpy as np
 
-Scale = tuple[float, float]
+from tastebridge.core.arrays import Floats, Mask, Rows
+from tastebridge.core.data.events import Scale
+
 ANONYMOUS = "new"
 """The user of a history that names none."""
 
@@ -16,6 +19,11 @@ class IdColumn:
     codes: Rows
     names: list[str]
 
+    def __getitem__(self, keep: Mask) -> "IdColumn":
+        """Some of the rows, with only the names that they use."""
+        used, codes = np.unique(self.codes[keep], return_inverse=True)
+        return IdColumn(codes.astype(np.int32), [self.names[code] for code in used.tolist()])
+
 
 @dataclass(frozen=True)
 class RatingRecords:
@@ -26,7 +34,7 @@ class RatingRecords:
     users: IdColumn
     items: IdColumn
     values: Floats | None = None
-    """float32 and finite; None for implicit feedback."""
+    """float32; NaN for an event without a rating, and None if none has one."""
     times: Floats | None = None
     """float64 seconds since 1970."""
     criteria: dict[str, Floats] = field(default_factory=dict)
@@ -38,3 +46,19 @@ class RatingRecords:
     """How the file was understood: format, separator, the column behind each role, rows skipped."""
     domains: IdColumn | None = None
     """In a history, the domain of each row."""
+    quantities: Floats | None = None
+    """float32, from a column of counts."""
+    types: IdColumn | None = None
+    """Each row's type of event."""
+
+    def __len__(self) -> int:
+        return len(self.items.codes)
+
+    def columns(self) -> dict[str, Any]:
+        """By field, the columns that it has besides the criteria."""
+        names = ("users", "items", "values", "times", "domains", "quantities", "types")
+        return {name: column for name in names if (column := getattr(self, name)) is not None}
+
+    def take(self, keep: Mask) -> "RatingRecords":
+        criteria = {name: column[keep] for name, column in self.criteria.items()}
+        return replace(self, criteria=criteria, **{name: column[keep] for name, column in self.columns().items()})

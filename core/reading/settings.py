@@ -7,8 +7,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BaseModel, Field, PositiveInt, StrictBool, field_validator, model_validator
 
 from tastebridge.core.config import Config, FilePath, OneOrMore, invalid
+from tastebridge.core.data.events import Scale
 from tastebridge.core.errors import unknown
-from tastebridge.core.reading.records import Scale
 
 Column = int | str
 """A name in the header, or a position counted from 1."""
@@ -98,6 +98,10 @@ class RatingsFile(TableFile):
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     implicit: bool = False
+    name: str | None = Field(default=None, pattern=r"^\w[\w -]*$", max_length=100)
+    """What to call the domain, in place of `target`, `source`, `source2` and so on."""
+    user_attributes: TableFile | None = None
+    item_attributes: TableFile | None = None
     titles: TableFile | None = None
     links: TableFile | None = None
 

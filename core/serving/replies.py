@@ -7,10 +7,9 @@ import numpy as np
 
 from tastebridge.core.arrays import Rows
 from tastebridge.core.context import Context
+from tastebridge.core.data.events import Ratings
 from tastebridge.core.data.ids import Ids
-from tastebridge.core.data.ratings import Ratings
 from tastebridge.core.errors import TastebridgeError, unknown
-from tastebridge.core.history import domain_names
 from tastebridge.core.model import Model
 from tastebridge.core.reading.records import ANONYMOUS
 from tastebridge.core.serving.schemas import (
@@ -75,7 +74,7 @@ def domains(model: Model) -> dict[str, tuple[Ratings, Ids]]:
     data, labels = model.predictor.data, model.labels
     sources = labels.sources if data.shared == "users" else [labels.items] * len(data.sources)
     pairs = zip(data.domains, (labels.items, *sources), strict=True)
-    return dict(zip(domain_names(len(data.sources) + 1), pairs, strict=True))
+    return dict(zip(data.names, pairs, strict=True))
 
 
 def description(model: Model) -> Body:

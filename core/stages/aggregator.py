@@ -7,7 +7,7 @@ import numpy as np
 from tastebridge.core.arrays import Floats
 from tastebridge.core.component import Component
 from tastebridge.core.context import Context
-from tastebridge.core.data.ratings import Ratings
+from tastebridge.core.data.events import Ratings
 
 
 class Aggregator(Component, ABC):

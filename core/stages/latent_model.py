@@ -6,7 +6,7 @@ from typing import ClassVar
 from tastebridge.core.arrays import Floats
 from tastebridge.core.component import Component
 from tastebridge.core.context import Context
-from tastebridge.core.data.ratings import Ratings, Side
+from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.factors import Factors
 from tastebridge.core.fold_in import Population
 

@@ -11,7 +11,7 @@ from tastebridge.core.biases import Biases, fit_biases
 from tastebridge.core.component import Component
 from tastebridge.core.context import Context
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.data.ratings import Ratings, Side
+from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.errors import TastebridgeError, UnsupportedError
 from tastebridge.core.factors import Factors
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tastebridge.core.data.loading import DatasetSpec
+from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.engine.assignments import assigned, parse_assignments
 from tastebridge.core.terminal.options import FILE, F
 from tastebridge.core.terminal.repeats import given_twice

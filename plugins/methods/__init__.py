@@ -1,14 +1,14 @@
 """Built-in methods."""
 
 from tastebridge.core import Method, hookimpl
-from tastebridge.plugins.methods.auto import Auto
+from tastebridge.plugins.methods.auto.method import Auto
 from tastebridge.plugins.methods.ave import Ave
 from tastebridge.plugins.methods.bias import Bias
 from tastebridge.plugins.methods.cmf import Cmf
 from tastebridge.plugins.methods.cst import Cst
 from tastebridge.plugins.methods.emcdr import Emcdr
-from tastebridge.plugins.methods.graph import Graph
-from tastebridge.plugins.methods.joint import Joint
+from tastebridge.plugins.methods.graph.method import Graph
+from tastebridge.plugins.methods.joint.method import Joint
 from tastebridge.plugins.methods.lfm import Lfm
 from tastebridge.plugins.methods.multi_criteria import MultiCriteria
 from tastebridge.plugins.methods.plain import Plain

@@ -20,7 +20,7 @@ from tastebridge.core import (
     TastebridgeError,
     choose,
 )
-from tastebridge.plugins.methods.parts.criteria import Weighing, check_criteria, without_blanks
+from tastebridge.plugins.methods.shared.criteria import Weighing, check_criteria, without_blanks
 from tastebridge.plugins.methods.user_cf import UserCf
 
 

@@ -18,8 +18,8 @@ from tastebridge.core import (
     stable_order,
     starts_of,
 )
-from tastebridge.plugins.methods.parts.criteria import without_blanks
 from tastebridge.plugins.methods.parts.neighbours import neighbour_means
+from tastebridge.plugins.methods.shared.criteria import without_blanks
 
 _JOBS = 64
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from tastebridge.core.config import validate
-from tastebridge.core.data.loading import DatasetSpec, load_dataset
+from tastebridge.core.data.loading import load_dataset
+from tastebridge.core.data.spec import DatasetSpec
 
 HEADER = ("user", "item", "rating")
 CRITERIA = ("value", "service", "rooms")

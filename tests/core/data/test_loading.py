@@ -5,7 +5,8 @@ import pytest
 from helpers import loaded, write_csv
 
 from tastebridge.core import RatingsFile, TastebridgeError
-from tastebridge.core.data.loading import DatasetSpec, load_dataset
+from tastebridge.core.data.loading import load_dataset
+from tastebridge.core.data.spec import DatasetSpec
 
 
 def rows_of(ratings, users, items):

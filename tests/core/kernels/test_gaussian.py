@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers.matrices import random_matrix, ratings_of
+from helpers.matrices import random_matrix, sparse_of
 
 from tastebridge.core import Context, row_posteriors
 
@@ -24,7 +24,7 @@ def test_means_and_errors_match_plain_algebra(size):
     )
     precision = np.eye(size) + 0.3
     found = row_posteriors(
-        ratings_of(matrix), partners, priors, precision, Context(), row_weights=2, column_weights=weights
+        sparse_of(matrix), partners, priors, precision, Context(), row_weights=2, column_weights=weights
     )
     for row in range(4):
         mean, _, inputs, outputs, used = reference(matrix, row, partners, priors[row], precision, 2 * weights)
@@ -37,7 +37,7 @@ def test_samples_have_the_posterior_covariance():
     partners, precision = generator.normal(size=(12, 3)), np.eye(3) + 0.5
     draws = np.eye(3, dtype=np.float32)
     found = row_posteriors(
-        ratings_of(matrix), partners, np.zeros(3), precision, Context(), rows=np.zeros(3, int), draws=draws
+        sparse_of(matrix), partners, np.zeros(3), precision, Context(), rows=np.zeros(3, int), draws=draws
     )
     root = found.samples - found.means
     assert root.T @ root == pytest.approx(

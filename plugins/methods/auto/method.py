@@ -12,7 +12,6 @@ from tastebridge.core import (
     Config,
     Context,
     Dataset,
-    Factors,
     Floats,
     Method,
     Rows,
@@ -22,14 +21,15 @@ from tastebridge.core import (
     choose,
     fit_biases,
 )
-from tastebridge.plugins.methods.graph import Graph, GraphConfig
-from tastebridge.plugins.methods.joint import Joint, JointConfig
-from tastebridge.plugins.methods.parts.criteria import check_criteria
-from tastebridge.plugins.methods.parts.gaps import Gaps
-from tastebridge.plugins.methods.parts.ranking_blend import learn_ranking_blend
-from tastebridge.plugins.methods.parts.rating_blend import learn_rating_blend
-from tastebridge.plugins.methods.parts.rehearsal import FEWEST_SHARED, Rehearsal
-from tastebridge.plugins.methods.parts.warmth import between
+from tastebridge.plugins.methods.auto.criterion_offsets import Gaps
+from tastebridge.plugins.methods.auto.ranking_blend import learn_ranking_blend
+from tastebridge.plugins.methods.auto.rating_blend import learn_rating_blend
+from tastebridge.plugins.methods.auto.rehearsal import FEWEST_SHARED, Rehearsal
+from tastebridge.plugins.methods.graph.method import Graph, GraphConfig
+from tastebridge.plugins.methods.joint.method import Joint, JointConfig
+from tastebridge.plugins.methods.shared.coldness import between
+from tastebridge.plugins.methods.shared.criteria import check_criteria
+from tastebridge.plugins.methods.shared.pairs import Pairs, score_pairs, score_rows
 
 _FEWEST_SWEEPS = 12  # In a rehearsal on large data.
 _DOUBT = 0.45  # In standard deviations of the ratings: the scale of a logistic that matches a prediction's error.
@@ -99,36 +99,36 @@ class Auto(Gaps):
             return self.score(users, items, context)
         return self._rating(users, items, context)
 
-    def _rating(self, users: Rows, items: Rows | None, context: Context) -> Floats:
-        def of(factors: Factors) -> Floats:
-            return factors.score_all(users) if items is None else factors.predict(users, items, context)
+    def _rating(self, users: Rows, items: Rows, context: Context) -> Floats:
+        baseline, trust = self.biases.predict(users, items), between(self.trust, self._coldness(users, items))
+        ratings = baseline + (self.joint.factors.predict(users, items, context) - baseline) * trust
+        return ratings if self.tilt is None else ratings + self.tilt.predict(users, items, context)
 
-        pairs = (users[:, None], np.arange(len(self.biases.items))) if items is None else (users, items)
-        baseline, trust = self.biases.predict(*pairs), between(self.trust, self.graph.warmth_at(users, items))
-        ratings = baseline + (of(self.joint.factors) - baseline) * trust
-        return ratings if self.tilt is None else ratings + of(self.tilt)
+    def _coldness(self, users: Rows, items: Rows) -> Floats:
+        return self.graph.coldness[users if self.shared == "users" else items]
 
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
         if not self.has_ratings:
             raise UnsupportedError("intervals need ratings")
-        return self.joint.spread(users, items, context) * between(self.widths, self.graph.warmth_at(users, items))
+        return self.joint.spread(users, items, context) * between(self.widths, self._coldness(users, items))
 
-    def _liking(self, users: Rows, items: Rows | None, context: Context) -> Floats:
+    def _liking(self, pairs: Pairs) -> Floats:
         """The log of the chance that the user would not dislike the item, if they tried it."""
         if self.graph.thresholds[0] == -np.inf:
-            return np.zeros(1, np.float32)
-        shortfalls = np.float32(self.graph.thresholds[0]) - self._rating(users, items, context)
+            return np.zeros(len(pairs), np.float32)
+        ratings = self._rating(pairs.users.repeat(pairs.lengths), pairs.items, Context(threads=1))
+        shortfalls = np.float32(self.graph.thresholds[0]) - ratings
         chances: Floats = -np.log(1 + np.exp(np.minimum(shortfalls / np.float32(_DOUBT * self.deviation), 30)))
         return chances
 
     def score(self, users: Rows, items: Rows, context: Context) -> Floats:
-        return self._with_liking(self.graph.score(users, items, context), users, items, context)
+        return score_pairs(self._score, users, items, context)
 
     def score_all(self, users: Rows, item_count: int, context: Context) -> Floats:
-        return self._with_liking(self.graph.score_all(users, item_count, context), users, None, context)
+        return score_rows(self._score, users, item_count, context)
 
-    def _with_liking(self, scores: Floats, users: Rows, items: Rows | None, context: Context) -> Floats:
-        return scores + self._liking(users, items, context) * between(self.liking, self.graph.warmth_at(users, items))
+    def _score(self, pairs: Pairs) -> Floats:
+        return self.graph._score(pairs) + self._liking(pairs) * between(self.liking, self.graph.coldness_at(pairs))
 
     def _finding(self, data: Dataset, ranks_better: bool) -> str:
         parts = ["lists come from 'graph'"]

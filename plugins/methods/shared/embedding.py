@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tastebridge.core import LANES, Context, Floats, Ratings
-from tastebridge.plugins.methods.parts.sparse import column_sums, row_sums, times
+from tastebridge.core import LANES, Context, Floats, SparseMatrix
+from tastebridge.plugins.methods.shared.products import times_dense
 
 _ITERATIONS = 6
-_EXTRA_DEGREE = 2  # Without it the leading vectors describe tiny cliques.
+EXTRA_DEGREE = 2  # Without it the leading vectors describe tiny cliques.
 
 
 @dataclass(frozen=True)
@@ -21,16 +21,16 @@ class Embedding:
     """What each item's column was multiplied by."""
 
 
-def embed(matrix: Ratings, transposed: Ratings, rank: int, item_power: float, context: Context) -> Embedding:
+def embed(matrix: SparseMatrix, transposed: SparseMatrix, rank: int, item_power: float, context: Context) -> Embedding:
     """By subspace iteration. Rows are divided by the root of their sum, columns by a power of theirs."""
-    scales = ((column_sums(matrix) + _EXTRA_DEGREE) ** -item_power)[:, None]
-    row_scales = 1 / np.maximum(row_sums(matrix), np.float32(1e-9))[:, None]
-    basis = context.rng().standard_normal((matrix.item_count, (rank // LANES + 1) * LANES), np.float32)
+    scales = ((matrix.column_sums() + EXTRA_DEGREE) ** -item_power)[:, None]
+    row_scales = 1 / np.maximum(matrix.row_sums(), np.float32(1e-9))[:, None]
+    basis = context.rng().standard_normal((matrix.width, (rank // LANES + 1) * LANES), np.float32)
     for _ in range(_ITERATIONS):
-        basis = times(transposed, times(matrix, basis * scales, context) * row_scales, context) * scales
+        basis = times_dense(transposed, times_dense(matrix, basis * scales, context) * row_scales, context) * scales
         squares, directions = _principal(basis)
         basis = basis @ (directions * (squares > squares[0] * 1e-10) / np.sqrt(squares + 1e-30)).astype(np.float32)
-    strengths, directions = _principal(times(matrix, basis * scales, context) * np.sqrt(row_scales))
+    strengths, directions = _principal(times_dense(matrix, basis * scales, context) * np.sqrt(row_scales))
     return Embedding(basis @ directions[:, :rank].astype(np.float32), strengths[:rank].astype(np.float32), scales[:, 0])
 
 

@@ -33,7 +33,7 @@ class Rehearsal:
         held = generator.random(len(target), np.float32) < min(_WARM_SHARE, _MOST_WARM_ROWS / len(target))
         held |= hidden[target.rows_of(data.shared)]
         held &= not held.all()
-        training = data.with_target(target.take(~held))
+        training = data.with_target_rows(~held)
         answerable = training.known("users")[target.users] & training.known("items")[target.items]
         return cls(training, target.with_values(target.values).take(held & answerable), hidden)
 

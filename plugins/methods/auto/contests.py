@@ -1,15 +1,14 @@
 """Weights for ranking features, by the likelihood of held-out liked items under a softmax."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from tastebridge.core import Context, Floats, Ratings, Rows, spans
-from tastebridge.plugins.methods.parts.sparse import some_rows
-from tastebridge.plugins.methods.parts.warmth import weighed
+from tastebridge.plugins.methods.shared.coldness import weighted_sum
 
-Features = Callable[[Rows, Rows | None, Context], tuple[list[Floats], Floats]]
+Features = Callable[[Rows], tuple[Floats, Floats]]
 """Gives the features of users and items, and their warmth. A feature has a cold and a warm coefficient."""
 _TOP, _DRAWN = 50, 60
 _WHOLE_LIST_WEIGHT = 0.3
@@ -50,19 +49,19 @@ def gather_contests(
     features: Features, start: Floats, users: Rows, liked: Ratings, rated: Ratings, context: Context
 ) -> list[Contests]:
     """Two per user: among the whole catalogue, and among their top items under `start`, where lists are decided."""
-    count, alone = rated.item_count, replace(context, threads=1)
+    count, all_seen, all_wanted = rated.item_count, rated.sparse(), liked.sparse()
 
     def gather(span: slice) -> tuple[Floats, ...]:
         block = users[span]
-        found, warmth = features(block, None, alone)
-        scores = weighed(found, start, warmth, (len(block), count))
+        found, coldness = features(block)
+        scores = weighted_sum(found, start, coldness)
 
         def at(rows: Rows, items: Rows) -> Floats:
-            *picked, warm = (np.broadcast_to(array, scores.shape)[rows, items] for array in (*found, warmth))
-            return np.stack([feature * share for share in (1 - warm, warm) for feature in picked], axis=-1)
+            *picked, cold = (np.broadcast_to(array, scores.shape)[rows, items] for array in (*found, coldness))
+            return np.stack([feature * share for share in (cold, 1 - cold) for feature in picked], axis=-1)
 
-        seen, wanted = some_rows(rated, block), some_rows(liked, block)
-        scores[seen.users, seen.items] = -np.inf
+        seen, wanted = all_seen.take_rows(block), all_wanted.take_rows(block)
+        scores[seen.rows, seen.columns] = -np.inf
         top, rows = np.argpartition(-scores, min(_TOP, count) - 1, axis=1)[:, :_TOP], np.arange(len(block))[:, None]
         open_top = np.isfinite(scores[rows, top])
         scores[rows, top] = -np.inf
@@ -70,12 +69,12 @@ def gather_contests(
         stands_for = np.hstack(
             [np.where(open_top, 0, -50), np.where(np.isfinite(scores[rows, drawn]), np.log(count / _DRAWN), -50)]
         )
-        candidates, winners = at(rows, np.hstack([top, drawn])), at(wanted.users, wanted.items)
-        in_top = ~np.isfinite(scores[wanted.users, wanted.items])
+        candidates, winners = at(rows, np.hstack([top, drawn])), at(wanted.rows, wanted.columns)
+        in_top = ~np.isfinite(scores[wanted.rows, wanted.columns])
         sums = (
             np.add.reduceat(part, wanted.starts[:-1]) for part in (winners, winners * in_top[:, None], 1.0 * in_top)
         )
-        return candidates, stands_for, wanted.counts("users"), *sums
+        return candidates, stands_for, wanted.lengths, *sums
 
     blocks = context.map(gather, spans(len(users), max((1 << 19) // count, 1)))
     candidates, stands_for, counts, winners, top_winners, top_counts = (

@@ -74,7 +74,7 @@ class Chain:
                 block, own = slice(place * self.width, (place + 1) * self.width), expected[:, self._columns([domain])]
                 pull = np.linalg.solve(precision[block, block], precision[block]).T.astype(np.float32)
                 found = row_posteriors(
-                    self.domains[domain],
+                    self.domains[domain].sparse(self.domains[domain].rated),
                     partners[domain].vectors,
                     own + gaps[:, block] - gaps @ pull if len(present) > 1 else own,
                     precision[block, block],

@@ -3,9 +3,9 @@
 import numpy as np
 
 from tastebridge.core import Biases, Context, Factors, Floats, Rows
-from tastebridge.plugins.methods.joint import Joint
-from tastebridge.plugins.methods.parts.rehearsal import SIGNIFICANT, Rehearsal
-from tastebridge.plugins.methods.parts.sampler import COVERED, NORMAL_REACH, varying_raters
+from tastebridge.plugins.methods.auto.rehearsal import SIGNIFICANT, Rehearsal
+from tastebridge.plugins.methods.joint.method import Joint
+from tastebridge.plugins.methods.joint.sampler import COVERED, NORMAL_REACH, varying_raters
 
 _USUAL_TRUST, _TRUST_DEVIATION = 0.9, 0.2
 _OWNERS_AT_HALF = 100  # One owner's errors move together, so a few owners say little about an interval.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tastebridge.core import Context, Floats, Ratings
-from tastebridge.plugins.methods.parts.embedding import embed, unit_rows
-from tastebridge.plugins.methods.parts.sparse import times
+from tastebridge.plugins.methods.shared.embedding import embed, unit_rows
+from tastebridge.plugins.methods.shared.products import times_dense
 
 _RANK = 15
 _HALF_TRUST = 2  # The number of ratings at which a domain's signals count half.
@@ -20,7 +20,7 @@ Recipe = list[dict[str, Floats]]
 def learn_signals(domains: Sequence[Ratings], transposed: Sequence[Ratings], context: Context) -> tuple[Recipe, Floats]:
     recipe: Recipe = []
     for ratings, swapped in zip(domains, transposed, strict=True):
-        found = embed(ratings.with_values(None), swapped.with_values(None), _RANK, 0.5, context)
+        found = embed(ratings.sparse(), swapped.sparse(), _RANK, 0.5, context)
         recipe.append({"projection": found.vectors * found.scales[:, None]})
     return recipe, signals_of(domains, recipe, context)
 
@@ -33,7 +33,7 @@ def signals_of(domains: Sequence[Ratings], recipe: Recipe, context: Context, *, 
     signals = np.ones((domains[0].user_count, 1), np.float32)
     for place, (ratings, steps) in enumerate(zip(domains, recipe, strict=True)):
         counts = ratings.counts("users").astype(np.float32)[:, None]
-        directions = unit_rows(times(ratings.with_values(None), steps["projection"], context))
+        directions = unit_rows(times_dense(ratings.sparse(), steps["projection"], context))
         raw, present = np.hstack([np.log(np.maximum(counts, 1)), directions]), counts[:, 0] > 0
         if "units" not in steps:
             variances, earlier = raw[present].var(axis=0) + 1e-3, signals[present].astype(np.float64)

@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from tastebridge.core import Context, Floats, Ratings, Rows, kernel, spans, starts_of
-from tastebridge.plugins.methods.parts.sparse import JOBS, parts_of
+from tastebridge.core import Context, Floats, Rows, SparseMatrix, kernel, spans, starts_of
+from tastebridge.plugins.methods.shared.products import JOBS
 
 
-def pruned_product(left: Ratings, right: Ratings, keep: int, context: Context) -> Ratings:
-    """Of positive matrices. A row keeps at most `keep` entries, in no particular order."""
-    operands = (*parts_of(left), *parts_of(right), right.item_count, min(keep, right.item_count))
-    jobs = spans(left.user_count, left.user_count // JOBS + 64)
+def pruned_product(left: SparseMatrix, right: SparseMatrix, keep: int, context: Context) -> SparseMatrix:
+    """`left @ right`, for positive matrices. A row keeps at most `keep` entries, in no particular order."""
+    operands = (*left.arrays, *right.arrays, right.width, min(keep, right.width))
+    jobs = spans(left.height, left.height // JOBS + 64)
     blocks = context.map(lambda span: _multiply(span.start, span.stop, *operands), jobs)
-    counts, columns, values = map(np.concatenate, zip(*blocks, strict=True))
-    return Ratings(starts_of(counts), columns, right.item_count, values)
+    lengths, columns, values = map(np.concatenate, zip(*blocks, strict=True))
+    return SparseMatrix(starts_of(lengths), columns, right.width, values)
 
 
-def cut_of(pruned: Ratings, keep: int) -> Floats:
+def least_kept(pruned: SparseMatrix, keep: int) -> Floats:
     """For each row, what an entry must reach to have been kept."""
-    cuts, full = np.zeros(pruned.user_count, np.float32), pruned.counts("users") == keep
-    cuts[full] = pruned.rated[np.repeat(full, pruned.counts("users"))].reshape(-1, keep).min(axis=1)
-    return cuts
+    least, full = np.zeros(pruned.height, np.float32), pruned.lengths == keep
+    least[full] = pruned.values[full.repeat(pruned.lengths)].reshape(-1, keep).min(axis=1)
+    return least
 
 
 @kernel

@@ -25,9 +25,9 @@ from tastebridge.core import (
     other,
     require_memory,
 )
-from tastebridge.plugins.methods.parts.chain import NOISE_SHAPE, Chain, Partners, noise_shapes
-from tastebridge.plugins.methods.parts.sampler import Summary, sample, standardised, varying_raters
-from tastebridge.plugins.methods.parts.signals import signals_of
+from tastebridge.plugins.methods.joint.chain import NOISE_SHAPE, Chain, Partners, noise_shapes
+from tastebridge.plugins.methods.joint.covariates import signals_of
+from tastebridge.plugins.methods.joint.sampler import Summary, sample, standardised, varying_raters
 
 MAX_SOURCES = 16
 _FOLD_IN_SWEEPS = 8

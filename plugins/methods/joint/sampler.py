@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from tastebridge.core import Context, Factors, Floats, Mask, Ratings, Side, other
-from tastebridge.plugins.methods.parts.chain import Chain, Partners
-from tastebridge.plugins.methods.parts.signals import learn_signals
+from tastebridge.plugins.methods.joint.chain import Chain, Partners
+from tastebridge.plugins.methods.joint.covariates import learn_signals
 
 _LEAST_SQUARES_SWEEPS = 5
 _LOOSE = 4

@@ -5,11 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from tastebridge.core import Context, Floats, Ratings, Rows
-from tastebridge.plugins.methods.graph import WEIGHTS, Graph
-from tastebridge.plugins.methods.parts.contests import fit_coefficients, gather_contests
-from tastebridge.plugins.methods.parts.rehearsal import SIGNIFICANT, Rehearsal
+from tastebridge.plugins.methods.auto.contests import fit_coefficients, gather_contests
+from tastebridge.plugins.methods.auto.rehearsal import SIGNIFICANT, Rehearsal
+from tastebridge.plugins.methods.graph.method import WEIGHTS, Graph
+from tastebridge.plugins.methods.shared.pairs import Pairs, score_pairs
 
-Liking = Callable[[Rows, Rows | None, Context], Floats]
+Liking = Callable[[Pairs], Floats]
 _SCORES, _USERS = 40_000_000, (100, 4000)
 _UNPROVEN_POPULARITY = 0.25
 _LEAST_LIKING = 0.5
@@ -35,8 +36,10 @@ def learn_ranking_blend(rehearsal: Rehearsal, graph: Graph, liking: Liking, cont
     cold = rehearsal.hidden[tested] if training.shared == "users" else np.zeros(len(tested), bool)
     users = np.concatenate([tested[cold][: most * helped], tested[~cold][:most]])
 
-    def features(users: Rows, items: Rows | None, context: Context) -> tuple[list[Floats], Floats]:
-        return [*graph.features(users, items, context), liking(users, items, context)], graph.warmth_at(users, items)
+    def features(users: Rows) -> tuple[Floats, Floats]:
+        pairs = Pairs.of_matrix(users, np.tile(np.arange(test.item_count), (len(users), 1)))
+        found = np.vstack([graph.features(pairs), liking(pairs)])
+        return found.reshape(len(found), len(users), -1), graph.coldness_at(pairs).reshape(len(users), -1)
 
     weights = np.column_stack([graph.weights, np.ones(2, np.float32)])
     if len(users):
@@ -63,7 +66,8 @@ def _sources_help(cold: Ratings, graph: Graph, liking: Liking, context: Context)
     strangers[order] = owners[np.roll(order, 1)]
     swapped = (strangers[places], cold.items) if graph.shared == "users" else (cold.users, strangers[places])
     own, strange = (
-        graph.score(*pairs, context) + liking(*pairs, context) for pairs in ((cold.users, cold.items), swapped)
+        graph.score(*pairs, context) + score_pairs(liking, *pairs, context)
+        for pairs in ((cold.users, cold.items), swapped)
     )
     gains = np.bincount(places, own - strange)
     # Each user counts once, as each gets one list. An item counts as often as it was wanted.

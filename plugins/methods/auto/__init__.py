@@ -1,0 +1,1 @@
+"""The default method, which blends the others as validation suggests."""

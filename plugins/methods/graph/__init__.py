@@ -1,0 +1,1 @@
+"""Ranking from the graph of who met what."""

@@ -1,0 +1,236 @@
+"""The `graph` method."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from tastebridge.core import Config, Context, Dataset, Floats, Method, Rows, Side, SparseMatrix, require_memory
+from tastebridge.plugins.methods.graph.neighbours import head_regression, nearest_items, one_step, stand_ins
+from tastebridge.plugins.methods.graph.spaces import TASTE_ITEM_POWER, Spaces, new_item_vectors
+from tastebridge.plugins.methods.shared.coldness import coldness_of, weighted_sum
+from tastebridge.plugins.methods.shared.embedding import EXTRA_DEGREE, unit_rows
+from tastebridge.plugins.methods.shared.history import edges_of, history_of
+from tastebridge.plugins.methods.shared.pairs import (
+    Pairs,
+    dot_products,
+    mean_directions,
+    neighbour_sums,
+    score_pairs,
+    score_rows,
+)
+from tastebridge.plugins.methods.shared.pruned_product import least_kept, pruned_product
+
+# Each feature's weight for a cold user or item, and for a warm one. Tuned on validation parts of the public datasets.
+WEIGHTS = {
+    "constant": (0, 0),
+    "popularity": (0.4, 0.85),
+    "popularity across domains": (0.2, 0),
+    "step, against popularity": (1.0, 0.6),
+    "step": (0.5, 0.3),
+    "regression": (0.1, 0.2),
+    "regression, strong": (0.1, 0.9),
+    "walk": (1.5, 2.2),
+    "broad taste": (1.2, 1.5),
+    "taste": (0.1, 0.9),
+    "taste, with popularity": (0.7, 0.1),
+    "not near a dislike": (0.5, 0.5),
+    "times rated": (0, 0),
+}
+_BROAD = 16
+"""The leading directions of the target's space, which tell broad tastes."""
+_MOST_EDGES, _EDGES_PER_ITEM = 3_000_000, 100
+
+
+class GraphConfig(Config):
+    neighbours: int = Field(200, ge=1, le=10_000, description="Target items kept one step from each item")
+    rank: int = Field(64, ge=_BROAD, le=1024, description="Of the target's space; the joint one has half as many again")
+    head: int = Field(4096, ge=0, le=30_000, description="The most rated target items that are regressed on each other")
+
+
+class Graph(Method):
+    """Ranks by a weighted sum of features of the graph that links users to the items that they met, in any domain.
+
+    score(u, j) = sum_f weight_f(coldness) * feature_f(u, j). The features are popularity, one step of a random walk
+    (P3, Cooper et al., 2014), EASE (Steck, 2019) and cosines of singular vectors. Each is a function of the user's
+    history and of a few neighbours and a short vector per item, so memory is linear in the catalogue.
+    """
+
+    name = "graph"
+    config: GraphConfig
+    state_version = 2
+
+    history: SparseMatrix
+    """Users x the items of every domain, as `history_of` gives them. With shared items it is the target's."""
+    source_histories: list[SparseMatrix]
+    """With shared items, the sources' users x items."""
+    items: dict[str, Floats]
+    """What is known of each item that can be recommended."""
+
+    @property
+    def predicts_ratings(self) -> bool:
+        return False
+
+    @property
+    def uses_sources(self) -> bool:
+        return True
+
+    def fit(self, data: Dataset, context: Context) -> None:
+        config, self.shared, self.weights = self.config, data.shared, np.array([*WEIGHTS.values()], np.float32).T.copy()
+        rows = sum(sum(ratings.shape) for ratings in data.domains)
+        require_memory(rows * config.rank * 24 + config.head**2 * 8, "'graph'", "lower its rank or head")
+        self.thresholds, self.coldness = [ratings.dislike_threshold for ratings in data.domains], coldness_of(data)
+        histories = self._take_users(data)
+        edges = [*map(edges_of, _sampled(histories, context.child("sample")))]
+        graph = (SparseMatrix.side_by_side if self.shared == "users" else SparseMatrix.stacked)(edges)
+        transposed, item_count = graph.transposed(), data.target.item_count
+        self.steps = one_step(graph, transposed, item_count, config.neighbours, context)
+        self.regression = head_regression(edges[0], config.head, context)
+        self.spaces = Spaces.learn(graph, transposed, edges[0], config.rank, context)
+        self._take_items(data, histories, self.spaces.walk, self.spaces.target, edges[0].column_sums())
+        self.nearest = nearest_items(self.steps, np.exp(self.items["popularity"]), context)
+        self.units = self._units(edges[0], context.child("probes"))
+
+    def _take_users(self, data: Dataset) -> list[SparseMatrix]:
+        """Keep the users' histories, and give them by domain."""
+        histories = [*map(history_of, data.domains, self.thresholds)]
+        self.history = SparseMatrix.side_by_side(histories) if self.shared == "users" else histories[0]
+        self.source_histories = [] if self.shared == "users" else histories[1:]
+        return histories
+
+    def _take_items(
+        self, data: Dataset, histories: Sequence[SparseMatrix], walk: Floats, taste: Floats, degrees: Floats
+    ) -> None:
+        """Keep what is known of the target's items. `degrees` are those that their vectors were learnt with."""
+        target, *sources = map(edges_of, histories)
+        popularity, known = target.column_sums() + 1, len(self.spaces.target)
+        if self.shared == "users":
+            in_source = np.bincount(self.history.rows, self.history.columns >= known, self.history.height) > 0
+            across = target.take(in_source.repeat(target.lengths)).column_sums()
+        else:
+            across = sum((source.column_sums() for source in sources), np.zeros_like(popularity))
+        self.items = {
+            "popularity": np.log(popularity),
+            "across": np.log1p(across),
+            "times rated": np.log1p(data.target.counts("items"), dtype=np.float32),
+            "rarity": np.float32(0.3 * (np.count_nonzero(self.history.columns < known) + known)) / popularity,
+            # The spaces scale popular items down, and this undoes it.
+            "reach": (degrees + EXTRA_DEGREE) ** np.float32(2 * TASTE_ITEM_POWER),
+            **_vectors(walk, taste),
+        }
+
+    def _units(self, target: SparseMatrix, context: Context) -> list[float]:
+        """The root mean squares of the regression and of the taste with popularity, which then are about 1."""
+        probes = context.rng().choice(np.flatnonzero(target.lengths), 32)
+        users = probes.astype(np.int32)
+        everything = np.tile(np.arange(target.width), (len(probes), 1))
+        regressed = neighbour_sums(target, self.regression, Pairs.of_matrix(users, everything), 0.5)
+        tastes = self.spaces.tastes(self.history, users) @ self.spaces.target.T * self.items["reach"]
+        return [
+            float(np.sqrt(np.square(values).sum() / len(probes) / max(count, 1))) or 1.0
+            for values, count in ((regressed, np.count_nonzero(self.regression.lengths)), (tastes, target.width))
+        ]
+
+    def features(self, pairs: Pairs) -> Floats:
+        """Features x pairs, in the order of WEIGHTS."""
+        history, known, items = self.history, self.items, pairs.items
+        step = neighbour_sums(history, self.steps, pairs, 1)
+        regressed = np.maximum(neighbour_sums(history, self.regression, pairs, 0.5) / np.float32(self.units[0]), 0)
+        walks, tastes = (
+            mean_directions(history, pairs.users, self.spaces.walk)[0],
+            self.spaces.tastes(history, pairs.users),
+        )
+        taste = dot_products(tastes, known["taste"], pairs)
+        return np.array(
+            [
+                np.ones(len(pairs), np.float32),
+                known["popularity"][items],
+                known["across"][items],
+                np.log(1 + step * known["rarity"][items]),
+                np.log(1 + step * 100),
+                np.log(1 + regressed),
+                np.log(1 + regressed / 10),
+                dot_products(walks, known["walk"], pairs),
+                dot_products(tastes[:, :_BROAD], known["taste"], pairs) / known["broad length"][items],
+                taste / known["length"][items],
+                np.log(1 + np.maximum(taste * known["reach"][items] / np.float32(self.units[1]), 0)),
+                -np.log(1 + neighbour_sums(history, self.nearest, pairs, dislikes=True)),
+                known["times rated"][items],
+            ]
+        )
+
+    def coldness_at(self, pairs: Pairs) -> Floats:
+        return pairs.of_users(self.coldness) if self.shared == "users" else self.coldness[pairs.items]
+
+    def _score(self, pairs: Pairs) -> Floats:
+        return weighted_sum(self.features(pairs), self.weights, self.coldness_at(pairs))
+
+    def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
+        return score_pairs(self._score, users, items, context)
+
+    def score_all(self, users: Rows, item_count: int, context: Context) -> Floats:
+        return score_rows(self._score, users, item_count, context)
+
+    def fold_in(self, history: Dataset, side: Side, context: Context) -> "Graph":
+        folded = self.copy_with(coldness=coldness_of(history) if side == self.shared else self.coldness)
+        if side == "users":
+            folded._take_users(history)
+            return folded
+
+        histories = [*map(history_of, history.domains, self.thresholds)]
+        graph, new = (SparseMatrix.stacked([*map(edges_of, parts)]) for parts in (self._all_histories, histories))
+        onward = new.with_values(new.values / (graph.lengths + new.lengths)[new.rows])
+        steps = pruned_product(graph.transposed().over_row_sums(1), onward, self.config.neighbours, context)
+        folded.steps = steps.take(steps.values >= least_kept(self.steps, self.config.neighbours)[steps.rows])
+        target, new_target = self.target_edges(), edges_of(histories[0])
+        shares = stand_ins(target, new_target, context)
+        folded.regression = self.regression @ shares
+        folded.nearest = self.nearest @ (stand_ins(graph, new, context) if history.sources else shares)
+        walk = unit_rows(new_item_vectors(graph, self.spaces.walk, new, context))
+        taste = new_item_vectors(target, self.spaces.target, new_target, context)
+        folded._take_items(history, histories, walk, taste, new_target.column_sums())
+        return folded
+
+    @property
+    def _all_histories(self) -> list[SparseMatrix]:
+        return [self.history, *self.source_histories]
+
+    def target_edges(self) -> SparseMatrix:
+        return edges_of(self.history.take_columns(np.arange(self.history.width) < len(self.spaces.target)))
+
+    def upgrade(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Version 1 kept each user's vectors, had ratings for its matrices, and lacked the last two features."""
+        spaces, domains = state["spaces"], state["domains"]
+        graph = self.copy_with(
+            shared=state["shared"],
+            weights=np.column_stack([state["weights"], *[*WEIGHTS.values()][-2:]]).astype(np.float32),
+            thresholds=[
+                -np.inf if part.values is None else low for part, low in zip(domains, state["thresholds"], strict=True)
+            ],
+            coldness=1 - state["warmth"],
+            steps=state["steps"].sparse(state["steps"].values),
+            regression=state["regression"].sparse(state["regression"].values),
+            spaces=Spaces(**{name: array for name, array in spaces.items() if name != "scales"}),
+            units=state["units"],
+        )
+        data = Dataset(domains[0], tuple(domains[1:]), state["shared"])
+        degrees = spaces["scales"] ** np.float32(-1 / TASTE_ITEM_POWER) - EXTRA_DEGREE
+        graph._take_items(data, graph._take_users(data), spaces["walk"], spaces["target"], degrees)
+        graph.nearest = nearest_items(graph.steps, np.exp(graph.items["popularity"]), Context())
+        return graph.state()
+
+
+def _vectors(walk: Floats, taste: Floats) -> dict[str, Floats]:
+    lengths = {"length": taste, "broad length": taste[:, :_BROAD]}
+    return {"walk": walk, "taste": taste} | {
+        name: np.linalg.norm(part, axis=1) + np.float32(1e-12) for name, part in lengths.items()
+    }
+
+
+def _sampled(histories: list[SparseMatrix], context: Context) -> list[SparseMatrix]:
+    """Past a few million ratings, more users hardly change what is near an item."""
+    budget = max(_MOST_EDGES, _EDGES_PER_ITEM * sum(history.width for history in histories))
+    if (share := budget / sum(map(len, histories))) >= 1:
+        return histories
+    return [history.take_rows(np.flatnonzero(context.rng().random(history.height) < share)) for history in histories]

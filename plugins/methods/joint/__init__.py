@@ -1,0 +1,1 @@
+"""Bayesian factors with one prior across the domains."""

@@ -1,0 +1,1 @@
+"""What methods of more than one family are built from."""

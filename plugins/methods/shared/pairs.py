@@ -1,0 +1,199 @@
+"""Scores for chosen (user, item) pairs, from the users' histories and what was learnt about items.
+
+A `history` is a sparse matrix of every user x the items of every domain, the target's first. A positive entry is a
+liked item with its weight, and a negative one a dislike.
+"""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tastebridge.core import (
+    LANES,
+    Context,
+    Floats,
+    Rows,
+    SparseMatrix,
+    for_kernel,
+    kernel,
+    lanes,
+    spans,
+    stable_order,
+    starts_of,
+)
+from tastebridge.plugins.methods.shared.products import add_row
+
+PAIRS_PER_JOB = 1 << 13
+"""Few enough that their features stay in the processor's second cache."""
+_scratch = threading.local()
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """User `users[k]` is paired with the items `items[starts[k]:starts[k + 1]]`."""
+
+    users: Rows
+    starts: Rows
+    items: Rows
+
+    @classmethod
+    def of_matrix(cls, users: Rows, items: Rows) -> "Pairs":
+        """From a row of items for each user."""
+        starts = np.arange(len(users) + 1) * items.shape[1]
+        return cls(for_kernel(users, np.int32), starts, for_kernel(items, np.int32).reshape(-1))
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @cached_property
+    def lengths(self) -> Rows:
+        return self.starts[1:] - self.starts[:-1]
+
+    def of_users(self, by_user: Floats) -> Floats:
+        """For each pair, its user's entry of an array over all users."""
+        return by_user[self.users].repeat(self.lengths)
+
+
+Scorer = Callable[[Pairs], Floats]
+
+
+def score_pairs(score: Scorer, users: Rows, items: Rows, context: Context) -> Floats:
+    """`score` for pairs in any order, a block at a time."""
+    order, scores = stable_order(users), np.empty(len(users), np.float32)
+
+    def fill(span: slice) -> None:
+        asking, counts = np.unique(users[order[span]], return_counts=True)
+        scores[order[span]] = score(
+            Pairs(asking.astype(np.int32), starts_of(counts), items[order[span]].astype(np.int32))
+        )
+
+    context.map(fill, spans(len(users), PAIRS_PER_JOB))
+    return scores
+
+
+def score_rows(score: Scorer, users: Rows, item_count: int, context: Context) -> Floats:
+    """`score` for these users x every item, a block at a time."""
+    scores, everything = np.empty((len(users), item_count), np.float32), np.arange(item_count, dtype=np.int32)
+
+    def fill(span: slice) -> None:
+        pairs = Pairs.of_matrix(users[span], np.tile(everything, (len(users[span]), 1)))
+        scores[span] = score(pairs).reshape(-1, item_count)
+
+    context.map(fill, spans(len(users), PAIRS_PER_JOB // item_count + 1))
+    return scores
+
+
+def scratch_row(width: int) -> Floats:
+    """This thread's own working space. Asking the system for it each time would cost more than a whole list."""
+    if len(getattr(_scratch, "row", ())) < width:
+        _scratch.row = np.zeros(width, np.float32)
+    row: Floats = _scratch.row
+    return row
+
+
+def neighbour_sums(
+    history: SparseMatrix, neighbours: SparseMatrix, pairs: Pairs, power: float = 0, *, dislikes: bool = False
+) -> Floats:
+    """For each pair (u, j): sum_i history[u, i] * neighbours[i, j] / (sum_i history[u, i])^power.
+
+    `i` runs over the liked items, or else the disliked ones, that `neighbours` has a row for.
+    """
+    sums, sign = np.empty(len(pairs), np.float32), np.float32(-1 if dislikes else 1)
+    asked = pairs.users, pairs.starts, pairs.items
+    _neighbour_sums(
+        *history.arrays, *neighbours.arrays, *asked, sign, float(power), scratch_row(neighbours.width), sums
+    )
+    return sums
+
+
+def mean_directions(history: SparseMatrix, users: Rows, vectors: Floats, first_item: int = 0) -> tuple[Floats, Floats]:
+    """Each user's weighted sum of their liked items' vectors, at unit length; and the sum of those weights.
+
+    `vectors` has rows for the items from `first_item` on. Other items do not count.
+    """
+    directions, weights = np.zeros((len(users), vectors.shape[1]), np.float32), np.zeros(len(users), np.float32)
+    _mean_directions(*history.arrays, users, vectors, first_item, directions, weights)
+    return directions, weights
+
+
+def dot_products(user_vectors: Floats, item_vectors: Floats, pairs: Pairs) -> Floats:
+    """`user_vectors` has a row for each of `pairs.users`. Further columns of `item_vectors` do not count."""
+    products = np.empty(len(pairs), np.float32)
+    _dot_products(for_kernel(user_vectors, np.float32), item_vectors, pairs.starts, pairs.items, products)
+    return products
+
+
+@kernel
+def _neighbour_sums(
+    starts: Rows,
+    met: Rows,
+    weights: Floats,
+    neighbour_starts: Rows,
+    neighbours: Rows,
+    strengths: Floats,
+    users: Rows,
+    pair_starts: Rows,
+    items: Rows,
+    sign: np.float32,
+    power: float,
+    by_item: Floats,
+    sums: Floats,
+) -> None:
+    for place in range(len(users)):
+        first, last, total = np.uint64(pair_starts[place]), np.uint64(pair_starts[place + 1]), 0.0
+        # Only the cells that will be read are cleared, so the cost does not grow with the catalogue.
+        for pair in range(first, last):
+            by_item[np.uint32(items[pair])] = 0
+        for entry in range(starts[users[place]], starts[users[place] + 1]):
+            item, weight = met[entry], weights[entry] * sign
+            if weight > 0 and item < len(neighbour_starts) - 1:
+                total += weight
+                for link in range(np.uint64(neighbour_starts[item]), np.uint64(neighbour_starts[item + 1])):
+                    by_item[np.uint32(neighbours[link])] += weight * strengths[link]
+        scale = np.float32(total**-power if total else 0)
+        for pair in range(first, last):
+            sums[pair] = by_item[np.uint32(items[pair])] * scale
+
+
+@kernel
+def _mean_directions(
+    starts: Rows,
+    met: Rows,
+    weights: Floats,
+    users: Rows,
+    vectors: Floats,
+    first_item: int,
+    directions: Floats,
+    totals: Floats,
+) -> None:
+    for place in range(len(users)):
+        for entry in range(starts[users[place]], starts[users[place] + 1]):
+            item = met[entry] - first_item
+            if weights[entry] > 0 and 0 <= item < len(vectors):
+                totals[place] += weights[entry]
+                add_row(directions, place, weights[entry], vectors, item)
+        squares = np.float32(0)
+        for column in range(directions.shape[1]):
+            squares += directions[place, column] * directions[place, column]
+        scale = np.float32(1) / (np.sqrt(squares) + np.float32(1e-12))
+        for column in range(directions.shape[1]):
+            directions[place, column] *= scale
+
+
+@kernel
+def _dot_products(user_vectors: Floats, item_vectors: Floats, starts: Rows, items: Rows, products: Floats) -> None:
+    width, stride = user_vectors.shape[1], item_vectors.shape[1]
+    whole = width - width % LANES
+    for place in range(len(user_vectors)):
+        for pair in range(np.uint64(starts[place]), np.uint64(starts[place + 1])):
+            item, sums = np.int64(items[pair]), lanes.splat(0)
+            for lane in range(0, whole, LANES):
+                own = lanes.load(user_vectors, place * width + lane)
+                sums = lanes.multiply_add(own, lanes.load(item_vectors, item * stride + lane), sums)
+            total = lanes.total(sums)
+            for column in range(whole, width):
+                total += user_vectors[place, column] * item_vectors[item, column]
+            products[pair] = total

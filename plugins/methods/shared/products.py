@@ -1,0 +1,70 @@
+"""Threaded products of sparse matrices. Every sum has a fixed order, so the thread count changes no digit."""
+
+import numpy as np
+
+from tastebridge.core import LANES, Context, Floats, Rows, SparseMatrix, for_kernel, inline_kernel, kernel, lanes, spans
+
+JOBS = 64
+
+
+def times_dense(matrix: SparseMatrix, dense: Floats, context: Context) -> Floats:
+    """`matrix @ dense`."""
+    dense, product = for_kernel(dense, np.float32), np.zeros((matrix.height, dense.shape[1]), np.float32)
+    context.map(
+        lambda span: _times_dense(span.start, span.stop, *matrix.arrays, dense, product),
+        spans(len(product), len(product) // JOBS + 256),
+    )
+    return product
+
+
+def dense_product(left: SparseMatrix, right: SparseMatrix, context: Context) -> Floats:
+    """`left @ right` as a dense matrix."""
+    product = np.zeros((left.height, right.width), np.float32)
+    context.map(
+        lambda span: _dense_product(span.start, span.stop, *left.arrays, *right.arrays, product),
+        spans(len(product), len(product) // JOBS + 64),
+    )
+    return product
+
+
+@inline_kernel
+def add_row(totals: Floats, row: int, weight: float, dense: Floats, added: int) -> None:
+    """totals[row] += weight * dense[added]."""
+    width = dense.shape[1]
+    whole, weights = width - width % LANES, lanes.splat(weight)
+    for lane in range(0, whole, LANES):
+        at = row * width + lane
+        lanes.store(
+            totals, at, lanes.multiply_add(weights, lanes.load(dense, added * width + lane), lanes.load(totals, at))
+        )
+    for column in range(whole, width):
+        totals[row, column] = lanes.multiply_add_one(weight, dense[added, column], totals[row, column])
+
+
+@kernel
+def _times_dense(
+    first: int, last: int, starts: Rows, columns: Rows, values: Floats, dense: Floats, product: Floats
+) -> None:
+    for row in range(first, last):
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            add_row(product, row, values[entry], dense, columns[entry])
+
+
+@kernel
+def _dense_product(
+    first: int,
+    last: int,
+    starts: Rows,
+    middles: Rows,
+    values: Floats,
+    right_starts: Rows,
+    columns: Rows,
+    right_values: Floats,
+    product: Floats,
+) -> None:
+    for row in range(first, last):
+        sums = product[row]
+        for entry in range(starts[row], starts[row + 1]):
+            value, middle = values[entry], middles[entry]
+            for other in range(np.uint64(right_starts[middle]), np.uint64(right_starts[middle + 1])):
+                sums[np.uint32(columns[other])] += value * right_values[other]

@@ -1,0 +1,27 @@
+"""The sparse matrix type against numpy."""
+
+import numpy as np
+import pytest
+from helpers.matrices import dense, random_matrix, sparse_of
+
+from tastebridge.core import SparseMatrix
+
+A, B = (sparse_of(random_matrix((9, 7), 0.3, seed=seed)) for seed in (0, 1))
+ROWS, KEPT = np.array([8, 0, 0, 3]), np.arange(7) % 3 > 0
+CASES = {
+    "transposed": (A.transposed(), dense(A).T),
+    "rows": (A.take_rows(ROWS), dense(A)[ROWS]),
+    "columns": (A.take_columns(KEPT), dense(A)[:, KEPT]),
+    "stacked": (SparseMatrix.stacked([A, B]), np.vstack([dense(A), dense(B)])),
+    "side by side": (SparseMatrix.side_by_side([A, B]), np.hstack([dense(A), dense(B)])),
+    "product": (A @ B.transposed(), dense(A) @ dense(B).T),
+    "over row sums": (A.over_row_sums(0.5), dense(A) / np.sqrt(dense(A).sum(axis=1, keepdims=True) + 1e-9)),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_an_operation(case):
+    found, expected = CASES[case]
+    assert dense(found) == pytest.approx(expected, rel=1e-5)
+    assert found.row_sums() == pytest.approx(expected.sum(axis=1), rel=1e-5)
+    assert found.column_sums() == pytest.approx(expected.sum(axis=0), rel=1e-5)
