@@ -11,9 +11,16 @@ def ratings_of(matrix, **fields):
     return Ratings.from_rows(users, items, matrix.shape, matrix[users, items], **fields)
 
 
-def dense(ratings, blank=0.0):
-    matrix = np.full(ratings.shape, blank)
-    matrix[ratings.users, ratings.items] = 1 if ratings.values is None else ratings.values
+def sparse_of(matrix):
+    ratings = ratings_of(matrix)
+    return ratings.sparse(ratings.values)
+
+
+def dense(entries, blank=0.0):
+    """Of ratings or a sparse matrix."""
+    entries = entries.sparse(entries.values) if isinstance(entries, Ratings) else entries
+    matrix = np.full(entries.shape, blank)
+    matrix[entries.rows, entries.columns] = entries.values
     return matrix
 
 

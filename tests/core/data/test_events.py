@@ -10,7 +10,14 @@ from tastebridge import core
 
 NAN, TYPES = np.nan, ("buy", "view")
 # user, item, rating, time, type, quantity
-ROWS = [(1, 0, 5, 9, 0, 1), (0, 2, NAN, 3, 1, 1), (1, 0, 2, 4, 0, 2), (0, 1, 3, 1, 0, 4), (1, 0, NAN, 11, 1, 8), (1, 2, NAN, 2, 0, 1)]
+ROWS = [
+    (1, 0, 5, 9, 0, 1),
+    (0, 2, NAN, 3, 1, 1),
+    (1, 0, 2, 4, 0, 2),
+    (0, 1, 3, 1, 0, 4),
+    (1, 0, NAN, 11, 1, 8),
+    (1, 2, NAN, 2, 0, 1),
+]
 
 
 def events(**changes):
@@ -77,5 +84,5 @@ def test_whoever_has_attributes_exists_without_events():
 
 def test_attributes_for_a_repeated_id_are_refused():
     items = {"data": {"item": ["t1", "t1"], "genre": ["jazz", "soul"]}}
-    with pytest.raises(core.TastebridgeError, match="row 2: 't1'.* is listed twice"):
+    with pytest.raises(core.TastebridgeError, match=r"row 2: 't1'.* is listed twice"):
         loaded(target=columns(cross_domain().target) | {"item_attributes": items})

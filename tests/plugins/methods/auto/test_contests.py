@@ -2,14 +2,9 @@
 
 import numpy as np
 import pytest
-from helpers.matrices import dense, random_matrix, ratings_of, slopes, sparse_of
+from helpers.matrices import slopes
 
-from tastebridge.core import Context, SparseMatrix
 from tastebridge.plugins.methods.auto import contests
-from tastebridge.plugins.methods.graph import neighbours
-from tastebridge.plugins.methods.joint import chain
-from tastebridge.plugins.methods.shared import embedding, pairs, products
-from tastebridge.plugins.methods.shared.pruned_product import pruned_product
 
 
 def test_the_contests_gradient_matches_finite_differences():
@@ -19,5 +14,3 @@ def test_the_contests_gradient_matches_finite_differences():
     assert contest.slopes(point)[0] == pytest.approx(
         slopes(lambda: contest.losses(point)[0].sum(), point, 1e-2), abs=1e-3
     )
-
-

@@ -2,14 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers.matrices import dense, random_matrix, ratings_of, slopes, sparse_of
+from helpers.matrices import dense, random_matrix, sparse_of
 
-from tastebridge.core import Context, SparseMatrix
-from tastebridge.plugins.methods.auto import contests
+from tastebridge.core import Context
 from tastebridge.plugins.methods.graph import neighbours
-from tastebridge.plugins.methods.joint import chain
-from tastebridge.plugins.methods.shared import embedding, pairs, products
-from tastebridge.plugins.methods.shared.pruned_product import pruned_product
 
 LEFT, CONTEXT = sparse_of(random_matrix((90, 40), 0.3)), Context()
 
@@ -27,5 +23,3 @@ def test_the_head_regression_is_ridge_regression_on_the_other_items():
     others = scaled[:, 1:]
     ridge = np.linalg.solve(others.T @ others + neighbours._HEAD_PENALTY * np.eye(39), others.T @ scaled[:, 0])
     assert weights[:, 0] == pytest.approx([0, *(ridge * scales[1:])], abs=1e-4)
-
-

@@ -2,14 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers.matrices import dense, random_matrix, ratings_of, slopes, sparse_of
+from helpers.matrices import ratings_of
 
-from tastebridge.core import Context, SparseMatrix
-from tastebridge.plugins.methods.auto import contests
-from tastebridge.plugins.methods.graph import neighbours
+from tastebridge.core import Context
 from tastebridge.plugins.methods.joint import chain
-from tastebridge.plugins.methods.shared import embedding, pairs, products
-from tastebridge.plugins.methods.shared.pruned_product import pruned_product
 
 CONTEXT = Context()
 

@@ -2,12 +2,9 @@
 
 import numpy as np
 import pytest
-from helpers.matrices import dense, random_matrix, ratings_of, slopes, sparse_of
+from helpers.matrices import dense, random_matrix, sparse_of
 
-from tastebridge.core import Context, SparseMatrix
-from tastebridge.plugins.methods.auto import contests
-from tastebridge.plugins.methods.graph import neighbours
-from tastebridge.plugins.methods.joint import chain
+from tastebridge.core import Context
 from tastebridge.plugins.methods.shared import embedding, pairs, products
 from tastebridge.plugins.methods.shared.pruned_product import pruned_product
 
@@ -27,7 +24,9 @@ def test_neighbour_sums_of_pairs_in_any_order(dislikes):
     users, items = generator.integers(90, size=500), generator.integers(70, size=500)
     counted = np.maximum(dense(history) * (-1 if dislikes else 1), 0)
     expected = counted @ dense(RIGHT) / np.sqrt(counted.sum(axis=1, keepdims=True) + 1e-30)
-    found = pairs.score_pairs(lambda asked: pairs.neighbour_sums(history, RIGHT, asked, 0.5, dislikes=dislikes), users, items, CONTEXT)
+    found = pairs.score_pairs(
+        lambda asked: pairs.neighbour_sums(history, RIGHT, asked, 0.5, dislikes=dislikes), users, items, CONTEXT
+    )
     assert found == pytest.approx(expected[users, items], rel=1e-4)
 
 
@@ -56,5 +55,3 @@ def test_an_embedding_has_the_leading_singular_values(rank):
     scaled = edges * found.scales / np.sqrt(edges.sum(axis=1, keepdims=True))
     assert found.strengths[:3] == pytest.approx(np.linalg.svd(scaled)[1][:3] ** 2, rel=0.01)
     assert np.square(scaled @ found.vectors).sum(axis=0) == pytest.approx(found.strengths, abs=1e-4)
-
-
