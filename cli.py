@@ -9,13 +9,23 @@ import click
 import yaml
 
 from tastebridge import core
-from tastebridge.core import FILE, common_options, current_project, defaults, show
-from tastebridge.core.config import validate
-from tastebridge.core.engine.assignments import assigned, parse_assignments
-from tastebridge.core.experiments.results import run_table
-from tastebridge.core.reading import TableFile
-from tastebridge.core.terminal.group import RootGroup
-from tastebridge.core.terminal.overwriting import refuse_overwriting
+from tastebridge.core import common_options, current_project, show
+from tastebridge.core.base import defaults
+from tastebridge.core.base.config import validate
+from tastebridge.core.cli import (
+    FILE,
+    dataset_from_options,
+    dataset_options,
+    metric_table,
+    output_format,
+    worker_options,
+    write_rows,
+)
+from tastebridge.core.cli.group import RootGroup
+from tastebridge.core.cli.overwriting import refuse_overwriting
+from tastebridge.core.data.reading import TableFile
+from tastebridge.core.project.assignments import assigned, parse_assignments
+from tastebridge.core.workflows.experiments.results import run_table
 
 
 @click.group(cls=RootGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -27,14 +37,14 @@ def main() -> None:
 
 @main.command()
 @click.argument("name")
-@core.dataset_options
+@dataset_options
 @click.option("--method", default=defaults.METHOD, show_default=True, help="A method, or a model in the registry.")
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="N", show_default=True)
 @common_options
 def fit(name: str, method: str, seed: int, **options: Any) -> None:
     """Fit a model and store it as NAME."""
     project = current_project()
-    dataset, settings = core.dataset_from_options(**options)
+    dataset, settings = dataset_from_options(**options)
     project.fit(name, dataset, assigned(project.model_settings(method), settings), seed=seed)
 
 
@@ -95,7 +105,7 @@ def _list_file(path: Path | None, key: str, settings: dict[str, Any]) -> TableFi
 
 def _deliver(tables: Iterable[core.Table], output: Path | None) -> None:
     if output:
-        core.write_rows(tables, output)
+        write_rows(tables, output)
     else:
         show(tables)
 
@@ -131,7 +141,7 @@ def predict(
 @click.option("-n", type=click.IntRange(1), default=10, show_default=True, help="Items per user.")
 @click.option("--allow", type=FILE, help="A file of the only items to recommend.")
 @click.option("--deny", type=FILE, help="A file of items never to recommend.")
-@core.worker_options
+@worker_options
 @answer_options
 def recommend(
     name: str,
@@ -207,13 +217,13 @@ def show_run(number: int) -> None:
     """Show a run's settings, versions, timings and metrics."""
     store = current_project().store
     record = store.runs.get(number)
-    metrics = core.metric_table(store, [record])
-    if core.output_format() == "json":
+    metrics = metric_table(store, [record])
+    if output_format() == "json":
         click.echo(json.dumps(vars(record) | {"metrics": list(metrics)}, indent=2))
         return
-    if core.output_format() == "table":
+    if output_format() == "table":
         click.echo(yaml.safe_dump(vars(record), sort_keys=False, default_flow_style=None, allow_unicode=True))
-    if metrics or core.output_format() == "csv":
+    if metrics or output_format() == "csv":
         show(metrics)
 
 

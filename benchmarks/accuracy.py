@@ -10,7 +10,7 @@ import numpy as np
 import public_data as public
 
 from tastebridge import core
-from tastebridge.core.terminal.output import print_rows
+from tastebridge.core.data.formats import print_rows
 
 CONTEXT = core.Context()
 KNOWN_RATINGS = (0, 1, 2, 5, 10, 20)

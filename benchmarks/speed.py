@@ -14,7 +14,7 @@ from pathlib import Path
 from timing import features, processes, races, serving
 from timing.bench import Bench, print_table
 
-from tastebridge.core.context import all_cores
+from tastebridge.core.base.context import all_cores
 
 SECTIONS = {
     "mf": races.mf,

@@ -15,8 +15,8 @@ from helpers import CRITERIA, columns, cross_domain, loaded, write_csv
 from helpers.methods import answers, every_method, fit_if_accepted, settings_of, with_criteria
 
 from tastebridge import core
-from tastebridge.core.catalog import installed_catalog
-from tastebridge.core.packing import fingerprint, pack, unpack
+from tastebridge.core.base.catalog import installed_catalog
+from tastebridge.core.base.packing import fingerprint, pack, unpack
 
 PLANTED = cross_domain(50, 20, cold=8, each=9)
 ODD_IDS = ("7", "007", "NA")

@@ -1,16 +1,19 @@
 """Who may import whom, and what a quick command may load."""
 
 import ast
+import graphlib
 import json
+import re
 from pathlib import Path
 
 import pytest
 from helpers import cross_domain, run_process
 
 from tastebridge import core
-from tastebridge.core.catalog import builtin_catalog
+from tastebridge.core.base.catalog import builtin_catalog
 
 ROOT = Path(core.__file__).parents[1]
+PUBLIC = (core, core.kernels, core.scoring, core.cli, core.testing, core.workflows.tuning)
 SLOW_LIBRARIES = {"dask", "duckdb", "fastapi", "matplotlib", "numba", "optuna", "pandas", "scipy", "sqlite_utils"}
 
 
@@ -37,12 +40,31 @@ def test_every_form_of_import_is_seen():
     assert set(names_used(source)) == {"tastebridge.plugins.a", "tastebridge.plugins", "tastebridge.core.store"}
 
 
-def test_core_imports_only_core():
-    assert offences("core", lambda name: name.startswith("tastebridge.core")) == []
+def test_no_modules_import_each_other_in_a_circle():
+    files = [file for folder in ("core", "plugins") for file in (ROOT / folder).rglob("*.py")]
+    modules = {
+        ".".join(("tastebridge", *file.relative_to(ROOT).with_suffix("").parts)).removesuffix(".__init__"): file
+        for file in files
+    }
+    imports = {
+        module: {
+            name if name in modules else name.rpartition(".")[0]
+            for name in names_used(file.read_text(encoding="utf-8"))
+        }
+        for module, file in modules.items()
+    }
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) >= len(modules)
+
+
+def test_core_exports_at_most_60_names_and_the_manual_shows_every_public_one():
+    manual = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
+    shown = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`[^`]*`", manual, re.DOTALL))))
+    assert len(core.__all__) <= 60
+    assert {name for package in PUBLIC for name in package.__all__} - shown == set()
 
 
 def test_plugins_use_only_what_core_exports():
-    public = {"tastebridge.core", *(f"tastebridge.core.{name}" for name in core.__all__)}
+    public = {"tastebridge.core", *(f"{package.__name__}.{name}" for package in PUBLIC for name in package.__all__)}
     assert offences("plugins", lambda name: name in public or name.startswith("tastebridge.plugins")) == []
 
 

@@ -10,8 +10,8 @@ from helpers import columns, cross_domain, loaded
 from helpers.methods import METHODS, answers, refusal, settings_of, with_criteria
 
 from tastebridge import core
-from tastebridge.core.catalog import installed_catalog
-from tastebridge.core.packing import fingerprint, pack, unpack
+from tastebridge.core.base.catalog import installed_catalog
+from tastebridge.core.base.packing import fingerprint, pack, unpack
 
 EVALUATORS = {name: kind for name, kind in installed_catalog().named("evaluator").items() if name != "fixed"}
 

@@ -9,10 +9,10 @@ import duckdb
 import numpy as np
 
 from tastebridge.core import Context, Model, Predictor, Project, RatingsFile
+from tastebridge.core.base.packing import pack
 from tastebridge.core.data.loading import load_dataset
+from tastebridge.core.data.reading import read_ratings
 from tastebridge.core.data.spec import DatasetSpec
-from tastebridge.core.packing import pack
-from tastebridge.core.reading import read_ratings
 from tastebridge.core.store.runs import Run
 from timing.generated import CRITERIA, TINY, Shape, columns_of, file_of
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import duckdb
 import numpy as np
 
-from tastebridge.core import spans
+from tastebridge.core.kernels import spans
 
 CRITERIA = ["value", "service", "rooms", "location"]
 _STRENGTHS = (0.4 / np.sqrt(np.arange(1, 17))).astype(np.float32)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tastebridge.core.arrays import Mask, Rows
-from tastebridge.core.packing import storable
+from tastebridge.core.base.arrays import Mask, Rows
+from tastebridge.core.base.packing import storable
 
 BLANK = -1
 

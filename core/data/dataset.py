@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tastebridge.core.arrays import Mask
+from tastebridge.core.base.arrays import Mask
+from tastebridge.core.base.packing import storable
 from tastebridge.core.data.events import Ratings, Side
-from tastebridge.core.packing import storable
 
 
 def default_name(place: int) -> str:

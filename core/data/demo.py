@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tastebridge.core.arrays import Floats
-from tastebridge.core.errors import TastebridgeError, unknown
+from tastebridge.core.base.arrays import Floats
+from tastebridge.core.base.errors import TastebridgeError, unknown
 
 DEMO_PREFIX = "demo:"
 # A taste for a book genre is planted as a taste for the music genre at the same position.

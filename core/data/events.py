@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from tastebridge.core.arrays import Array, Floats, Mask, Rows, stable_order, starts_of
+from tastebridge.core.base.arrays import Array, Floats, Mask, Rows, stable_order, starts_of
+from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.data.values import dislike_threshold
 from tastebridge.core.kernels.sparse import SparseMatrix
-from tastebridge.core.packing import added_field, storable
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tastebridge.core.arrays import Rows
+from tastebridge.core.base.arrays import Rows
+from tastebridge.core.base.packing import storable
+from tastebridge.core.data.diagnosis.lookalikes import Lookalikes
 from tastebridge.core.data.events import Side
-from tastebridge.core.diagnosis.lookalikes import Lookalikes
-from tastebridge.core.packing import storable
-from tastebridge.core.reading.records import IdColumn
+from tastebridge.core.data.reading.records import IdColumn
 
 UNKNOWN = -1
 

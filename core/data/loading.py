@@ -6,19 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from tastebridge.core.arrays import Rows
+from tastebridge.core.base.arrays import Rows
+from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.demo import DEMO_PREFIX, demo_table
+from tastebridge.core.data.diagnosis.values import missing_code_warnings
 from tastebridge.core.data.ids import Labels
 from tastebridge.core.data.numbering import DomainFiles, numbered
 from tastebridge.core.data.overlap import count_common, ids_of, lookalike_warning, no_overlap_error, spelling_warnings
 from tastebridge.core.data.parts import files_in, joined_parts, with_held_out
 from tastebridge.core.data.pruning import k_core_rows
+from tastebridge.core.data.reading import RatingsFile, read_ratings
+from tastebridge.core.data.reading.records import RatingRecords
 from tastebridge.core.data.spec import DatasetSpec
-from tastebridge.core.diagnosis.values import missing_code_warnings
-from tastebridge.core.errors import TastebridgeError
-from tastebridge.core.reading import RatingsFile, read_ratings
-from tastebridge.core.reading.records import RatingRecords
 
 log = logging.getLogger("tastebridge")
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from tastebridge.core.arrays import Rows
+from tastebridge.core.base.arrays import Rows
+from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Events, Ratings, Side, other
 from tastebridge.core.data.ids import Ids, Labels, linked_id
 from tastebridge.core.data.overlap import ids_of
-from tastebridge.core.errors import TastebridgeError
-from tastebridge.core.reading import RatingsFile, TableFile, read_attributes, read_links, read_titles
-from tastebridge.core.reading.records import IdColumn, RatingRecords
-from tastebridge.core.reading.roles import plain
+from tastebridge.core.data.reading import RatingsFile, TableFile, read_attributes, read_links, read_titles
+from tastebridge.core.data.reading.records import IdColumn, RatingRecords
+from tastebridge.core.data.reading.roles import plain
 
 log = logging.getLogger("tastebridge")
 LARGEST_RATING = 1e12

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from tastebridge.core.data.diagnosis.lookalikes import Lookalikes, described
 from tastebridge.core.data.events import SIDES, Side, other
-from tastebridge.core.diagnosis.lookalikes import Lookalikes, described
-from tastebridge.core.reading import IdColumn, RatingRecords
+from tastebridge.core.data.reading import IdColumn, RatingRecords
 
 
 def ids_of(records: RatingRecords, side: Side) -> IdColumn:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from tastebridge.core.arrays import Rows
+from tastebridge.core.base.arrays import Rows
+from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.ids import Ids
-from tastebridge.core.errors import TastebridgeError
-from tastebridge.core.reading import IdColumn, RatingRecords, RatingsFile
+from tastebridge.core.data.reading import IdColumn, RatingRecords, RatingsFile
 
 
 def files_in(part: RatingsFile) -> list[RatingsFile]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tastebridge.core.arrays import Mask, Rows
+from tastebridge.core.base.arrays import Mask, Rows
 from tastebridge.core.data.events import Ratings
-from tastebridge.core.reading import RatingRecords
+from tastebridge.core.data.reading import RatingRecords
 
 
 def k_core_rows(records: RatingRecords, least: int, counted: Mask) -> Mask:

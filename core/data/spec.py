@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationInfo, field_validator
 
-from tastebridge.core.config import Config, OneOrMore, invalid
+from tastebridge.core.base.config import Config, OneOrMore, invalid
 from tastebridge.core.data.events import Side
-from tastebridge.core.reading import RatingsFile
+from tastebridge.core.data.reading import RatingsFile
 
 
 class DatasetSpec(Config):

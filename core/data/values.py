@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tastebridge.core.arrays import Floats, Mask
+from tastebridge.core.base.arrays import Floats, Mask
 
 _SAMPLE = 200_000
 _ODD_SHARE = 0.005

@@ -1,17 +1,32 @@
-"""What compiled kernels are built from. Nothing here imports numba until a kernel runs."""
+"""What fast numerical code is built from. Nothing here imports numba until a kernel runs."""
 
-import importlib
-from types import ModuleType
-from typing import Any
+from tastebridge.core.base.arrays import Array, for_kernel, runs_of, stable_order, starts_of
+from tastebridge.core.base.context import spans
+from tastebridge.core.base.memory import require_memory
+from tastebridge.core.base.packing import storable
+from tastebridge.core.kernels.compiler import inline_kernel, kernel
+from tastebridge.core.kernels.deferred import lanes
+from tastebridge.core.kernels.gaussian import row_posteriors
+from tastebridge.core.kernels.layout import LANES, padded
+from tastebridge.core.kernels.random import random_below, random_bits
+from tastebridge.core.kernels.sparse import SparseMatrix
 
-
-class _Deferred(ModuleType):
-    """Stands for a module that imports numba; kernels only look inside while they compile."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(importlib.import_module(self.__name__), name)
-
-
-lanes: Any = _Deferred("tastebridge.core.kernels.simd")
+__all__ = [
+    "LANES",
+    "Array",
+    "SparseMatrix",
+    "for_kernel",
+    "inline_kernel",
+    "kernel",
+    "lanes",
+    "padded",
+    "random_below",
+    "random_bits",
+    "require_memory",
+    "row_posteriors",
+    "runs_of",
+    "spans",
+    "stable_order",
+    "starts_of",
+    "storable",
+]

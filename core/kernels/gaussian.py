@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tastebridge.core.arrays import Floats, Rows, for_kernel
-from tastebridge.core.context import Context
-from tastebridge.core.kernels import lanes
+from tastebridge.core.base.arrays import Floats, Rows, for_kernel
+from tastebridge.core.base.context import Context
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
+from tastebridge.core.kernels.deferred import lanes
 from tastebridge.core.kernels.layout import LANES, padded
 from tastebridge.core.kernels.sparse import SparseMatrix
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tastebridge.core.arrays import Floats
+from tastebridge.core.base.arrays import Floats
 
 LANES = 16
 

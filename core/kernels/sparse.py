@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tastebridge.core.arrays import Floats, Mask, Rows, runs_of, stable_order, starts_of
-from tastebridge.core.packing import storable
+from tastebridge.core.base.arrays import Floats, Mask, Rows, runs_of, stable_order, starts_of
+from tastebridge.core.base.packing import storable
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

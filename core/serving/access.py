@@ -11,8 +11,8 @@ from fastapi.security import HTTPBearer
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from tastebridge.core.serving.locality import TOKEN_VARIABLE, is_loopback
 from tastebridge.core.serving.schemas import MAX_BODY_BYTES
-from tastebridge.core.serving.start import TOKEN_VARIABLE, is_loopback
 
 OPEN_PATHS = frozenset({"/", "/page.css", "/page.js", "/health", "/openapi.json"})
 """These hold nothing of any model, and need no token."""

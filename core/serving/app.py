@@ -9,7 +9,7 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
-from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.serving.access import AccessMiddleware, BearerToken
 from tastebridge.core.serving.fast_path import FastListMiddleware
 from tastebridge.core.serving.live import LiveModels

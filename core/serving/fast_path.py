@@ -13,8 +13,8 @@ from pydantic import ValidationError
 from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tastebridge.core.errors import TastebridgeError
-from tastebridge.core.model import Model
+from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.model.model import Model
 from tastebridge.core.serving import replies
 from tastebridge.core.serving.live import Live, LiveModels
 from tastebridge.core.serving.responses import json_response, with_version

@@ -10,9 +10,9 @@ import timeit
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from tastebridge.core.engine.project import Project
-from tastebridge.core.errors import TastebridgeError, describe
-from tastebridge.core.model import Model
+from tastebridge.core.base.errors import TastebridgeError, describe
+from tastebridge.core.model.model import Model
+from tastebridge.core.project.project import Project
 from tastebridge.core.serving import replies
 from tastebridge.core.serving.schemas import ListQuery, ListRequest, Pair, PredictionRequest, RatedItem
 from tastebridge.core.store.models import Version, deployed_names

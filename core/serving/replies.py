@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tastebridge.core.arrays import Rows
-from tastebridge.core.context import Context
+from tastebridge.core.base.arrays import Rows
+from tastebridge.core.base.context import Context
+from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.data.events import Ratings
 from tastebridge.core.data.ids import Ids
-from tastebridge.core.errors import TastebridgeError, unknown
-from tastebridge.core.model import Model
-from tastebridge.core.reading.records import ANONYMOUS
+from tastebridge.core.data.reading.records import ANONYMOUS
+from tastebridge.core.model.model import Model
 from tastebridge.core.serving.schemas import (
     ItemSearchQuery,
     ListOptions,

@@ -8,7 +8,7 @@ from typing import TypeVar
 from fastapi import HTTPException, Response
 from pydantic_core import to_json
 
-from tastebridge.core.model import Model
+from tastebridge.core.model.model import Model
 from tastebridge.core.serving.live import Live
 from tastebridge.core.serving.replies import Body
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 
-from tastebridge.core.errors import unknown
+from tastebridge.core.base.errors import unknown
 from tastebridge.core.serving import replies, schemas
 from tastebridge.core.serving.live import Live, LiveModels
 from tastebridge.core.serving.responses import RequestPool, json_response, with_version

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from tastebridge.core.config import Config, invalid
+from tastebridge.core.base.config import Config, invalid
 
 MAX_BODY_BYTES = 1_000_000
 MAX_N = 1000

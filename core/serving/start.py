@@ -1,24 +1,14 @@
 """Starts the server."""
 
-import ipaddress
 import logging
 import os
 import socket
 from collections.abc import Sequence
 
-from tastebridge.core.blas import one_blas_thread
-from tastebridge.core.engine.project import Project
-from tastebridge.core.errors import TastebridgeError, import_extra
-
-TOKEN_VARIABLE = "TASTEBRIDGE_TOKEN"
-
-
-def is_loopback(host: str) -> bool:
-    """No name is looked up, since its address could change."""
-    try:
-        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
+from tastebridge.core.base.blas import one_blas_thread
+from tastebridge.core.base.errors import TastebridgeError, import_extra
+from tastebridge.core.project.project import Project
+from tastebridge.core.serving.locality import TOKEN_VARIABLE, is_loopback
 
 
 def serve(

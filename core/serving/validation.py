@@ -10,7 +10,7 @@ from fastapi.routing import APIRoute
 from pydantic_core import from_json
 from starlette.datastructures import MutableHeaders
 
-from tastebridge.core.config import describe_faults
+from tastebridge.core.base.config import describe_faults
 
 
 class JsonRequest(Request):

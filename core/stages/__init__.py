@@ -1,1 +1,1 @@
-"""The contract of each stage that plugins can provide."""
+"""The contract of each stage that plugins can provide, and what holds for every method and every evaluator."""

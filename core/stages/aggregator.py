@@ -4,14 +4,15 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from tastebridge.core.arrays import Floats
-from tastebridge.core.component import Component
-from tastebridge.core.context import Context
+from tastebridge.core.base.arrays import Floats
+from tastebridge.core.base.component import Component
+from tastebridge.core.base.context import Context
 from tastebridge.core.data.events import Ratings
 
 
 class Aggregator(Component, ABC):
     stage = "aggregator"
+    _hook = "tastebridge_aggregators"
     weights: Floats
     """Users x criteria; each row is non-negative and sums to one."""
 

@@ -8,20 +8,20 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from tastebridge.core import defaults
-from tastebridge.core.component import Component
-from tastebridge.core.config import Config, OneOrMore, invalid
-from tastebridge.core.context import Context
+from tastebridge.core.base import defaults
+from tastebridge.core.base.component import Component
+from tastebridge.core.base.config import Config, OneOrMore, invalid
+from tastebridge.core.base.context import Context
+from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.errors import TastebridgeError
-from tastebridge.core.experiments.measures import Meaning, Measures, Metric
-from tastebridge.core.experiments.metric_choice import MAX_LIST_LENGTH, MetricChoice, usual_metric
-from tastebridge.core.experiments.predictions import Predictions
-from tastebridge.core.experiments.ranks import rank_relevant
-from tastebridge.core.experiments.split import Fold, Split
-from tastebridge.core.predictor import Predictor
-from tastebridge.core.reading import RatingsFile
+from tastebridge.core.data.reading import RatingsFile
+from tastebridge.core.stages.evaluation.measures import Meaning, Measures, Metric
+from tastebridge.core.stages.evaluation.metric_choice import MAX_LIST_LENGTH, MetricChoice, usual_metric
+from tastebridge.core.stages.evaluation.predictions import Predictions
+from tastebridge.core.stages.evaluation.ranks import rank_relevant
+from tastebridge.core.stages.evaluation.split import Fold, Split
 from tastebridge.core.stages.metric import meaning_of
+from tastebridge.core.stages.predictor import Predictor
 
 
 class EvaluatorConfig(Config):
@@ -49,6 +49,7 @@ class Evaluator(Component, ABC):
     """Define `splits`. Extend `measure` to add metrics."""
 
     stage = "evaluator"
+    _hook = "tastebridge_evaluators"
     config: EvaluatorConfig
 
     def held_out_files(self) -> Sequence[RatingsFile]:

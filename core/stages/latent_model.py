@@ -3,16 +3,17 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-from tastebridge.core.arrays import Floats
-from tastebridge.core.component import Component
-from tastebridge.core.context import Context
+from tastebridge.core.base.arrays import Floats
+from tastebridge.core.base.component import Component
+from tastebridge.core.base.context import Context
 from tastebridge.core.data.events import Ratings, Side
-from tastebridge.core.factors import Factors
-from tastebridge.core.fold_in import Population
+from tastebridge.core.scoring.factors import Factors
+from tastebridge.core.scoring.fold_in import Population
 
 
 class LatentModel(Component, ABC):
     stage = "latent model"
+    _hook = "tastebridge_latent_models"
     predicts_ratings: ClassVar[bool] = False
     """True if the factors give ratings, which the data must then have; False if they only rank."""
     factors: Factors

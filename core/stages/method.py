@@ -2,18 +2,20 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from tastebridge.core.arrays import Floats, Rows
-from tastebridge.core.biases import Biases, fit_biases
-from tastebridge.core.component import Component
-from tastebridge.core.context import Context
+from tastebridge.core.base.arrays import Floats, Rows
+from tastebridge.core.base.component import Component
+from tastebridge.core.base.context import Context
+from tastebridge.core.base.errors import TastebridgeError, UnsupportedError
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Ratings, Side
-from tastebridge.core.errors import TastebridgeError, UnsupportedError
-from tastebridge.core.factors import Factors
+from tastebridge.core.scoring.biases import Biases, fit_biases
+from tastebridge.core.scoring.factors import Factors
+from tastebridge.core.stages.search_space import as_tuned
 
 Extra = Literal["source", "criteria"]
 """What a method may learn from besides the target's overall ratings."""
@@ -24,6 +26,11 @@ class Method(Component, ABC):
     """Define `fit` and `predict`; the rest have defaults. Core does the ids, clipping, filters and top-N."""
 
     stage = "method"
+    _hook = "tastebridge_methods"
+
+    @classmethod
+    def _expanded(cls, given: object, context: Mapping[str, Any]) -> object:
+        return as_tuned(given, context)
 
     @property
     def predicts_ratings(self) -> bool:

@@ -4,15 +4,16 @@ import inspect
 from abc import ABC, abstractmethod
 from typing import ClassVar, Literal
 
-from tastebridge.core.component import Component
-from tastebridge.core.experiments.measures import Meaning, Metric
-from tastebridge.core.experiments.predictions import Predictions
+from tastebridge.core.base.component import Component
+from tastebridge.core.stages.evaluation.measures import Meaning, Metric
+from tastebridge.core.stages.evaluation.predictions import Predictions
 
 
 class MetricFormula(Component, ABC):
     """Define `judges`, `higher_is_better` and `measure`. Reports show the first line of the docstring."""
 
     stage = "metric"
+    _hook = "tastebridge_metrics"
     takes_k: ClassVar[bool] = False
     """True to be measured at each list length, and named like `name@10`."""
 

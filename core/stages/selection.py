@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 
-from tastebridge.core.arrays import Mask, Rows
-from tastebridge.core.component import Component
-from tastebridge.core.context import Context
+from tastebridge.core.base.arrays import Mask, Rows
+from tastebridge.core.base.component import Component
+from tastebridge.core.base.context import Context
 
 
 class Selection(Component, ABC):
     stage = "selection"
+    _hook = "tastebridge_selections"
 
     @abstractmethod
     def select(self, source_counts: Rows, target_counts: Rows, context: Context) -> Mask:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tastebridge.core.errors import TastebridgeError
-from tastebridge.core.memory import require_memory
-from tastebridge.core.packing import Packed
+from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.memory import require_memory
+from tastebridge.core.base.packing import Packed
 
 if TYPE_CHECKING:
     import sqlite_utils

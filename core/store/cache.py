@@ -5,11 +5,11 @@ import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from tastebridge.core.errors import TastebridgeError
-from tastebridge.core.packing import Packed
+from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.packing import Packed
+from tastebridge.core.base.table import Table
 from tastebridge.core.store.artifacts import read_artifact, write_artifact
 from tastebridge.core.store.database import Database
-from tastebridge.core.table import Table
 
 TRIAL = "trial"
 # Trials go last: they are small, and they are what lets an experiment resume.
@@ -23,7 +23,7 @@ DELETE FROM artifacts WHERE id IN (
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     key: str
     kind: str
     """A stage, or TRIAL."""
@@ -54,7 +54,7 @@ class Cache:
             found = {row["key"]: _read(connection, row["artifact"]) for row in rows if row["recipe"] in recipes}
         return {key: packed for key, packed in found.items() if packed}
 
-    def add(self, entries: Iterable[Entry], used: Iterable[str], scope: str, limit: float) -> None:
+    def add(self, entries: Iterable[CacheEntry], used: Iterable[str], scope: str, limit: float) -> None:
         """Store entries, note that the keys in `used` served in `scope`, and drop the oldest past `limit` bytes."""
         now = time.time()
         with self._database.writing() as database:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tastebridge.core.errors import TastebridgeError
+from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.store import format_2
 
 if TYPE_CHECKING:

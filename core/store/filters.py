@@ -5,7 +5,7 @@ import json
 import sqlite3
 from collections.abc import Callable
 
-from tastebridge.core.filters import Filters
+from tastebridge.core.model.filters import Filters
 
 FilterChange = Callable[[Filters], Filters]
 """From the stored filters to the new ones. It runs inside the transaction, so that no other change is lost."""

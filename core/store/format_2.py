@@ -6,8 +6,8 @@ import sqlite3
 from collections.abc import Sequence
 from typing import Any
 
-from tastebridge.core.filters import Filters
-from tastebridge.core.packing import Packed
+from tastebridge.core.base.packing import Packed
+from tastebridge.core.model.filters import Filters
 from tastebridge.core.store.artifacts import DamagedError, read_artifact
 from tastebridge.core.store.filters import filter_row
 

@@ -5,9 +5,9 @@ import sqlite3
 from dataclasses import dataclass, field
 from typing import Any
 
-from tastebridge.core.errors import TastebridgeError, unknown
-from tastebridge.core.filters import Filters
-from tastebridge.core.packing import Packed
+from tastebridge.core.base.errors import TastebridgeError, unknown
+from tastebridge.core.base.packing import Packed
+from tastebridge.core.model.filters import Filters
 from tastebridge.core.store.artifacts import read_artifact, write_artifact
 from tastebridge.core.store.database import Database
 from tastebridge.core.store.filters import FilterChange, change_filters, read_filters

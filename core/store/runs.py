@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import psutil
 
-from tastebridge.core.errors import TastebridgeError, describe
-from tastebridge.core.packing import Packed
+from tastebridge.core.base.errors import TastebridgeError, describe
+from tastebridge.core.base.packing import Packed
 from tastebridge.core.store.artifacts import read_artifact, write_artifact
 from tastebridge.core.store.database import Database
 

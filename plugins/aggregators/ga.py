@@ -3,7 +3,8 @@
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import LANES, Context, Floats, Rows, inline_kernel, kernel, lanes, random_bits, spans
+from tastebridge.core import Context, Floats, Rows
+from tastebridge.core.kernels import LANES, inline_kernel, kernel, lanes, random_bits, spans
 from tastebridge.plugins.aggregators.learnt import Learnt, LearntConfig
 from tastebridge.plugins.aggregators.objective import LEAST_TOTAL, Objective
 

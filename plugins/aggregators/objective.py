@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tastebridge.core import Floats, Mask, Ratings, Rows, kernel, starts_of
+from tastebridge.core import Floats, Mask, Ratings, Rows
+from tastebridge.core.kernels import kernel, starts_of
 
 LEAST_TOTAL = 1e-6
 """Added to every weight, so that a row whose criteria all weigh nothing gets their plain mean."""

@@ -6,6 +6,7 @@ import click
 
 from tastebridge import core
 from tastebridge.core import common_options, current_project, show
+from tastebridge.core.cli import experiment_runs
 
 
 @click.command()
@@ -24,9 +25,9 @@ def compare(
 ) -> None:
     """Test whether RUNS differ from a baseline. Give run numbers or an experiment; by default the latest one."""
     store = current_project().store
-    chosen = core.experiment_runs(store, runs or [core.experiment_runs(store)[-1].name])
+    chosen = experiment_runs(store, runs or [experiment_runs(store)[-1].name])
     if baseline and baseline.isdecimal() and all(baseline not in (str(run.id), run.model) for run in chosen):
-        chosen += core.experiment_runs(store, [baseline])
+        chosen += experiment_runs(store, [baseline])
     show(
         core.compare_runs(store, chosen, baseline=baseline, metrics=metrics, by_history=by_history, paired_by=paired_by)
     )

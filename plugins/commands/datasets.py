@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from tastebridge.core import common_options, get_public, public_table, show
+from tastebridge.core import common_options, show
+from tastebridge.core.cli import get_public, public_table
 
 
 @click.group(invoke_without_command=True)

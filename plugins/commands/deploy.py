@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from tastebridge import core
-from tastebridge.core import FILE, common_options, current_project, show
+from tastebridge.core import common_options, current_project, show
+from tastebridge.core.cli import FILE, version_table
 
 log = logging.getLogger("tastebridge")
 
@@ -41,7 +42,7 @@ def deploy(
     if sum(map(bool, (listing, rollback or to, filters, files or clear))) > 1 or files.keys() & clear:
         raise click.UsageError("give only one of --list, --rollback or --to, --filters, and a change to each list")
     if listing:
-        show(core.version_table(project, name))
+        show(version_table(project, name))
     elif name is None:
         names = ", ".join(project.deployment_names) or "none"
         raise click.UsageError(f"give a deployment's NAME; the registry has {names}")

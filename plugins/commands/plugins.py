@@ -8,6 +8,15 @@ import click
 
 from tastebridge import core
 from tastebridge.core import common_options, current_project, show
+from tastebridge.core.cli import (
+    PLUGIN_KINDS,
+    assigned,
+    check_table,
+    parse_assignments,
+    plugin_table,
+    registry_schema,
+    write_plugin_package,
+)
 
 
 @click.group(invoke_without_command=True)
@@ -16,24 +25,24 @@ from tastebridge.core import common_options, current_project, show
 def plugins(context: click.Context) -> None:
     """List, start or check plugins. Alone, it lists every component with its origin and settings."""
     if context.invoked_subcommand is None:
-        show(core.plugin_table(current_project().catalog, getattr(context.find_root().command, "commands", ())))
+        show(plugin_table(current_project().catalog, getattr(context.find_root().command, "commands", ())))
 
 
 @plugins.command()
 @common_options
 def schema() -> None:
     """Print the registry's JSON Schema, with the settings of every loaded component."""
-    click.echo(json.dumps(core.registry_schema(current_project().catalog), indent=2))
+    click.echo(json.dumps(registry_schema(current_project().catalog), indent=2))
 
 
 @plugins.command()
-@click.argument("kind", type=click.Choice(core.PLUGIN_KINDS))
+@click.argument("kind", type=click.Choice(PLUGIN_KINDS))
 @click.argument("name")
 @click.option("--folder", type=click.Path(file_okay=False, path_type=Path), help="[default: tastebridge-NAME]")
 @common_options
 def new(kind: str, name: str, folder: Path | None) -> None:
     """Write an installable package with a working plugin called NAME, and its test."""
-    written = core.write_plugin_package(current_project().catalog, kind, name, folder)
+    written = write_plugin_package(current_project().catalog, kind, name, folder)
     logging.getLogger("tastebridge").info(f"Wrote {written}. In that folder, run `pip install -e .` and `pytest`.")
 
 
@@ -44,8 +53,8 @@ def new(kind: str, name: str, folder: Path | None) -> None:
 def check(names: tuple[str, ...], assignments: tuple[str, ...]) -> None:
     """Hold components to their contracts: those with these names or origins, or all."""
     project = current_project()
-    settings = core.assigned({}, core.parse_assignments(assignments))
-    results = core.check_table(project.catalog, names, settings, project.context())
+    settings = assigned({}, parse_assignments(assignments))
+    results = check_table(project.catalog, names, settings, project.context())
     show(results)
     if failed := results["result"].count("failed"):
         raise core.TastebridgeError(f"{failed} of {len(results)} components failed")

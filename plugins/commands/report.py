@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from tastebridge.core import common_options, current_project, experiment_runs, write_report
+from tastebridge.core import common_options, current_project, write_report
+from tastebridge.core.cli import experiment_runs
 
 
 @click.command()

@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import LANES, Context, Floats, Mask, Ratings, Rows, Side, TastebridgeError, kernel, lanes, spans
+from tastebridge.core import Context, Floats, Mask, Ratings, Rows, Side, TastebridgeError
+from tastebridge.core.kernels import LANES, kernel, lanes, spans
 from tastebridge.plugins.latent_models.anchor import Anchor
 from tastebridge.plugins.latent_models.descent import MAX_FACTORS, Descent, DescentConfig, DescentModel
 from tastebridge.plugins.latent_models.grid import Grid

@@ -7,19 +7,8 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import (
-    Config,
-    Context,
-    Factors,
-    Floats,
-    LatentModel,
-    Mask,
-    Ratings,
-    Rows,
-    TastebridgeError,
-    padded,
-    require_memory,
-)
+from tastebridge.core import Config, Context, Factors, Floats, LatentModel, Mask, Ratings, Rows, TastebridgeError
+from tastebridge.core.kernels import padded, require_memory
 from tastebridge.plugins.latent_models.anchor import Anchor
 from tastebridge.plugins.latent_models.grid import Grid
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tastebridge.core import Array, Context, Floats, Mask, Ratings, Rows, kernel, random_below, starts_of
+from tastebridge.core import Context, Floats, Mask, Ratings, Rows
+from tastebridge.core.kernels import Array, kernel, random_below, starts_of
 
 ROWS_PER_BLOCK = 12_000
 MOST_USER_GROUPS = 16

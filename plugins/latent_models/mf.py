@@ -5,7 +5,8 @@ import math
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import LANES, Context, Factors, Floats, Mask, Ratings, Rows, kernel, lanes
+from tastebridge.core import Context, Factors, Floats, Mask, Ratings, Rows
+from tastebridge.core.kernels import LANES, kernel, lanes
 from tastebridge.plugins.latent_models.anchor import Anchor
 from tastebridge.plugins.latent_models.descent import Descent, DescentConfig, DescentModel
 from tastebridge.plugins.latent_models.grid import Grid

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tastebridge.core import Mask, Rows, inline_kernel, kernel, random_below, random_bits, stable_order, starts_of
+from tastebridge.core import Mask, Rows
+from tastebridge.core.kernels import inline_kernel, kernel, random_below, random_bits, stable_order, starts_of
 
 _TRIES = 8
 _BITS_PER_ROW = 32

@@ -3,7 +3,8 @@
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import Config, Context, Floats, Mapper, TastebridgeError, spans
+from tastebridge.core import Config, Context, Floats, Mapper, TastebridgeError
+from tastebridge.core.kernels import spans
 
 FEWEST_VALIDATION_ROWS = 5
 

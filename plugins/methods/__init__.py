@@ -2,21 +2,21 @@
 
 from tastebridge.core import Method, hookimpl
 from tastebridge.plugins.methods.auto.method import Auto
-from tastebridge.plugins.methods.ave import Ave
-from tastebridge.plugins.methods.bias import Bias
-from tastebridge.plugins.methods.cmf import Cmf
-from tastebridge.plugins.methods.cst import Cst
-from tastebridge.plugins.methods.emcdr import Emcdr
+from tastebridge.plugins.methods.baselines.ave import Ave
+from tastebridge.plugins.methods.baselines.bias import Bias
+from tastebridge.plugins.methods.baselines.popular import Popular
+from tastebridge.plugins.methods.baselines.target_only import TargetBpr, TargetMf
+from tastebridge.plugins.methods.criteria.multi_criteria import MultiCriteria
+from tastebridge.plugins.methods.criteria.user_cf import UserCf
 from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.joint.method import Joint
-from tastebridge.plugins.methods.lfm import Lfm
-from tastebridge.plugins.methods.multi_criteria import MultiCriteria
-from tastebridge.plugins.methods.plain import Plain
-from tastebridge.plugins.methods.popular import Popular
-from tastebridge.plugins.methods.target_only import TargetBpr, TargetMf
-from tastebridge.plugins.methods.transfer import NoTransfer
-from tastebridge.plugins.methods.tuned import Tuned
-from tastebridge.plugins.methods.user_cf import UserCf
+from tastebridge.plugins.methods.transfer.base import NoTransfer
+from tastebridge.plugins.methods.transfer.cmf import Cmf
+from tastebridge.plugins.methods.transfer.cst import Cst
+from tastebridge.plugins.methods.transfer.emcdr import Emcdr
+from tastebridge.plugins.methods.transfer.lfm import Lfm
+from tastebridge.plugins.methods.wrappers.plain import Plain
+from tastebridge.plugins.methods.wrappers.tuned import Tuned
 
 
 @hookimpl

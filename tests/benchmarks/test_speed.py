@@ -72,7 +72,7 @@ def test_scale_stores_a_model(table):
 def test_the_server_answers_every_request(table):
     pytest.importorskip("fastapi")
     [row] = table("http", "--only", "factors")
-    assert set(row) == {"Model", "Connections", "/health", "Lists", "Ratio"}
+    assert set(row) == {"Model", "Connections", "/health", "Lists", "Ratio", "Without the fast path"}
 
 
 def test_a_ratio_counts_only_at_no_worse_quality(load, monkeypatch, tmp_path):

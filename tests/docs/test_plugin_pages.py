@@ -8,7 +8,8 @@ import duckdb
 import pytest
 from helpers.pages import DOCS, blocks, run_commands
 
-from tastebridge.core import Component, hooks
+from tastebridge.core.base import hooks
+from tastebridge.core.base.component import STAGE_OF_HOOK, Component
 
 
 def test_the_tutorial_works_as_written(cli):
@@ -43,7 +44,7 @@ def test_every_hook_has_a_section():
     assert {title.strip("`") for title in sections()} - {"Every component"} == specified
 
 
-@pytest.mark.parametrize(("title", "base"), [("Every component", Component), *hooks.STAGE_OF_HOOK.items()])
+@pytest.mark.parametrize(("title", "base"), [("Every component", Component), *STAGE_OF_HOOK.items()])
 def test_every_member_of_a_stage_is_described_with_its_signature(title, base):
     text = sections()[title if base is Component else f"`{title}`"]
     members = {name for name in [*vars(base), *inspect.get_annotations(base)] if not name.startswith("_")}

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from helpers import cross_domain
 from helpers.children import Child, die_at_write, limit_file_size
 
-from tastebridge.core.terminal.group import RootGroup
+from tastebridge.core.cli.group import RootGroup
 
 COMMANDS = {
     "fit": ["fit", "kept", "--dataset", "shop", "--method", "bias"],

@@ -68,4 +68,6 @@ def test_past_a_limit(cli, command, content, message):
 @pytest.mark.parametrize("method", ["mf", "bpr"])
 def test_a_job_too_large_for_memory_is_refused_with_an_estimate(method):
     write_csv("given", [(row, row, row % 5) for row in range(150_000)])
-    assert "GB is free" in refusal([*FIT, "--method", method, "--set", "factors=1024"])
+    assert "GB is free" in refusal(
+        ["fit", "m", "--target", "given", "--threads", 1, "--method", method, "--set", "factors=1024"]
+    )

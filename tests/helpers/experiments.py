@@ -12,6 +12,7 @@ EMCDR = {"method": "emcdr", "latent_model": SMALL_MF}
 SMALL_AUTO = {"method": "auto", "joint": {"factors": 2, "sweeps": 10}}
 COLD_RMSE = {"name": "cold-start", "repeats": 2, "metrics": "rmse"}
 PROBES = """
+import contextlib
 import logging
 import os
 import time
@@ -19,7 +20,14 @@ from pathlib import Path
 
 import numpy as np
 
-from tastebridge.core import Config, FactorMethod, Factors, FilePath, LatentModel, Mapper, fit_biases, hookimpl
+from tastebridge.core import Config
+from tastebridge.core import FactorMethod
+from tastebridge.core import Factors
+from tastebridge.core import FilePath
+from tastebridge.core import LatentModel
+from tastebridge.core import Mapper
+from tastebridge.core.scoring import fit_biases
+from tastebridge.core import hookimpl
 
 
 def note(line):
@@ -65,10 +73,11 @@ class Probe(FactorMethod):
             os._exit(1)
         if self.config.does == "interrupt" and fits == 3:
             raise KeyboardInterrupt
-        if self.config.does == "stall" and Path(LOG + ".stall").exists():
-            Path(LOG + ".stall").unlink()
-            Path(LOG + ".stalled").write_text(str(os.getpid()))
-            time.sleep(120)
+        if self.config.does == "stall":
+            with contextlib.suppress(FileNotFoundError):  # Of two workers, only one can delete it.
+                Path(LOG + ".stall").unlink()
+                Path(LOG + ".stalled").write_text(str(os.getpid()))
+                time.sleep(120)
         if self.config.does == "warn":
             logging.getLogger("tastebridge").warning("planted warning")
         shift = self.config.shift + (float(self.config.file.read_text()) if self.config.file else 0)

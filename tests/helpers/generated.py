@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tastebridge.core.config import validate
+from tastebridge.core.base.config import validate
 from tastebridge.core.data.loading import load_dataset
 from tastebridge.core.data.spec import DatasetSpec
 

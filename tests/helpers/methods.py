@@ -4,7 +4,7 @@ import pytest
 
 from helpers.generated import CRITERIA, loaded
 from tastebridge import core
-from tastebridge.core.catalog import installed_catalog
+from tastebridge.core.base.catalog import installed_catalog
 
 METHODS = sorted(installed_catalog().named("method"))
 every_method = pytest.mark.parametrize("method", METHODS)

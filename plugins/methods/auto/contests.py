@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tastebridge.core import Context, Floats, Ratings, Rows, spans
+from tastebridge.core import Context, Floats, Ratings, Rows
+from tastebridge.core.kernels import spans
 from tastebridge.plugins.methods.shared.coldness import weighted_sum
 
 Features = Callable[[Rows], tuple[Floats, Floats]]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tastebridge.core import Aggregator, Choice, Context, Factors, Floats, Ratings, Rows, Side, fit_biases
+from tastebridge.core import Aggregator, Choice, Context, Factors, Floats, Ratings, Rows, Side
+from tastebridge.core.scoring import fit_biases
 from tastebridge.plugins.methods.shared.criteria import Weighing, without_blanks
 
 _CRITERIA_SHARE = 0.25

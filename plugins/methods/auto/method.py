@@ -7,7 +7,6 @@ from pydantic import Field
 
 from tastebridge.core import (
     Aggregator,
-    Biases,
     Choice,
     Config,
     Context,
@@ -19,8 +18,8 @@ from tastebridge.core import (
     TastebridgeError,
     UnsupportedError,
     choose,
-    fit_biases,
 )
+from tastebridge.core.scoring import Biases, fit_biases
 from tastebridge.plugins.methods.auto.criterion_offsets import Gaps
 from tastebridge.plugins.methods.auto.ranking_blend import learn_ranking_blend
 from tastebridge.plugins.methods.auto.rating_blend import learn_rating_blend

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tastebridge.core import Biases, Context, Factors, Floats, Rows
+from tastebridge.core import Context, Factors, Floats, Rows
+from tastebridge.core.scoring import Biases
 from tastebridge.plugins.methods.auto.rehearsal import SIGNIFICANT, Rehearsal
 from tastebridge.plugins.methods.joint.method import Joint
 from tastebridge.plugins.methods.joint.sampler import COVERED, NORMAL_REACH, varying_raters

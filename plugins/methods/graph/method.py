@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import Config, Context, Dataset, Floats, Method, Rows, Side, SparseMatrix, require_memory
+from tastebridge.core import Config, Context, Dataset, Floats, Method, Rows, Side
+from tastebridge.core.kernels import SparseMatrix, require_memory
 from tastebridge.plugins.methods.graph.neighbours import head_regression, nearest_items, one_step, stand_ins
 from tastebridge.plugins.methods.graph.spaces import TASTE_ITEM_POWER, Spaces, new_item_vectors
 from tastebridge.plugins.methods.shared.coldness import coldness_of, weighted_sum

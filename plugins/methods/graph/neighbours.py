@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tastebridge.core import Context, Floats, Rows, SparseMatrix, starts_of
+from tastebridge.core import Context, Floats, Rows
+from tastebridge.core.kernels import SparseMatrix, starts_of
 from tastebridge.plugins.methods.shared.products import dense_product
 from tastebridge.plugins.methods.shared.pruned_product import pruned_product
 

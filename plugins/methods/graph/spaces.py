@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tastebridge.core import Context, Floats, Rows, SparseMatrix, storable
+from tastebridge.core import Context, Floats, Rows
+from tastebridge.core.kernels import SparseMatrix, storable
 from tastebridge.plugins.methods.shared.embedding import embed, unit_rows
 from tastebridge.plugins.methods.shared.pairs import mean_directions
 from tastebridge.plugins.methods.shared.products import times_dense

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tastebridge.core import Context, Floats, Ratings, Rows, row_posteriors
+from tastebridge.core import Context, Floats, Ratings, Rows
+from tastebridge.core.kernels import row_posteriors
 
 # On standardised ratings. Factors start faint, and grow only as far as the data asks.
 _FACTOR_VARIANCE, _BIAS_VARIANCE, _PRIOR_ROWS = 0.025, 0.15, 20

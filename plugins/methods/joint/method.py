@@ -23,8 +23,8 @@ from tastebridge.core import (
     Side,
     TastebridgeError,
     other,
-    require_memory,
 )
+from tastebridge.core.kernels import require_memory
 from tastebridge.plugins.methods.joint.chain import NOISE_SHAPE, Chain, Partners, noise_shapes
 from tastebridge.plugins.methods.joint.covariates import signals_of
 from tastebridge.plugins.methods.joint.sampler import Summary, sample, standardised, varying_raters

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tastebridge.core import LANES, Context, Floats, SparseMatrix
+from tastebridge.core import Context, Floats
+from tastebridge.core.kernels import LANES, SparseMatrix
 from tastebridge.plugins.methods.shared.products import times_dense
 
 _ITERATIONS = 6

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tastebridge.core import Ratings, SparseMatrix
+from tastebridge.core import Ratings
+from tastebridge.core.kernels import SparseMatrix
 
 _DISLIKED_EDGE = 0.5  # Tuned on validation parts of the public datasets.
 

@@ -11,19 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tastebridge.core import (
-    LANES,
-    Context,
-    Floats,
-    Rows,
-    SparseMatrix,
-    for_kernel,
-    kernel,
-    lanes,
-    spans,
-    stable_order,
-    starts_of,
-)
+from tastebridge.core import Context, Floats, Rows
+from tastebridge.core.kernels import LANES, SparseMatrix, for_kernel, kernel, lanes, spans, stable_order, starts_of
 from tastebridge.plugins.methods.shared.products import add_row
 
 PAIRS_PER_JOB = 1 << 13

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tastebridge.core import LANES, Context, Floats, Rows, SparseMatrix, for_kernel, inline_kernel, kernel, lanes, spans
+from tastebridge.core import Context, Floats, Rows
+from tastebridge.core.kernels import LANES, SparseMatrix, for_kernel, inline_kernel, kernel, lanes, spans
 
 JOBS = 64
 

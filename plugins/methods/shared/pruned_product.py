@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tastebridge.core import Context, Floats, Rows, SparseMatrix, kernel, spans, starts_of
+from tastebridge.core import Context, Floats, Rows
+from tastebridge.core.kernels import SparseMatrix, kernel, spans, starts_of
 from tastebridge.plugins.methods.shared.products import JOBS
 
 

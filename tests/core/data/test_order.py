@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tastebridge.core import stable_order
+from tastebridge.core.kernels import stable_order
 
 
 # With the larger limit, two keys and a position do not fit in one number.

@@ -5,7 +5,7 @@ import pytest
 from helpers import CRITERIA, loaded, multi_criteria, write_csv
 
 from tastebridge import core
-from tastebridge.core.packing import fingerprint
+from tastebridge.core.base.packing import fingerprint
 
 HEADER = ("user", "item", "rating", *CRITERIA, "time")
 ROWS = [(*row, 1_600_000_000 + position) for position, row in enumerate(multi_criteria(20, 10, each=6)[0])]

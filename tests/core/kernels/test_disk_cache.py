@@ -14,7 +14,7 @@ from tastebridge.core.kernels import stamp
 SOURCES = {
     "their_constants": "import numpy as np\nSTEP = 1\nTABLE = np.array([10, 20])\n",
     "their_leaf": """
-from tastebridge.core import inline_kernel
+from tastebridge.core.kernels import inline_kernel
 from their_constants import STEP
 
 @inline_kernel
@@ -31,7 +31,7 @@ def helper(x):
     return their_leaf.leaf(x) + their_constants.TABLE[1]
 """,
     "their_kernel": """
-from tastebridge.core import kernel
+from tastebridge.core.kernels import kernel
 from their_helper import helper
 from their_unrelated import OTHER
 

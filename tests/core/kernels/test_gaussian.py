@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from helpers.matrices import random_matrix, sparse_of
 
-from tastebridge.core import Context, row_posteriors
+from tastebridge.core import Context
+from tastebridge.core.kernels import row_posteriors
 
 
 def reference(matrix, row, partners, prior, precision, weights):

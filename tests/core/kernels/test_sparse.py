@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers.matrices import dense, random_matrix, sparse_of
 
-from tastebridge.core import SparseMatrix
+from tastebridge.core.kernels import SparseMatrix
 
 A, B = (sparse_of(random_matrix((9, 7), 0.3, seed=seed)) for seed in (0, 1))
 ROWS, KEPT = np.array([8, 0, 0, 3]), np.arange(7) % 3 > 0

@@ -8,8 +8,8 @@ import pytest
 
 from tastebridge.core import Model
 from tastebridge.core.serving import access
+from tastebridge.core.serving.locality import is_loopback
 from tastebridge.core.serving.schemas import MAX_BODY_BYTES
-from tastebridge.core.serving.start import is_loopback
 
 LISTS, PAIRS = "/deployments/music/recommendations", "/deployments/music/predictions"
 PAIR = {"user": "u1", "item": "t1"}

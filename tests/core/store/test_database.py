@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tastebridge.core import TastebridgeError
-from tastebridge.core.packing import pack
+from tastebridge.core.base.packing import pack
 from tastebridge.core.store import Store, artifacts, database
 from tastebridge.core.store.runs import Run
 

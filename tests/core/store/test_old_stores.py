@@ -11,7 +11,7 @@ from helpers import cross_domain
 from helpers.children import Child, obey_permissions
 
 from tastebridge.core import Project
-from tastebridge.core.filters import Filters
+from tastebridge.core.model.filters import Filters
 from tastebridge.core.store.format_2 import filters_of_masks
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"

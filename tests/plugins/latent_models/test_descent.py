@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from helpers.matrices import dense, low_rank, ratings_of, rmse, slopes
 
-from tastebridge.core import Context, TastebridgeError, padded
+from tastebridge.core import Context, TastebridgeError
+from tastebridge.core.kernels import padded
 from tastebridge.plugins.latent_models import bpr, mf, pairs
 
 EVERYONE = np.arange(300)

@@ -9,6 +9,7 @@ from helpers import columns, cross_domain, loaded
 from helpers.matrices import rmse
 
 from tastebridge import core
+from tastebridge.core.workflows.tuning import evaluate
 from tastebridge.plugins.evaluators.cold_start import ColdStart
 
 SIZE = {"count": 400, "width": 80, "cold": 80}
@@ -47,7 +48,7 @@ def test_the_papers_four_models_beat_popularity(latent_model, mapper):
     fold = core.Fold(demo, next(evaluator.splits(demo, core.Context())))
     paper = {"method": "emcdr", "latent_model": latent_model, "source_model": source_model, "mapper": mapper}
     found, popular = (
-        core.evaluate(core.Project().method(model), fold, evaluator, core.Context()) for model in (paper, "popular")
+        evaluate(core.Project().method(model), fold, evaluator, core.Context()) for model in (paper, "popular")
     )
     assert found.overall()["ndcg@10"] > 1.2 * popular.overall()["ndcg@10"]
 

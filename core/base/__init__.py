@@ -1,0 +1,1 @@
+"""What everything else is built on: errors, settings, components and their catalog, threads, packing."""

@@ -1,1 +1,0 @@
-"""Reusing what has been trained or measured before."""

@@ -1,0 +1,47 @@
+"""What commands share: options, notes on stderr, and the tables that they print."""
+
+from tastebridge.core.base.errors import unknown
+from tastebridge.core.cli.dataset_options import dataset_from_options, dataset_options
+from tastebridge.core.cli.options import FILE, common_options, current_project, output_format, show
+from tastebridge.core.cli.worker_options import worker_options
+from tastebridge.core.data.formats import printable
+from tastebridge.core.data.saving import write_rows
+from tastebridge.core.project.assignments import assigned, parse_assignments
+from tastebridge.core.project.inventory import plugin_table
+from tastebridge.core.project.schema import registry_schema
+from tastebridge.core.testing.checks import check_table
+from tastebridge.core.testing.scaffold import PLUGIN_KINDS, write_plugin_package
+from tastebridge.core.workflows.datasets.sets import get_public, public_table
+from tastebridge.core.workflows.deployments.release import version_table
+from tastebridge.core.workflows.experiments.replay import replay
+from tastebridge.core.workflows.experiments.results import experiment_runs, metric_table, summary_table
+from tastebridge.core.workflows.experiments.runner import run_experiments
+
+__all__ = [
+    "FILE",
+    "PLUGIN_KINDS",
+    "assigned",
+    "check_table",
+    "common_options",
+    "current_project",
+    "dataset_from_options",
+    "dataset_options",
+    "experiment_runs",
+    "get_public",
+    "metric_table",
+    "output_format",
+    "parse_assignments",
+    "plugin_table",
+    "printable",
+    "public_table",
+    "registry_schema",
+    "replay",
+    "run_experiments",
+    "show",
+    "summary_table",
+    "unknown",
+    "version_table",
+    "worker_options",
+    "write_plugin_package",
+    "write_rows",
+]

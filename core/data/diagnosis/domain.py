@@ -1,0 +1,84 @@
+"""One domain, taken alone."""
+
+import datetime
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from tastebridge.core.base.arrays import Floats
+from tastebridge.core.data.diagnosis.findings import Finding, warning
+from tastebridge.core.data.diagnosis.values import missing_code_warnings
+from tastebridge.core.data.events import SIDES, Ratings, Scale
+from tastebridge.core.data.overlap import ids_of, spelling_warnings
+from tastebridge.core.data.reading import RatingRecords
+
+_CALENDAR = (1e8, 1e10)
+"""Times outside these seconds only order the rows."""
+_MOST_STEPS_OF_A_SCALE = 21
+
+
+def domain_facts(records: RatingRecords, ratings: Ratings, titles: Mapping[str, str]) -> Iterator[Finding]:
+    """`records` are the rows as they were read, and `ratings` what training would get."""
+    yield Finding("file", detail=records.origin)
+    for name, found in records.detected.items():
+        if name.startswith("rows "):
+            yield Finding(name, int(found))
+        else:
+            yield Finding(name, detail=found)
+    yield Finding("ratings", len(ratings), "implicit feedback" if ratings.values is None else "")
+    repeats = len(records.users.codes) - len(ratings)
+    yield Finding("repeats", repeats, "rows that a later one replaces" if repeats else "")
+    for side in SIDES:
+        counts = ratings.counts(side)[ratings.counts(side) > 0]
+        lengths = f"{counts.min():,} to {counts.max():,} ratings each, median {np.median(counts):,g}"
+        yield Finding(side, len(counts), f"{lengths}; {(counts == 1).sum():,} with only one")
+    if ratings.values is not None:
+        yield _values("mean rating", ratings.values, records.scale)
+    for name, column in ratings.criteria.items():
+        yield _values(f"mean {name}", column, records.criterion_scales.get(name, records.scale))
+        yield Finding(f"blank {name}", int(np.isnan(column).sum()))
+    if records.times is not None:
+        yield Finding("period", detail=f"{_moment(records.times.min())} to {_moment(records.times.max())}")
+    if titles:
+        yield Finding("titled items", sum(name in titles for name in records.items.names))
+
+
+def _values(fact: str, column: Floats, declared: Scale | None) -> Finding:
+    values = column[~np.isnan(column)]
+    if not len(values):
+        return Finding(fact)
+    scale = f" on a declared scale of {declared[0]:g} to {declared[1]:g}" if declared else ""
+    seen = f"{len(np.unique(values)):,} distinct values from {values.min():g} to {values.max():g}"
+    return Finding(fact, round(float(values.mean(dtype=np.float64)), 4), seen + scale)
+
+
+def _moment(seconds: float) -> str:
+    if not _CALENDAR[0] < seconds < _CALENDAR[1]:
+        return f"{seconds:g}"
+    return datetime.datetime.fromtimestamp(seconds, datetime.UTC).date().isoformat()
+
+
+def domain_warnings(records: RatingRecords) -> Iterator[Finding]:
+    yield from map(warning, missing_code_warnings(records))
+    yield from map(warning, spelling_warnings(records))
+    for side in SIDES:
+        names = ids_of(records, side).names
+        if _holds_ratings(names, records.values):
+            yield warning(
+                f"The {side} are {len(names)} small numbers, while the ratings are many whole numbers: "
+                "are these two columns swapped? `columns` names them."
+            )
+    if records.values is not None and records.values.min() == records.values.max():
+        yield warning(f"Every rating is {records.values[0]:g}. If only the pairs matter, set `implicit: true`.")
+    for name, column in records.criteria.items():
+        if np.isnan(column).all():
+            yield warning(f"Criterion '{name}' is blank in every row.")
+        elif records.values is not None and np.array_equal(column, records.values):
+            yield warning(f"Criterion '{name}' is a copy of the overall rating.")
+
+
+def _holds_ratings(names: list[str], values: Floats | None) -> bool:
+    if values is None or len(names) > _MOST_STEPS_OF_A_SCALE or (values % 1).any():
+        return False
+    small = all(name.replace(".", "", 1).isdecimal() and float(name) < _MOST_STEPS_OF_A_SCALE for name in names)
+    return small and len(np.unique(values)) > _MOST_STEPS_OF_A_SCALE

@@ -1,0 +1,136 @@
+"""Read pairs, id lists and titles."""
+
+from collections.abc import Container, Mapping
+from typing import Literal
+
+import numpy as np
+
+from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.data.attributes import Attributes
+from tastebridge.core.data.diagnosis.lookalikes import loose
+from tastebridge.core.data.reading.opening import open_table
+from tastebridge.core.data.reading.records import IdColumn
+from tastebridge.core.data.reading.roles import cannot_tell, find_roles, free_columns, is_usual, plain, require
+from tastebridge.core.data.reading.settings import TableFile
+from tastebridge.core.data.reading.table import CellTable, FetchedColumns, log
+
+MAX_UNNAMED_COLUMNS = 4
+"""A table without a header is taken as user, item, rating and time; a wider one must be explained."""
+
+
+def read_pairs(file: TableFile) -> tuple[IdColumn, IdColumn]:
+    """The user and the item of each row, in order. Other columns are ignored."""
+    with open_table(file) as table:
+        require_rows(table)
+        roles = find_roles(table, ("user", "item"))
+        require(table, roles, ("user", "item"), by_position=len(free_columns(table, ())) <= MAX_UNNAMED_COLUMNS)
+        columns = fetch_pairs(table, roles)
+        return columns.kept_ids(roles["user"]), columns.kept_ids(roles["item"])
+
+
+def require_rows(table: CellTable) -> None:
+    if not table.sample:
+        raise TastebridgeError("has no rows of data")
+
+
+def fetch_pairs(table: CellTable, roles: Mapping[str, int], numbers: Mapping[str, str] | None = None) -> FetchedColumns:
+    """Fetch users and items, refusing rows that lack either."""
+    user, item = roles.get("user", roles["item"]), roles["item"]
+    columns = table.fetch([roles[role] for role in ("user", "item", "domain") if role in roles], numbers)
+    columns.refuse_blank(user)
+    columns.refuse_blank(item)
+    if table.header and table.file.header is None:
+        user_name, item_name = table.header[user], table.header[item]
+        repeats = columns.where(user, user_name.__eq__) & columns.where(item, item_name.__eq__)
+        columns.refuse(repeats, user, "repeats the header")
+    return columns
+
+
+def read_ids(file: TableFile, role: Literal["user", "item"], known: Container[str]) -> list[str]:
+    """The distinct ids of a list, or of the role's column in a wider table, in order of first appearance."""
+    with open_table(file, known, may_be_list=True) as table:
+        if not table.sample:
+            log.warning("%s lists no %ss", file.origin, role)
+            return []
+        column = _find_id_column(table, role, known)
+        if role == "item" and not find_roles(table, [role]):
+            _refuse_doubt(table, column, known)
+        columns = table.fetch([column])
+        columns.refuse_blank(column)
+        return list(dict.fromkeys(columns.kept_texts(column)))
+
+
+def _find_id_column(table: CellTable, role: str, known: Container[str]) -> int:
+    if found := find_roles(table, [role]) or _plain_id(table, role):
+        return found[role]
+    candidates = free_columns(table, ())
+    if table.header:
+        other = "item" if role == "user" else "user"
+        candidates = [column for column in candidates if not is_usual(table.header[column], other)]
+    if len(free_columns(table, ())) > 1:
+        candidates = [column for column in candidates if mostly_known(table.sampled(column), known)]
+        # Small whole numbers are ids in every column, but the usual layouts all begin with the user.
+        if role == "user" and not table.header and 0 in candidates and len(table.sample) > 1:
+            return 0
+    if len(candidates) != 1:
+        raise cannot_tell(table, role)
+    return candidates[0]
+
+
+def _refuse_doubt(table: CellTable, column: int, known: Container[str]) -> None:
+    """Row numbers look like small ids, and a deny list that is read from the wrong column denies the wrong items."""
+    others = [other for other in free_columns(table, [column]) if not _is_another_role(table, other)]
+    for other in others:
+        if any(cell in known or loose(cell) in known for cell in table.sampled(other)):
+            raise cannot_tell(table, "item", f"{table.label(column)} and {table.label(other)} could each be the item")
+    cells = table.sampled(column)
+    if others and len(cells) > 1 and any(cells == [str(first + row) for row in range(len(cells))] for first in (0, 1)):
+        raise cannot_tell(table, "item", f"{table.label(column)} may hold row numbers, not items")
+
+
+def _is_another_role(table: CellTable, column: int) -> bool:
+    return any(is_usual(table.header[column], role) for role in ("user", "rating", "time")) if table.header else False
+
+
+def mostly_known(cells: list[str], known: Container[str]) -> bool:
+    return sum(cell in known for cell in cells) >= len(cells) / 2
+
+
+def _plain_id(table: CellTable, role: str) -> dict[str, int]:
+    """Where a table has one kind of id, its column may be called just that."""
+    names = [plain(name) for name in table.header or ()]
+    return {role: names.index("id")} if "id" in names else {}
+
+
+def read_titles(file: TableFile) -> dict[str, str]:
+    """Item id to title. An item with a blank title is left out, and of two titles the later counts."""
+    with open_table(file) as table:
+        require_rows(table)
+        roles = _plain_id(table, "item") | find_roles(table, ("title", "item"))
+        require(table, roles, ("item", "title"), by_position=True)
+        columns = table.fetch([roles["item"], roles["title"]])
+        columns.refuse_blank(roles["item"])
+        rows = zip(columns.kept_texts(roles["item"]), columns.kept_texts(roles["title"]), strict=True)
+        return {item: title for item, title in rows if title}
+
+
+def read_attributes(file: TableFile, role: Literal["user", "item"]) -> tuple[list[str], Attributes]:
+    """The ids of a table with a header, and its other columns as text."""
+    with open_table(file) as table:
+        require_rows(table)
+        if table.header is None:
+            raise TastebridgeError("has no header to name its attributes; if its first line is one, set `header: true`")
+        roles = find_roles(table, [role]) or _plain_id(table, role)
+        require(table, roles, [role], by_position=False)
+        named = {table.header[column]: column for column in free_columns(table, roles.values())}
+        columns = table.fetch([roles[role], *named.values()])
+        columns.refuse_blank(roles[role])
+        repeated = np.ones(len(columns.keep), bool)
+        repeated[np.unique(columns.ids[roles[role]].codes, return_index=True)[1]] = False
+        columns.refuse(repeated, roles[role], "is listed twice")
+        ids, codes, levels = columns.kept_texts(roles[role]), {}, {}
+        for name, column in named.items():
+            cells = columns.kept_ids(column)
+            has_blanks = cells.names[:1] == [""]  # The names are sorted, so a blank is the first and becomes BLANK.
+            codes[name], levels[name] = cells.codes - has_blanks, cells.names[has_blanks:]
+        return ids, Attributes(np.ones(len(ids), bool), codes, levels)

@@ -1,0 +1,64 @@
+"""What the reader hands on: columns in file order, with ids still as text."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from tastebridge.core.base.arrays import Floats, Mask, Rows
+from tastebridge.core.data.events import Scale
+
+ANONYMOUS = "new"
+"""The user of a history that names none."""
+
+
+@dataclass(frozen=True)
+class IdColumn:
+    """A column of ids: row `r` holds `names[codes[r]]`. Names are distinct and in no particular order."""
+
+    codes: Rows
+    names: list[str]
+
+    def __getitem__(self, keep: Mask) -> "IdColumn":
+        """Some of the rows, with only the names that they use."""
+        used, codes = np.unique(self.codes[keep], return_inverse=True)
+        return IdColumn(codes.astype(np.int32), [self.names[code] for code in used.tolist()])
+
+
+@dataclass(frozen=True)
+class RatingRecords:
+    """One domain's rows, repeated pairs included."""
+
+    origin: str
+    """The file's name, for messages."""
+    users: IdColumn
+    items: IdColumn
+    values: Floats | None = None
+    """float32; NaN for an event without a rating, and None if none has one."""
+    times: Floats | None = None
+    """float64 seconds since 1970."""
+    criteria: dict[str, Floats] = field(default_factory=dict)
+    """float32 by criterion name; NaN is a blank."""
+    scale: Scale | None = None
+    """The declared scale of `values`, which the reader has enforced."""
+    criterion_scales: dict[str, Scale] = field(default_factory=dict)
+    detected: dict[str, str] = field(default_factory=dict)
+    """How the file was understood: format, separator, the column behind each role, rows skipped."""
+    domains: IdColumn | None = None
+    """In a history, the domain of each row."""
+    quantities: Floats | None = None
+    """float32, from a column of counts."""
+    types: IdColumn | None = None
+    """Each row's type of event."""
+
+    def __len__(self) -> int:
+        return len(self.items.codes)
+
+    def columns(self) -> dict[str, Any]:
+        """By field, the columns that it has besides the criteria."""
+        names = ("users", "items", "values", "times", "domains", "quantities", "types")
+        return {name: column for name in names if (column := getattr(self, name)) is not None}
+
+    def take(self, keep: Mask) -> "RatingRecords":
+        criteria = {name: column[keep] for name, column in self.criteria.items()}
+        return replace(self, criteria=criteria, **{name: column[keep] for name, column in self.columns().items()})

@@ -1,0 +1,112 @@
+"""What a user may say about a file."""
+
+import os
+from collections.abc import Mapping, Sized
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, Field, PositiveInt, StrictBool, field_validator, model_validator
+
+from tastebridge.core.base.config import Config, FilePath, OneOrMore, invalid
+from tastebridge.core.base.errors import unknown
+from tastebridge.core.data.events import Scale
+
+Column = int | str
+"""A name in the header, or a position counted from 1."""
+
+
+def _ascending(scale: Scale) -> Scale:
+    if scale[0] >= scale[1]:
+        raise invalid("a scale is [lowest, highest]")
+    return scale
+
+
+DeclaredScale = Annotated[Scale, AfterValidator(_ascending)]
+
+
+class TableFile(Config):
+    """A table in a file or in memory. Whatever is left unset is detected."""
+
+    roles: ClassVar[tuple[str, ...]] = ("user", "item", "rating", "time", "title", "source", "target")
+
+    path: FilePath | None = None
+    data: Any = Field(default=None, exclude=True, repr=False)
+    """In place of `path`: a data frame, a dict of columns, a list of rows or a sparse matrix."""
+    columns: dict[str, Column | None] = Field(default_factory=dict)
+    """Role to column; None says that the table has no such column."""
+    separator: str | None = None
+    quoted: bool | None = None
+    """False if quotation marks are ordinary characters."""
+    header: StrictBool | PositiveInt | None = None
+    """Whether there is a header, or the number of its line."""
+    encoding: str | None = None
+    sheet: Column | None = None
+    skip_bad_rows: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_bare_path_or_data(cls, given: Any) -> Any:
+        if isinstance(given, str | os.PathLike):
+            return {"path": given}
+        if isinstance(given, Mapping) and not hasattr(given, "tocoo"):
+            all_lists = all(isinstance(each, Sized) and not isinstance(each, str | Mapping) for each in given.values())
+            is_data = all_lists and "data" not in given and not set(given) <= set(cls.model_fields)
+            return {"data": given} if is_data else given
+        return given if isinstance(given, BaseModel) else {"data": given}
+
+    @field_validator("columns")
+    @classmethod
+    def _check_roles(cls, columns: dict[str, Column | None]) -> dict[str, Column | None]:
+        for role in columns:
+            if role not in cls.roles:
+                raise invalid(unknown("role", role, cls.roles), key=role)
+        return columns
+
+    @field_validator("separator")
+    @classmethod
+    def _spell_separator(cls, given: str | None) -> str | None:
+        separator = given and {"tab": "\t", "\\t": "\t", "space": " "}.get(given.lower(), given)
+        if separator is not None and (not separator or set(separator) & set('"\r\n\0')):
+            raise invalid("give the characters between two columns, such as ';', '::', tab or space")
+        return separator
+
+    @model_validator(mode="after")
+    def _check_one_origin(self) -> Self:
+        if (self.path is None) == (self.data is None):
+            raise invalid("give a `path`" if self.path is None else "give `path` or `data`, not both")
+        return self
+
+    @property
+    def origin(self) -> str:
+        """What messages call this table."""
+        if self.path is None:
+            return f"the {type(self.data).__name__}"
+        return "standard input" if str(self.path) == "-" else str(self.path)
+
+
+class RatingsFile(TableFile):
+    """One domain's ratings."""
+
+    roles: ClassVar[tuple[str, ...]] = ("user", "item", "rating", "time")
+
+    criteria: tuple[Column, ...] | dict[str, Column] = ()
+    """The criteria's columns, or criterion name to column."""
+    scale: DeclaredScale | None = None
+    criterion_scales: dict[str, DeclaredScale] = Field(default_factory=dict)
+    grades: dict[str, float] = Field(default_factory=dict)
+    missing: OneOrMore[str] = ()
+    """Values that stand for "not rated"."""
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    implicit: bool = False
+    name: str | None = Field(default=None, pattern=r"^\w[\w -]*$", max_length=100)
+    """What to call the domain, in place of `target`, `source`, `source2` and so on."""
+    user_attributes: TableFile | None = None
+    item_attributes: TableFile | None = None
+    titles: TableFile | None = None
+    links: TableFile | None = None
+
+    @model_validator(mode="after")
+    def _check_implicit(self) -> Self:
+        if self.implicit and self.criteria:
+            raise invalid("`implicit` ignores all ratings, so it cannot go with `criteria`", key="implicit")
+        return self

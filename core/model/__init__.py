@@ -1,0 +1,1 @@
+"""A fitted model that speaks in ids: queries, answers and reasons."""

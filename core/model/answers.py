@@ -1,0 +1,85 @@
+"""The columns that describe a (user, item) pair: its rating, score and basis, and on request why and how sure."""
+
+import logging
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from tastebridge.core.base.arrays import Floats, Rows
+from tastebridge.core.base.context import Context
+from tastebridge.core.base.errors import TastebridgeError, UnsupportedError
+from tastebridge.core.base.table import cells
+from tastebridge.core.data.ids import Labels
+from tastebridge.core.model.reasons import reasons
+from tastebridge.core.stages.predictor import BASES, Predictor
+
+Columns = dict[str, list[Any]]
+
+
+def answer_columns(
+    predictor: Predictor,
+    labels: Labels,
+    users: Rows,
+    items: Rows,
+    scores: Floats,
+    context: Context,
+    explain: bool = False,
+    interval: float | None = None,
+) -> Columns:
+    ratings = predictor.ratings(users, items, context, scores)
+    score_cells = cells(scores)
+    columns: Columns = {
+        "rating": score_cells.copy() if ratings.tobytes() == scores.tobytes() else cells(ratings),
+        "score": score_cells,
+        "basis": [BASES[basis] for basis in predictor.basis(users, items).tolist()],
+    }
+    if interval is not None:
+        columns |= _interval(predictor, users, items, ratings, interval, context)
+    if titles := labels.items.titles:
+        columns["title"] = [titles[item] if item >= 0 else "" for item in items.tolist()]
+    if explain:
+        columns |= _criteria(predictor, users, items, ratings, context)
+        columns["because"] = _because(predictor, labels, users, items, context)
+    return columns
+
+
+def _interval(
+    predictor: Predictor, users: Rows, items: Rows, ratings: Floats, share: float, context: Context
+) -> Columns:
+    if not 0 < share < 1:
+        raise TastebridgeError(f"an interval is a share between 0 and 1, such as 0.8, not {share:g}")
+    # From the lower tail, since (1 + share) / 2 can round to 1, which has no quantile.
+    reach = -NormalDist().inv_cdf((1 - share) / 2) * predictor.spread(users, items, context)
+    low, high = np.clip([ratings - reach, ratings + reach], *predictor.scale)
+    return {"low": cells(low), "high": cells(high)}
+
+
+def _criteria(predictor: Predictor, users: Rows, items: Rows, ratings: Floats, context: Context) -> Columns:
+    if not (weights := predictor.method.criterion_weights()):
+        return {}
+    known = (users >= 0) & (items >= 0)
+    found = np.full((2, len(users), len(weights)), np.nan)
+    if known.any():
+        own_scale, contributions = predictor.method.criterion_ratings(users[known], items[known], context)
+        # Whatever else moved the rating, such as clipping, is shared out, so that the contributions add up to it.
+        shares = np.column_stack([column[users[known]] for column in weights.values()])
+        found[:, known] = own_scale, contributions + shares * (ratings[known] - contributions.sum(axis=1))[:, None]
+    return {
+        f"{name}_{kind}": cells(found[row, :, column])
+        for column, name in enumerate(weights)
+        for row, kind in enumerate(("rating", "contribution"))
+    }
+
+
+def _because(predictor: Predictor, labels: Labels, users: Rows, items: Rows, context: Context) -> list[str]:
+    catalogues, texts = (labels.items, *labels.sources), [""] * len(users)
+    order = np.flatnonzero(items >= 0)
+    order = order[np.argsort(users[order], kind="stable")]
+    try:
+        for pairs in filter(len, np.split(order, np.flatnonzero(np.diff(users[order])) + 1)):
+            for pair, found in zip(pairs, reasons(predictor, users[pairs[0]], items[pairs], context), strict=True):
+                texts[pair] = "; ".join(catalogues[domain].title(item) for domain, item in found)
+    except UnsupportedError as error:
+        logging.getLogger("tastebridge").info(f"`because` is blank: {error}.")
+    return texts

@@ -1,0 +1,63 @@
+"""Which items may be recommended, by id, and the checks that keep a misread list from letting items through."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tastebridge.core.base.arrays import Mask
+from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.packing import storable
+from tastebridge.core.data.diagnosis.lookalikes import described
+from tastebridge.core.data.ids import Ids
+
+# How a spreadsheet or a data frame writes a whole number that it took for a float: 19.0, 9.78014E+12.
+_AS_FLOAT = re.compile(r"\d+\.0+|\d(\.\d+)?[eE]\+\d+")
+
+
+@storable
+@dataclass(frozen=True)
+class Filters:
+    """A deployment's filters. They may name items that a version of its model does not know."""
+
+    allow: list[str] | None = None
+    deny: list[str] | None = None
+    set_directly: bool = False
+    """They were given to `set_filters`, so the registry may know nothing of them."""
+
+    def mask(self, items: Ids) -> Mask:
+        """Which of these items may be recommended."""
+        offered = np.full(len(items), self.allow is None)
+        for listed, verdict in ((self.allow, True), (self.deny, False)):
+            rows = items.rows(listed or ())
+            offered[rows[rows >= 0]] = verdict
+        return offered
+
+    def ids(self) -> set[str]:
+        return {*(self.allow or ()), *(self.deny or ())}
+
+
+def list_fault(listed: Sequence[str], items: Ids, accepted: Collection[str] = ()) -> str | None:
+    """Why a list of items seems not to say what was meant, if it does.
+
+    Unknown ids beside known ones are no fault: an item may be denied before it is in the data. `accepted` ids are
+    known to be spelt rightly, though `items` may lack them.
+    """
+    unknown = [name for name in listed if name not in items and name not in accepted]
+    if not unknown:
+        return None
+    named = set(listed)
+    if pairs := [pair for pair in items.lookalikes.pairs(unknown) if pair[1] not in named]:
+        return f"its ids and the model's {described(pairs)}"
+    if (floats := [*filter(_AS_FLOAT.fullmatch, unknown)]) and not any(map(_AS_FLOAT.fullmatch, items.names)):
+        return f"{floats[0]!r:.60} looks like an id that was saved as a decimal number"
+    if len(unknown) == len(listed):
+        return f"it names no item that the model knows: it has {unknown[0]!r:.60}, and the model {items.names[0]!r:.60}"
+    return None
+
+
+def require_listed(listed: Sequence[str], origin: str) -> None:
+    """An empty file is more often a failed export than a wish."""
+    if not listed:
+        raise TastebridgeError(f"{origin} lists no items; if that is meant, do without the file")

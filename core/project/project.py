@@ -1,0 +1,208 @@
+"""A registry, its plugins and its store: what every command works on."""
+
+import logging
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tastebridge.core.base import defaults
+from tastebridge.core.base.catalog import COMMAND, Catalog, PluginFile, installed_catalog, library_versions
+from tastebridge.core.base.choice import Choice
+from tastebridge.core.base.config import validate
+from tastebridge.core.base.context import Context, Progress, all_cores, no_progress, using_threads
+from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.packing import Packed, fingerprint, pack, unpack
+from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.ids import Labels
+from tastebridge.core.data.loading import load_dataset
+from tastebridge.core.data.reading import RatingsFile
+from tastebridge.core.data.spec import DatasetSpec, as_list
+from tastebridge.core.model.model import Model
+from tastebridge.core.project.document import Document
+from tastebridge.core.project.probes import check_probe, take_probe
+from tastebridge.core.project.registry import ModelSpec, Registry, entry
+from tastebridge.core.stages.method import Method
+from tastebridge.core.stages.predictor import Predictor
+from tastebridge.core.store import Store
+from tastebridge.core.store.filters import FilterChange
+from tastebridge.core.store.models import Version
+from tastebridge.core.store.runs import Run
+
+REGISTRY_NAME = "registry.yaml"
+DEMO_REGISTRY = Path(__file__).parents[2] / REGISTRY_NAME
+log = logging.getLogger("tastebridge")
+Trainer = Callable[[Choice[Method], Dataset, Labels, Context], Model]
+
+
+def train_model(choice: Choice[Method], data: Dataset, labels: Labels, context: Context) -> Model:
+    return Model(Predictor.fit(choice, data, context), labels)
+
+
+def unpack_model(packed: Packed, catalog: Catalog) -> Model:
+    model = unpack(packed, catalog)
+    if not isinstance(model, Model):
+        raise TastebridgeError(f"expected a model, but found a {type(model).__name__}")
+    return model
+
+
+class Project:
+    """Without arguments: `registry.yaml` in the current folder, or else the demo's, and the store that it names."""
+
+    def __init__(
+        self,
+        registry: str | os.PathLike[str] | None = None,
+        store: str | os.PathLike[str] | None = None,
+        *,
+        threads: int | None = None,
+        progress: Progress = no_progress,
+    ) -> None:
+        self.is_demo = registry is None and not Path(REGISTRY_NAME).exists()
+        self._path = Path(registry or REGISTRY_NAME)
+        self._store_path = store or os.environ.get("TASTEBRIDGE_STORE")
+        self._threads = threads or all_cores()
+        self._progress = progress
+
+    def reopened(self) -> "Project":
+        """The same store, with the registry and its plugin files read afresh."""
+        registry = None if self.is_demo else self._path
+        return Project(registry, self.store.database.path, threads=self._threads, progress=self._progress)
+
+    @cached_property
+    def _document(self) -> Document:
+        return Document.read(DEMO_REGISTRY if self.is_demo else self._path)
+
+    def _validated(self, content: object, **context: object) -> Registry:
+        return validate(Registry, content or {}, self._document.locate, folder=self._path.parent, **context)
+
+    @cached_property
+    def _header(self) -> Registry:
+        """The part that must be read before plugins load. Using a stored model needs no more."""
+        if self.is_demo:
+            return validate(Registry, {})
+        content = self._document.content
+        if isinstance(content, dict):
+            content = {key: value if key in ("store", "plugins") else {} for key, value in content.items()}
+        return self._validated(content)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        plugins = self._header.plugins
+        if plugins.files or plugins.disable:
+            catalog = Catalog(map(PluginFile.read, plugins.files), plugins.disable)
+        else:
+            catalog = installed_catalog()
+        catalog.report_problems()
+        return catalog
+
+    @cached_property
+    def installed_commands(self) -> dict[str, Any]:
+        """Of the packages that the registry leaves enabled, if it can be read. No plugin file runs."""
+        try:
+            disable = self._header.plugins.disable
+        except TastebridgeError:
+            disable = ()
+        return (Catalog(disable=disable) if disable else installed_catalog()).named(COMMAND)
+
+    @cached_property
+    def registry(self) -> Registry:
+        methods, content = self.catalog.named(Method.stage), self._document.content or {}
+        names = {key: [*content[key]] if isinstance(content.get(key), dict) else [] for key in ("datasets", "models")}
+        names["models"] += methods
+        return self._validated(content, catalog=self.catalog, names=names)
+
+    @property
+    def deployment_names(self) -> list[str]:
+        """Read without validating the registry, since a server needs neither its data nor its models."""
+        content = self._document.content
+        section = content.get("deployments") if isinstance(content, dict) else None
+        return list(section) if isinstance(section, dict) else []
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(Path(self._store_path or self._header.store).expanduser())
+
+    def context(self, seed: int = 0) -> Context:
+        return Context(seed, self._threads, self._progress)
+
+    def versions(self) -> dict[str, str]:
+        """Of every plugin's distribution, and of the libraries that results depend on."""
+        return self.catalog.versions() | library_versions()
+
+    def model_settings(self, name: str) -> dict[str, Any]:
+        """A model as the registry spells it, or a method with its defaults."""
+        models = {} if self.is_demo and name in self.catalog.named(Method.stage) else self.registry.models
+        written = self._document.content["models"][name] if name in models else name
+        return dict(written) if isinstance(written, Mapping) else {"method": written}
+
+    def method(self, model: object) -> Choice[Method]:
+        """Validate a model given by name, as settings, or as a component."""
+        settings = self.model_settings(model) if isinstance(model, str) else model
+        return validate(ModelSpec, {"model": settings}, catalog=self.catalog, folder=self._path.parent).model
+
+    def fit(
+        self,
+        name: str,
+        dataset: object,
+        model: object = defaults.METHOD,
+        *,
+        seed: int = 0,
+        kind: str = "fit",
+        train: Trainer = train_model,
+        filters: FilterChange | None = None,
+    ) -> Model:
+        """Fit a model and store it under `name`. `dataset` and `model` are registry entries or their names."""
+        self.store.models.check_name(name, kind)
+        choice, started = self.method(model), time.perf_counter()
+        spec = (
+            entry(self.registry.datasets, "dataset", dataset)
+            if isinstance(dataset, str)
+            else validate(DatasetSpec, dataset)
+        )
+        with using_threads(self._threads):
+            data, labels = load_dataset(spec)
+        choice.build().check(data)
+        loaded = time.perf_counter()
+        config = {"dataset": spec.model_dump(mode="json"), "model": choice.settings()}
+        run = Run(kind, name, choice.component.name, config, seed, fingerprint((data, labels)), self.versions())
+        with self.store.runs.recording([run]) as (run_id,), using_threads(self._threads):
+            fitted = train(choice, data, labels, self.context(seed))
+            timings = {"read": loaded - started, "fit": time.perf_counter() - loaded}
+            stored = self.store.models.add(name, pack(fitted), run_id, timings, take_probe(fitted, choice), filters)
+        if summary := fitted.predictor.method.summary():
+            log.info(summary)
+        self.report_stored(stored)
+        return fitted
+
+    def report_stored(self, stored: Version) -> None:
+        log.info(f"Stored '{stored.name}', version {stored.version} (run {stored.run}), in {self.store.database.path}.")
+
+    def load(self, name: str) -> Model:
+        """The current model of that name, or with `name@2` an earlier version, with the name's present filters."""
+        stored = self.store.models.read(name)
+        model = unpack_model(stored.packed, self.catalog)
+        check_probe(model, stored.probe, self.catalog, f"model '{stored.version.reference}'")
+        return model.with_filters(stored.filters)
+
+
+def fit(
+    target: object,
+    source: object = (),
+    *,
+    shared: str = "users",
+    criteria: Sequence[str | int] = (),
+    method: object = defaults.METHOD,
+    seed: int = 0,
+    threads: int | None = None,
+    **settings: object,
+) -> Model:
+    """Fit a model without storing it. A domain is a path, a data frame, a sparse matrix or a registry's file entry."""
+    spec = validate(ModelSpec, {"model": {"method": method, **settings} if settings else method, "seed": seed})
+    if criteria:
+        files = [validate(RatingsFile, part) for part in as_list(target)]
+        target = [{key: getattr(file, key) for key in file.model_fields_set} | {"criteria": criteria} for file in files]
+    with using_threads(threads):
+        data, labels = load_dataset(validate(DatasetSpec, {"target": target, "source": source, "shared": shared}))
+    return train_model(spec.model, data, labels, Context(spec.seed, threads or all_cores()))

@@ -1,0 +1,33 @@
+"""How a model's open settings are chosen."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from tastebridge.core.base.config import Config, invalid
+from tastebridge.core.stages.evaluation.metric_choice import MetricChoice, require_length, usual_metric
+from tastebridge.core.stages.search_space import MAX_BUDGET
+
+
+class Tuning(Config):
+    budget: int | None = Field(
+        None, ge=1, le=MAX_BUDGET, description="The most candidates to try; by default 20, or a whole grid if larger"
+    )
+    folds: int = Field(3, ge=2, le=20, description="Parts of the training data that take turns to score a candidate")
+    metric: MetricChoice | None = Field(None, description="By default the rating error, if the model has one")
+    hide: Literal["shared", "rows"] | None = Field(
+        None, description="What a fold hides: whole shared users or items, as for a cold start, or single rows"
+    )
+    liked: float | None = Field(None, description="As for an evaluator")
+    candidates: Literal["all", "tested"] = Field("all", description="As for an evaluator")
+    negatives: int | None = Field(None, ge=1, description="As for an evaluator")
+
+    @field_validator("metric")
+    @classmethod
+    def _check_metric(cls, given: MetricChoice | None) -> MetricChoice | None:
+        if given and given.build().higher_is_better is None:
+            raise invalid(f"'{given.label}' is neither better nor worse when it rises, so nothing can be tuned for it")
+        return given and require_length(given)
+
+    def metric_for(self, predicts_ratings: bool) -> MetricChoice:
+        return self.metric or usual_metric(predicts_ratings)

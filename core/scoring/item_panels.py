@@ -1,0 +1,125 @@
+"""Item vectors laid out for scoring many at once. A score sums its factors in order, whoever else is scored with it."""
+
+import weakref
+from dataclasses import dataclass
+
+import numpy as np
+
+from tastebridge.core.base.arrays import Floats, Rows
+from tastebridge.core.kernels import lanes
+from tastebridge.core.kernels.compiler import inline_kernel, kernel
+from tastebridge.core.kernels.layout import LANES, padded
+
+GROUP = 6  # Users scored at once: 6 x 16 sums fill twelve of AVX2's sixteen registers.
+RUN = 4  # Panels scored at once for one user.
+SHELF = 8  # Panels scored for every user of a block before the next ones, while they are in the nearest cache.
+_MARGIN = np.float32(1e-3)
+
+
+@dataclass(frozen=True)
+class Shelves:
+    """Item vectors in panels of 16, likely winners first, so that most users can skip most shelves."""
+
+    panels: Floats
+    """Panel x (factors, then bias) x lane."""
+    items: Rows
+    limits: Floats
+    """Panel x (length, bias) x lane, both a little raised to cover rounding."""
+    shelf_limits: Floats
+    """The greatest of each on a shelf."""
+
+    def score(self, users: Floats) -> Floats:
+        """Users x items, without the users' own biases."""
+        scores = np.empty((len(users), len(self.items)), np.float32)
+        _score_all(users, self.panels, self.items, scores)
+        return scores
+
+
+_KEPT: dict[int, Shelves] = {}
+
+
+def shelves_of(items: Floats, users: Floats) -> Shelves:
+    """Kept for as long as the item matrix, which the factors of folded-in users share with their model's."""
+    if (shelves := _KEPT.get(id(items))) is None:
+        shelves = _KEPT[id(items)] = _arranged(items, users)
+        weakref.finalize(items, _KEPT.pop, id(items), None)
+    return shelves
+
+
+def _arranged(items: Floats, users: Floats) -> Shelves:
+    count, width = items.shape
+    lengths, biases = np.linalg.norm(items[:, :-1], axis=1), items[:, -1]
+    typical_user = np.linalg.norm(users[:1000, :-1], axis=1).mean()
+    order = np.argsort(-(lengths * typical_user + biases), kind="stable").astype(np.int32)
+    vectors = np.zeros((-(-count // LANES) * LANES, width), np.float32)
+    vectors[:count] = items[order]
+    vectors[count:, -1] = np.nan
+    panels = padded(vectors.reshape(-1, LANES, width).transpose(0, 2, 1).reshape(-1, width * LANES))
+    limits = np.pad(np.column_stack([lengths, biases])[order], ((0, len(vectors) - count), (0, 0)), "edge")
+    limits += np.abs(limits) * _MARGIN
+    shelf_limits = np.maximum.reduceat(limits, np.arange(0, count, SHELF * LANES))
+    return Shelves(panels, order, limits.reshape(-1, LANES, 2).transpose(0, 2, 1).copy(), shelf_limits)
+
+
+@inline_kernel
+def may_reach(limits: Floats, first: int, end: int, length: float, score: float) -> bool:
+    """By Cauchy-Schwarz, whether an item on these panels could have that score for a user vector of that length."""
+    for at in range(first * 2 * LANES, end * 2 * LANES, 2 * LANES):
+        best = lanes.multiply_add(lanes.splat(length), lanes.load(limits, at), lanes.load(limits, at + LANES))
+        if lanes.any_at_least(best, lanes.splat(score)):
+            return True
+    return False
+
+
+@inline_kernel
+def score_panel(users: Floats, group: Rows, start: int, panels: Floats, panel: int, sums: Floats) -> None:
+    width = users.shape[1]
+    base = panel * width * LANES
+    a, b, c = group[start] * width, group[start + 1] * width, group[start + 2] * width
+    d, e, f = group[start + 3] * width, group[start + 4] * width, group[start + 5] * width
+    sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = lanes.load(panels, base + (width - 1) * LANES)
+    for factor in range(width - 1):
+        column = lanes.load(panels, base + factor * LANES)
+        sum_a = lanes.multiply_add(lanes.splat_from(users, a + factor), column, sum_a)
+        sum_b = lanes.multiply_add(lanes.splat_from(users, b + factor), column, sum_b)
+        sum_c = lanes.multiply_add(lanes.splat_from(users, c + factor), column, sum_c)
+        sum_d = lanes.multiply_add(lanes.splat_from(users, d + factor), column, sum_d)
+        sum_e = lanes.multiply_add(lanes.splat_from(users, e + factor), column, sum_e)
+        sum_f = lanes.multiply_add(lanes.splat_from(users, f + factor), column, sum_f)
+    lanes.store(sums, 0, sum_a)
+    lanes.store(sums, LANES, sum_b)
+    lanes.store(sums, 2 * LANES, sum_c)
+    lanes.store(sums, 3 * LANES, sum_d)
+    lanes.store(sums, 4 * LANES, sum_e)
+    lanes.store(sums, 5 * LANES, sum_f)
+
+
+@inline_kernel
+def score_run(users: Floats, user: int, panels: Floats, panel: int, sums: Floats) -> None:
+    """For one user the four panels from `panel` on, whose sums do not wait for each other."""
+    width, last = users.shape[1], len(panels) - 1
+    a, b = panel * width * LANES, min(panel + 1, last) * width * LANES
+    c, d = min(panel + 2, last) * width * LANES, min(panel + 3, last) * width * LANES
+    bias = (width - 1) * LANES
+    sum_a, sum_b = lanes.load(panels, a + bias), lanes.load(panels, b + bias)
+    sum_c, sum_d = lanes.load(panels, c + bias), lanes.load(panels, d + bias)
+    for factor in range(width - 1):
+        weight, at = lanes.splat_from(users, user * width + factor), factor * LANES
+        sum_a = lanes.multiply_add(weight, lanes.load(panels, a + at), sum_a)
+        sum_b = lanes.multiply_add(weight, lanes.load(panels, b + at), sum_b)
+        sum_c = lanes.multiply_add(weight, lanes.load(panels, c + at), sum_c)
+        sum_d = lanes.multiply_add(weight, lanes.load(panels, d + at), sum_d)
+    lanes.store(sums, 0, sum_a)
+    lanes.store(sums, LANES, sum_b)
+    lanes.store(sums, 2 * LANES, sum_c)
+    lanes.store(sums, 3 * LANES, sum_d)
+
+
+@kernel
+def _score_all(users: Floats, panels: Floats, shelved: Rows, scores: Floats) -> None:
+    sums = np.zeros(RUN * LANES, np.float32)
+    for panel in range(0, len(panels), RUN):
+        for user in range(len(users)):
+            score_run(users, user, panels, panel, sums)
+            for lane in range(min(RUN * LANES, len(shelved) - panel * LANES)):
+                scores[user, np.uint32(shelved[np.uint32(panel * LANES + lane)])] = sums[lane]

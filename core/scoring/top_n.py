@@ -1,0 +1,172 @@
+"""Each user's best items: never one already rated or filtered out, ties to the lower row, no full score matrix."""
+
+import numpy as np
+
+from tastebridge.core.base.arrays import Floats, Mask, Rows, for_kernel
+from tastebridge.core.base.context import Context, spans
+from tastebridge.core.data.events import Events
+from tastebridge.core.kernels import lanes
+from tastebridge.core.kernels.compiler import inline_kernel, kernel
+from tastebridge.core.kernels.layout import LANES
+from tastebridge.core.scoring.factors import Factors
+from tastebridge.core.scoring.item_panels import GROUP, RUN, SHELF, may_reach, score_panel, score_run, shelves_of
+
+EMPTY = -1
+_USERS_PER_JOB = 20 * GROUP
+
+
+class TopLists:
+    """A list of up to `n` items for each of a block of users. Once it is filled, unused places hold EMPTY."""
+
+    def __init__(self, users: Rows, n: int, rated: Events, allowed: Mask) -> None:
+        self.users, self._rules = for_kernel(users, np.int32), (rated.starts, rated.items, allowed)
+        self.items, self.scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
+
+    def _block(self, span: slice) -> tuple[Floats, Rows, Rows, Rows, Rows, Mask]:
+        return self.scores[span], self.items[span], self.users[span], *self._rules
+
+    def fill_from_scores(self, span: slice, scores: Floats) -> None:
+        """Fill the lists of `users[span]` from their scores for every item."""
+        _select_from_scores(for_kernel(scores, np.float32), *self._block(span))
+
+    def fill_from_factors(self, factors: Factors, context: Context) -> None:
+        """An unknown user is scored as user 0."""
+        shelves = shelves_of(factors.items, factors.users)
+
+        def fill(span: slice) -> None:
+            _select_from_factors(
+                factors.users, factors.mean, shelves.panels, shelves.items, shelves.limits, shelves.shelf_limits,
+                *self._block(span),
+            )  # fmt: skip
+
+        if len(self.users) <= _USERS_PER_JOB:
+            fill(slice(None))
+        else:
+            context.map(fill, spans(len(self.users), _USERS_PER_JOB))
+
+
+@inline_kernel
+def _clear(scores: Floats, items: Rows) -> None:
+    for user in range(len(scores)):
+        for place in range(scores.shape[1]):
+            scores[user, place], items[user, place] = -np.inf, EMPTY
+
+
+@inline_kernel
+def _worse(score: float, item: int, other_score: float, other_item: int) -> bool:
+    return score < other_score or (score == other_score and item > other_item)
+
+
+@inline_kernel
+def _replace_worst(scores: Floats, items: Rows, user: int, size: int, score: float, item: int) -> None:
+    """While it fills, a list is a heap with its worst entry first."""
+    place = 0
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        if child + 1 < size and _worse(
+            scores[user, child + 1], items[user, child + 1], scores[user, child], items[user, child]
+        ):
+            child += 1
+        if not _worse(scores[user, child], items[user, child], score, item):
+            break
+        scores[user, place], items[user, place] = scores[user, child], items[user, child]
+        place = child
+    scores[user, place], items[user, place] = score, item
+
+
+@inline_kernel
+def _offer(
+    scores: Floats, items: Rows, user: int, row: int, starts: Rows, rated: Rows, allowed: Mask, score: float, item: int
+) -> None:
+    """`user` is a position in the block, and `row` that user's row in the ratings."""
+    if _worse(scores[user, 0], items[user, 0], score, item) and allowed[item]:
+        low, last = (starts[row], starts[row + 1]) if row >= 0 else (0, 0)
+        high = last
+        while low < high:
+            middle = (low + high) >> 1
+            if rated[middle] < item:
+                low = middle + 1
+            else:
+                high = middle
+        if low == last or rated[low] != item:
+            _replace_worst(scores, items, user, scores.shape[1], score, item)
+
+
+@kernel
+def _sort_best_first(scores: Floats, items: Rows) -> None:
+    for user in range(len(scores)):
+        for size in range(scores.shape[1] - 1, 0, -1):
+            score, item = scores[user, size], items[user, size]
+            scores[user, size], items[user, size] = scores[user, 0], items[user, 0]
+            _replace_worst(scores, items, user, size, score, item)
+
+
+@kernel
+def _select_from_scores(
+    block: Floats, scores: Floats, items: Rows, users: Rows, starts: Rows, rated: Rows, allowed: Mask
+) -> None:
+    count = block.shape[1]
+    _clear(scores, items)
+    for user in range(len(block)):
+        for start in range(0, count, LANES):
+            whole = start + LANES <= count
+            if not whole or lanes.any_at_least(lanes.load(block, user * count + start), lanes.splat(scores[user, 0])):
+                for item in range(start, min(start + LANES, count)):
+                    _offer(scores, items, user, users[user], starts, rated, allowed, block[user, item], item)
+    _sort_best_first(scores, items)
+
+
+@kernel
+def _select_from_factors(
+    vectors: Floats,
+    mean: float,
+    panels: Floats,
+    shelved: Rows,
+    limits: Floats,
+    shelf_limits: Floats,
+    scores: Floats,
+    items: Rows,
+    users: Rows,
+    starts: Rows,
+    rated: Rows,
+    allowed: Mask,
+) -> None:
+    _clear(scores, items)
+    own, lengths = np.empty((len(users), vectors.shape[1]), np.float32), np.zeros(len(users))
+    for user in range(len(users)):
+        for factor in range(own.shape[1]):
+            own[user, factor] = vectors[max(users[user], 0), factor]
+        for factor in range(own.shape[1] - 1):
+            lengths[user] += np.float64(own[user, factor]) ** 2
+        lengths[user] = np.sqrt(lengths[user])
+    hopeful = np.zeros(len(users) + GROUP, np.int64)
+    sums = np.zeros((GROUP, LANES), np.float32)
+
+    def offer_line(user: int, line: int, panel: int) -> None:
+        if lanes.any_at_least(lanes.load(sums, line * LANES), lanes.splat(scores[user, 0])):
+            for lane in range(LANES):
+                if sums[line, lane] >= scores[user, 0]:
+                    item = shelved[panel * LANES + lane]
+                    _offer(scores, items, user, users[user], starts, rated, allowed, sums[line, lane], item)
+
+    for shelf in range(len(shelf_limits)):
+        count, first, end = 0, shelf * SHELF, min((shelf + 1) * SHELF, len(panels))
+        for user in range(len(users)):
+            length, worst = lengths[user], scores[user, 0]
+            if length * shelf_limits[shelf, 0] + shelf_limits[shelf, 1] >= worst:
+                hopeful[count] = user
+                count += may_reach(limits, first, end, length, worst)
+        alone = count % GROUP == 1
+        for start in range(0, count - alone, GROUP):
+            for panel in range(first, end):
+                score_panel(own, hopeful, start, panels, panel, sums)
+                for member in range(min(GROUP, count - start)):
+                    offer_line(hopeful[start + member], member, panel)
+        for panel in range(first, end * alone, RUN):
+            score_run(own, hopeful[count - 1], panels, panel, sums)
+            for step in range(min(RUN, end - panel)):
+                offer_line(hopeful[count - 1], step, panel + step)
+    _sort_best_first(scores, items)
+    for user in range(len(users)):
+        for place in range(scores.shape[1]):
+            scores[user, place] += own[user, -1] + np.float32(mean)

@@ -1,0 +1,1 @@
+"""What an evaluator works with: splits, predictions and measures."""

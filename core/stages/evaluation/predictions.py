@@ -1,0 +1,123 @@
+"""What a metric is given: a model's ratings or lists for the test users, and the truth."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tastebridge.core.base.arrays import Array, Floats, Mask, Rows
+from tastebridge.core.base.context import Context, spans
+from tastebridge.core.stages.evaluation.measures import Metric, user_means
+from tastebridge.core.stages.evaluation.ranks import Ranks
+from tastebridge.core.stages.evaluation.split import Fold
+from tastebridge.core.stages.predictor import Predictor
+
+_PLACES_PER_BLOCK = 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Test users are numbered from 0 in the order of `users`, and items as the model numbers them."""
+
+    predictor: Predictor
+    fold: Fold
+    context: Context
+    users: Rows
+    """The test users' rows in the dataset."""
+    k: int
+    """The length of the lists."""
+    negatives: int | None
+    """With sampled ranking, how many irrelevant items each relevant one is ranked among."""
+    _ranks: Ranks | None
+
+    @property
+    def actual(self) -> Floats:
+        """The rating of each test row."""
+        return self.fold.test.rated
+
+    @cached_property
+    def predicted(self) -> Floats:
+        """The model's rating for each test row."""
+        test, rows = self.fold.test, self.fold.model_rows
+        return self.predictor.ratings(rows("users")[test.users], rows("items")[test.items], self.context)
+
+    def mean_over_rows(self, values: Floats, *, root: bool = False) -> Metric:
+        """From a value for each test row. With `root`, they are squares and the figure is the root of their mean."""
+        owners = np.repeat(np.arange(len(self.users)), self.fold.test.counts("users")[self.users])
+        return user_means(owners, values, len(self.users), root=root)
+
+    @property
+    def ranks(self) -> Ranks:
+        assert self._ranks is not None, "only a metric that judges lists is given them"
+        return self._ranks
+
+    @property
+    def lists(self) -> Rows:
+        """Users x at most k items, best first. A list that ran out of candidates ends in -1s."""
+        return self.ranks.lists[:, : self.k]
+
+    @property
+    def item_counts(self) -> Rows:
+        """Each item's number of training rows."""
+        return self.predictor.data.target.counts("items")
+
+    @property
+    def candidate_count(self) -> int:
+        offered = self.fold.split.candidates
+        return len(self.item_counts) if offered is None else int(offered.sum())
+
+    def mean_over_lists(self, formula: Callable[[Mask, Rows], Array]) -> Metric:
+        """From `formula(hits, relevant)`, which gives a value for each list.
+
+        `hits` is lists x k, True where a place holds a relevant item. `relevant` is each list's number of relevant
+        items, listed or not, and at least 1.
+        """
+        return self._over_full_lists(formula) if self.negatives is None else self._over_sampled_lists(formula)
+
+    def _over_full_lists(self, formula: Callable[[Mask, Rows], Array]) -> Metric:
+        """One list per user. Every user with a relevant item counts, however short their list."""
+        relevant, values = self.ranks.relevant, np.zeros(len(self.users))
+        judged = np.flatnonzero(relevant)
+        for span in spans(len(judged), _PLACES_PER_BLOCK // self.k):
+            values[judged[span]] = formula(self._hits[judged[span]], relevant[judged[span]])
+        return Metric(values, (relevant > 0).astype(np.float64))
+
+    @cached_property
+    def _hits(self) -> Mask:
+        hits, places = np.zeros((len(self.users), self.k), bool), self.ranks.positions()
+        hits[self.ranks.owners[places < self.k], places[places < self.k]] = True
+        return hits
+
+    def _over_sampled_lists(self, formula: Callable[[Mask, Rows], Array]) -> Metric:
+        """One list per relevant item, among distinct negatives: the exact mean over all possible samples.
+
+        Such a list has the item at one of k places or not at all, so the formula is needed for only k + 1 lists.
+        """
+        values = np.asarray(formula(np.eye(self.k + 1, self.k, dtype=bool), np.ones(self.k + 1, np.int64)), float)
+        listed, unlisted = values[:-1], values[-1]
+        return user_means(self.ranks.owners, unlisted + self._place_chances @ (listed - unlisted), len(self.users))
+
+    @cached_property
+    def _place_chances(self) -> Floats:
+        """Relevant items x k: the chance of each place. The number of sampled negatives ahead is hypergeometric."""
+        assert self.negatives is not None, "only sampled lists have chances"
+        pool, ahead = self.ranks.negatives[self.ranks.owners, None], self.ranks.ahead[:, None]
+        drawn, place = np.minimum(pool, self.negatives), np.arange(self.k)
+        if short := int((pool < self.negatives).sum()):
+            logging.getLogger("tastebridge").warning(
+                f"{self.negatives:,} negatives were asked for, but {short:,} test rows have as few as {pool.min():,}; "
+                "all are used."
+            )
+        ways = _log_binomial(ahead, place) + _log_binomial(pool - ahead, drawn - place)
+        chances: Floats = np.exp(ways - _log_binomial(pool, drawn))
+        return chances
+
+
+def _log_binomial(pool: Rows, picked: Rows) -> Floats:
+    from scipy.special import gammaln
+
+    possible = (picked >= 0) & (picked <= pool)
+    picked = picked * possible
+    return np.where(possible, gammaln(pool + 1) - gammaln(picked + 1) - gammaln(pool - picked + 1), -np.inf)

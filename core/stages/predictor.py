@@ -1,0 +1,203 @@
+"""A fitted method with the rules that hold for every method: fallbacks, clipping, and the basis of each answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from tastebridge.core.base.arrays import Floats, Mask, Rows
+from tastebridge.core.base.blas import one_blas_thread
+from tastebridge.core.base.choice import Choice
+from tastebridge.core.base.context import Context, spans
+from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.packing import storable
+from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.events import Ratings, Side
+from tastebridge.core.scoring.biases import Biases
+from tastebridge.core.scoring.factors import Factors
+from tastebridge.core.scoring.top_n import TopLists
+from tastebridge.core.stages.method import Method
+
+BASES = ("warm", "cold", "fallback")
+WARM, COLD, FALLBACK = range(3)
+SCORES_PER_BLOCK = 1 << 20
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Answers by row number; a negative row is a user or item that the model has never seen."""
+
+    method: Method
+    data: Dataset
+    """The training pairs and values: what users have rated already."""
+    biases: Biases | None
+
+    @classmethod
+    def fit(cls, choice: Choice[Method], data: Dataset, context: Context) -> "Predictor":
+        choice.build().check(data)
+        with one_blas_thread():
+            method = context.fit(choice, data)
+        factors = method.ranking_factors()
+        if factors is not None and not (np.isfinite(factors.users).all() and np.isfinite(factors.items).all()):
+            raise TastebridgeError(f"training '{method.name}' diverged: its factors are not finite")
+        kept = Dataset(_bare(data.target), tuple(map(_bare, data.sources)), data.shared)
+        return cls(method, kept, None if data.target.values is None else method.fallback(data.target))
+
+    @property
+    def trained_on(self) -> Dataset:
+        return self.data
+
+    @property
+    def has_new_items(self) -> bool:
+        return False
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        return self.trained_on.target.scale
+
+    def with_history(self, history: Dataset, side: Side, context: Context) -> "Predictor":
+        """A predictor whose `side` is the newcomers in `history`."""
+        biases = self.biases and self.biases.fold_in(history.target, side)
+        return _Newcomers(self.method.fold_in(history, side, context), history, biases, self, side)
+
+    def ratings(self, users: Rows, items: Rows, context: Context, scores: Floats | None = None) -> Floats:
+        """Within the target's scale, or NaN without one. A method that only ranks leaves ratings to the biases.
+
+        The pairs' `scores` spare the work, if the method orders lists by its ratings.
+        """
+        if self.biases is None:
+            return np.full(len(users), np.nan, np.float32)
+        if scores is None or not self._scores_are_ratings:
+            answer = self.method.predict if self.method.predicts_ratings else None
+            scores = _or_else(answer, self.biases.predict, users, items, context)
+        elif np.count_nonzero(unanswered := (users < 0) | np.isnan(scores)):
+            scores = np.where(unanswered, self.biases.predict(users, items), scores)
+        low, high = self.scale
+        return np.minimum(np.maximum(scores, low), high)
+
+    @cached_property
+    def _scores_are_ratings(self) -> bool:
+        kind = type(self.method)
+        return self.method.predicts_ratings and kind.score is Method.score and kind.score_all is Method.score_all
+
+    def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
+        """The standard deviation of each rating. With nothing known, it is that of all ratings."""
+        if self.biases is None:
+            raise TastebridgeError("intervals need ratings, but the target has none")
+        deviation = self.trained_on.target.moments[1]
+        return _or_else(self.method.spread, lambda users, _: np.full(len(users), deviation), users, items, context)
+
+    def scores(self, users: Rows, items: Rows, context: Context) -> Floats:
+        """What a list is ordered by. An unknown user's is popularity, and an unknown item has none."""
+
+        def fallback(users: Rows, items: Rows) -> Floats:
+            return np.where((users < 0) & (items >= 0), self.popularity.items[items, 0], np.float32("nan"))
+
+        return _or_else(self.method.score, fallback, users, items, context)
+
+    def basis(self, users: Rows, items: Rows) -> Rows:
+        """For each pair, a position in BASES."""
+        return np.maximum(self._standing["users"][users], self._standing["items"][items])
+
+    @cached_property
+    def _standing(self) -> dict[Side, Rows]:
+        return {"users": self._standing_of("users"), "items": self._standing_of("items")}
+
+    def _standing_of(self, side: Side) -> Rows:
+        rows = np.where(self.data.target.events.counts(side) > 0, WARM, FALLBACK)
+        if side == self.data.shared and self.method.uses_sources:
+            rows[self.data.in_source & ~self.data.in_target] = COLD
+        return np.append(rows, FALLBACK)  # Row -1.
+
+    @cached_property
+    def popularity(self) -> Factors:
+        """One user who scores each item by its number of target ratings."""
+        return Factors.of_biases(np.zeros(1), self.data.target.counts("items").astype(np.float32))
+
+    def blocks(self, count: int) -> list[slice]:
+        """Spans of users whose scores for every item fit in a few megabytes."""
+        return spans(count, min(max(SCORES_PER_BLOCK // self.data.target.item_count, 1), 256))
+
+    def score_all(self, users: Rows, context: Context) -> Floats:
+        """Scores of a block of users for every item."""
+        known, factors = users >= 0, self.method.ranking_factors()
+        if not known.all():
+            scores = np.tile(self.popularity.items[:, 0], (len(users), 1))
+            if known.any():
+                scores[known] = self.score_all(users[known], context)
+            return scores
+        if factors is not None:
+            return factors.score_all(users)
+        return self.method.score_all(users, self.data.target.item_count, context)
+
+    def top(self, users: Rows, n: int, allowed: Mask, context: Context) -> TopLists:
+        lists = TopLists(users, min(n, self.data.target.item_count), self.data.target.events.goals, allowed)
+        factors, count = self.method.ranking_factors(), sum(user >= 0 for user in users.tolist())
+        if 0 < count < len(users):
+            for part in (users >= 0, users < 0):
+                filled = self.top(users[part], n, allowed, context)
+                lists.items[part], lists.scores[part] = filled.items, filled.scores
+        elif not count:
+            lists.fill_from_factors(self.popularity, context)
+        elif factors is not None:
+            lists.fill_from_factors(factors, context)
+        else:
+            alone = replace(context, threads=1)
+            context.map(
+                lambda span: lists.fill_from_scores(span, self.score_all(users[span], alone)), self.blocks(len(users))
+            )
+        return lists
+
+
+@dataclass(frozen=True, eq=False)
+class _Newcomers(Predictor):
+    """`data` holds the newcomers' ratings. What is known of the other side still comes from the trained model."""
+
+    trained: Predictor
+    side: Side
+
+    @property
+    def trained_on(self) -> Dataset:
+        return self.trained.trained_on
+
+    @property
+    def has_new_items(self) -> bool:
+        return self.side == "items"
+
+    def with_history(self, history: Dataset, side: Side, context: Context) -> Predictor:
+        if side != self.side:
+            raise TastebridgeError("new users and new items cannot be placed together")
+        return self.trained.with_history(history, side, context)
+
+    def _standing_of(self, side: Side) -> Rows:
+        return super()._standing_of(side) if side == self.side else self.trained._standing[side]
+
+    @cached_property
+    def popularity(self) -> Factors:
+        return self.trained.popularity if self.side == "users" else super().popularity
+
+
+def _bare(ratings: Ratings) -> Ratings:
+    return ratings.without("criteria", "parts")
+
+
+def _or_else(
+    answer: Callable[[Rows, Rows, Context], Floats] | None,
+    fallback: Callable[[Rows, Rows], Floats],
+    users: Rows,
+    items: Rows,
+    context: Context,
+) -> Floats:
+    """The method's answer for the pairs that it knows and does not leave as NaN."""
+    known = (users | items) >= 0
+    if answer is None or not (count := np.count_nonzero(known)):
+        return fallback(users, items)
+    if count == len(known):
+        answers = answer(users, items, context)
+    else:
+        answers = np.full(len(known), np.nan, np.float32)
+        answers[known] = answer(users[known], items[known], context)
+    blank = np.isnan(answers)
+    return np.where(blank, fallback(users, items), answers) if np.count_nonzero(blank) else answers

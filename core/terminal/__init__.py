@@ -1,1 +1,0 @@
-"""What commands share: options, notes and progress on stderr, rows on stdout."""

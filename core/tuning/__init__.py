@@ -1,1 +1,0 @@
-"""Grids and searches over any setting."""

@@ -1,0 +1,1 @@
+"""Work that takes many steps: experiments, tuning, deployments, batches on a cluster, reports, downloads."""

@@ -1,0 +1,141 @@
+"""Runs against a baseline, with intervals and corrected p-values."""
+
+import logging
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from tastebridge.core.base import defaults
+from tastebridge.core.base.errors import TastebridgeError, unknown
+from tastebridge.core.base.table import Table
+from tastebridge.core.stages.evaluation.measures import Meaning
+from tastebridge.core.store import Store
+from tastebridge.core.store.runs import Run
+from tastebridge.core.workflows.experiments.paired import LEVEL, ROUNDING, holm
+from tastebridge.core.workflows.experiments.scores import (
+    EVERYONE,
+    Lengths,
+    Pairing,
+    Scores,
+    best_of,
+    meanings_in,
+    require_comparable,
+)
+
+HISTORIES: dict[str, Lengths] = {
+    "0": (0, 0),
+    "1-4": (1, 4),
+    "5-19": (5, 19),
+    "20-99": (20, 99),
+    "100+": (100, EVERYONE[1]),
+}
+_COLUMNS = "condition metric history model run baseline baseline_run value baseline_value difference low high pairs p"
+
+
+def compare_runs(
+    store: Store,
+    runs: Sequence[Run],
+    *,
+    baseline: str | None = None,
+    metrics: Collection[str] = (),
+    by_history: bool = False,
+    paired_by: Pairing = "user",
+) -> Table:
+    """A row per condition, metric and run. Holm's correction covers the whole table.
+
+    `baseline` is a model's name or a run's number. By default it is, for each metric, the best of the runs that were
+    only baselines, or else the first run.
+    """
+    if len(runs) < 2:
+        raise TastebridgeError("a comparison needs two runs or more")
+    require_comparable(runs)
+    for run in runs:
+        if run.status != "done":
+            logging.getLogger("tastebridge").warning(
+                f"Run {run.id} ({run.model}) has the status {run.status}, so only the splits that it finished count."
+            )
+    scores = [Scores.read(store, run) for run in runs]
+    table = comparison(scores, baseline, metrics, by_history, paired_by)
+    if not table:
+        raise TastebridgeError("these runs have no metric in common on any split")
+    return table
+
+
+def comparison(
+    scores: Sequence[Scores],
+    baseline: str | None = None,
+    metrics: Collection[str] = (),
+    by_history: bool = False,
+    paired_by: Pairing = "user",
+) -> Table:
+    rows, meanings = [], meanings_in(scores)
+    for condition in dict.fromkeys(name for each in scores for name in each.conditions.values()):
+        within = [each.within(condition) for each in scores]
+        for metric in _chosen_metrics(scores, metrics):
+            # A figure that only describes cannot say which baseline is best.
+            deciding = headline(scores)[-1] if meanings[metric].higher_is_better is None else metric
+            for ours, theirs in _pairs(within, baseline, deciding or metric):
+                for history, lengths in (HISTORIES if by_history else {"all": EVERYONE}).items():
+                    if found := ours.against(theirs, metric, paired_by, lengths):
+                        names = (
+                            condition,
+                            metric,
+                            history,
+                            ours.run.model,
+                            ours.run.id,
+                            theirs.run.model,
+                            theirs.run.id,
+                        )
+                        figures = (found.value, found.baseline, found.size, found.low, found.high, found.pairs or None)
+                        rows.append(dict(zip(_COLUMNS.split(), (*names, *figures, found.p), strict=True)))
+    for row, corrected in zip(rows, holm([row["p"] for row in rows]), strict=True):  # type: ignore[misc]
+        row |= {"p_holm": corrected, "verdict": _word(row["difference"], corrected, meanings[str(row["metric"])])}
+    columns = Table.of(rows, (*_COLUMNS.split(), "p_holm", "verdict")).columns
+    return Table({name: column for name, column in columns.items() if by_history or name != "history"})
+
+
+def headline(scores: Sequence[Scores]) -> list[str]:
+    """Of the metrics that were measured, one for ratings and one for ranking."""
+    judging = {name: meaning for name, meaning in meanings_in(scores).items() if meaning.higher_is_better is not None}
+    places = {name: place for place, name in enumerate(defaults.HEADLINE_METRICS)}
+    preferred = sorted(judging, key=lambda name: places.get(name.partition("@")[0], len(places)))
+    firsts = (next((name for name in preferred if judging[name].judges == kind), None) for kind in ("ratings", "lists"))
+    return [name for name in firsts if name] or preferred[:1] or [""]
+
+
+def _chosen_metrics(scores: Sequence[Scores], asked: Collection[str]) -> list[str]:
+    measured = meanings_in(scores)
+    describing = [name for name, meaning in measured.items() if meaning.higher_is_better is None]
+    chosen = [] if asked else [*headline(scores), *describing]
+    for name in asked:
+        if not (matches := [metric for metric in measured if name.lower() in ("all", metric, metric.split("@")[0])]):
+            raise TastebridgeError(unknown("metric", name, measured))
+        chosen += matches
+    return [name for name in dict.fromkeys(chosen) if name in measured]
+
+
+def _pairs(scores: Sequence[Scores], baseline: str | None, metric: str) -> Iterator[tuple[Scores, Scores]]:
+    if baseline is None:
+        usual = [each for each in scores if each.role["baseline"]]
+        others = [each for each in scores if not each.role["baseline"]]
+        if others and (best := best_of(usual, metric)):
+            yield from ((each, best) for each in others)
+        elif measured := [each for each in scores if metric in each.metrics]:
+            yield from ((each, measured[0]) for each in measured[1:])
+        return
+    named = [each for each in scores if baseline in each.names]
+    if not named:
+        raise TastebridgeError(unknown("baseline", baseline, (each.run.model for each in scores)))
+    for ours in scores:
+        # In a sweep, a model meets the baseline that has the same values.
+        alike = [each for each in named if each.role["sweep"] == ours.role["sweep"]]
+        if (theirs := (alike or named)[0]) is not ours:
+            yield ours, theirs
+
+
+def _word(difference: Any, p: float | None, meaning: Meaning) -> str | None:
+    if p is None:
+        return None
+    if p >= LEVEL:
+        return "unclear" if abs(difference) > ROUNDING else "same"
+    words = ("higher", "lower") if meaning.higher_is_better is None else ("better", "worse")
+    return words[meaning.gain(difference) < 0]

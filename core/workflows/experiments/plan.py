@@ -1,0 +1,191 @@
+"""An experiment made ready: data, splits and models. Whatever cannot work is refused here, before any training."""
+
+import itertools
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from tastebridge.core.base import defaults
+from tastebridge.core.base.choice import Choice
+from tastebridge.core.base.context import Context, using_threads
+from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.memory import require_memory
+from tastebridge.core.base.packing import fingerprint
+from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.loading import load_dataset
+from tastebridge.core.data.spec import DatasetSpec
+from tastebridge.core.project.assignments import assigned
+from tastebridge.core.project.project import Project
+from tastebridge.core.project.registry import ExperimentSpec, entry
+from tastebridge.core.stages.evaluation.split import SmallSplit
+from tastebridge.core.stages.evaluator import Evaluator
+from tastebridge.core.stages.method import EXTRAS, Method
+from tastebridge.core.stages.search_space import spelt
+from tastebridge.core.store.cache_keys import key_of
+from tastebridge.core.workflows.experiments.controls import controls_of
+from tastebridge.core.workflows.tuning.fairness import on_equal_terms
+
+MAX_TRIALS = 100_000
+
+
+@dataclass(frozen=True)
+class Entrant:
+    choice: Choice[Method]
+    role: dict[str, Any]
+    """`model`, its name in the registry; `baseline`, whether it is only that; `sweep`, the values that it was given.
+
+    With the default baselines also `controls`, by extra, the hashes of its controls' settings; or `control`, if it is
+    only there as one.
+    """
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    dataset: DatasetSpec
+    evaluator: Choice[Evaluator]
+    seed: int
+    data: Dataset
+    data_hash: str
+    splits: list[SmallSplit]
+    cold_share: float
+    """The share of test rows whose user or item is new to the target, in data with a source."""
+    entrants: dict[str, Entrant] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, name: str, dataset: DatasetSpec, choice: Choice[Evaluator], context: Context, models: int = 1
+    ) -> "Plan":
+        _limit_trials(_expected_splits(choice) * models)
+        with using_threads(context):
+            data, labels = load_dataset(dataset, choice.build().held_out_files())
+        splits = splits_of(choice, data, context, models)
+        cold_share = _cold_share(data, splits) if data.sources else 0
+        return cls(name, dataset, choice, context.seed, data, fingerprint((data, labels)), splits, cold_share)
+
+    @property
+    def is_cold(self) -> bool:
+        return self.cold_share > 0.5
+
+    def seeds(self) -> list[int]:
+        """Each split's. It depends on the repeat alone, so a new condition leaves the others' trials as they were."""
+        repeats: Counter[str] = Counter()
+        seeds = []
+        for split in self.splits:
+            seeds.append(Context(self.seed).child(repeats[split.condition]).seed)
+            repeats[split.condition] += 1
+        return seeds
+
+    def check(self, choice: Choice[Method]) -> None:
+        method = choice.build()
+        method.check(self.data)
+        if not self.evaluator.build().can_measure(method.predicts_ratings):
+            raise TastebridgeError("it only ranks, but the evaluator measures only rating errors")
+
+
+def splits_of(choice: Choice[Evaluator], data: Dataset, context: Context, models: int) -> list[SmallSplit]:
+    evaluator, expected = choice.build(), _expected_splits(choice)
+    _limit_trials(expected * models)
+    evaluator.check(data)
+    require_memory(expected * len(data.target) / 4, f"holding {expected:,} splits", "ask for fewer repeats")
+    made = itertools.islice(evaluator.splits(data, context.child("splits")), MAX_TRIALS // models + 1)
+    splits = [SmallSplit.of(split) for split in made]
+    if not splits or not all(split.train.any() and split.test.any() for split in splits):
+        raise TastebridgeError(f"'{evaluator.name}' leaves nothing to train on or nothing to test in this data")
+    return splits
+
+
+def plan_experiment(project: Project, name: str) -> Plan:
+    spec = entry(project.registry.experiments, "experiment", name)
+    points = [dict(zip(spec.sweep, values, strict=True)) for values in itertools.product(*spec.sweep.values())]
+    count = len(spec.models) * len(points)
+    fewest = count + len({*(defaults.BASELINES if spec.baselines is None else spec.baselines)} - {*spec.models})
+    plan = Plan.of(name, project.registry.datasets[spec.dataset], spec.evaluator, project.context(spec.seed), fewest)
+    baselines = [model for model in _baselines(spec, plan) if model not in spec.models]
+    _limit_trials(len(plan.splits) * (count + len(baselines)))
+    entrants = {}
+    for model, values in [
+        *((model, point) for point in points for model in spec.models),
+        *((b, {}) for b in baselines),
+    ]:
+        label = f"{model} {spelt(values, digits=12)}" if values else model
+        try:
+            choice = project.method(assigned(_settings(project, spec, model), values))
+            plan.check(choice)
+            entrants[label] = Entrant(choice, {"model": model, "baseline": model in baselines, "sweep": values})
+        except TastebridgeError as error:
+            # The usual baselines join where they can; one that was asked for must run.
+            if model in (*spec.models, *(spec.baselines or ())):
+                raise TastebridgeError(f"model '{label}': {error}") from None
+    choices = {label: entrant.choice for label, entrant in entrants.items()}
+    task = (spec.evaluator.build().config, plan.is_cold, plan.data.target.values is not None)
+    for label, choice in on_equal_terms(choices, spec.tuning, *task).items():
+        try:
+            plan.check(choice)
+        except TastebridgeError as error:
+            raise TastebridgeError(f"model '{label}': {error}") from None
+        entrants[label] = replace(entrants[label], choice=choice)
+    if spec.baselines is None:
+        entrants = _with_controls(entrants, plan, project)
+        _limit_trials(len(plan.splits) * len(entrants))
+    return replace(plan, entrants=entrants)
+
+
+def _with_controls(entrants: dict[str, Entrant], plan: Plan, project: Project) -> dict[str, Entrant]:
+    """Adds each model's controls, unless a model with the same settings is in the experiment already."""
+    joined, present = dict(entrants), {key_of(each.choice.settings()) for each in entrants.values()}
+    for label, entrant in entrants.items():
+        controls = defaultdict(list)
+        for extra, words, control in controls_of(entrant.choice, plan.data, plan.is_cold, project.catalog):
+            controls[extra].append(key := key_of(control.settings()))
+            if key not in present:
+                present.add(key)
+                name = f"{label} {words}"
+                while name in joined:
+                    name += "'"
+                joined[name] = Entrant(control, {"model": name, "baseline": True, "sweep": {}, "control": True})
+        joined[label] = replace(entrant, role=entrant.role | {"controls": dict(controls)})
+    return joined
+
+
+def _baselines(spec: ExperimentSpec, plan: Plan) -> tuple[str, ...]:
+    if spec.baselines is not None:
+        return spec.baselines
+    # Only a good model without the extras shows what they add. It beats the biases for someone it knows, and by
+    # weighing ratings and popularity together, its one list for all newcomers can beat both `bias` and `popular`.
+    has_extras = plan.data.sources or plan.data.target.criteria
+    ranks_rated = plan.data.target.values is not None and plan.evaluator.build().can_measure(predicts_ratings=False)
+    can_differ = has_extras and (plan.cold_share < 1 or ranks_rated)
+    return (*defaults.BASELINES, defaults.CONTROL_METHOD) if can_differ else defaults.BASELINES
+
+
+def _settings(project: Project, spec: ExperimentSpec, model: str) -> dict[str, Any]:
+    """Named alone, the control method takes the settings and tuning of the experiment's default method."""
+    if model == defaults.CONTROL_METHOD and model not in (*project.registry.models, *spec.models):
+        for settings in map(project.model_settings, spec.models):
+            if settings.get("method", settings.get("name")) == defaults.METHOD:
+                tuning = {"tuning": settings.pop("tuning")} if "tuning" in settings else {}
+                return {"method": model, "without": list(EXTRAS), "shuffled": False, "model": settings, **tuning}
+    return project.model_settings(model)
+
+
+def _cold_share(data: Dataset, splits: list[SmallSplit]) -> float:
+    """By one split of each condition."""
+    rows, shares = data.target.rows_of(data.shared), []
+    for split in map(SmallSplit.expanded, {split.condition: split for split in splits}.values()):
+        shares.append((data.target.take(split.train).counts(data.shared)[rows[split.test]] == 0).mean())
+    return float(np.mean(shares))
+
+
+def _expected_splits(evaluator: Choice[Evaluator]) -> int:
+    """As far as the usual settings tell, so that too many are refused before any is made."""
+    settings = (getattr(evaluator.config, name, 1) for name in ("fractions", "repeats", "folds"))
+    return math.prod(value if isinstance(value, int) else int(np.size(value)) for value in settings)
+
+
+def _limit_trials(count: int) -> None:
+    if count > MAX_TRIALS:
+        raise TastebridgeError(f"{count:,} trials are past the limit of {MAX_TRIALS:,}")

@@ -1,0 +1,141 @@
+"""A run's findings, split by split, and their difference from another run's."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.stages.evaluation.measures import Meaning
+from tastebridge.core.store import Store
+from tastebridge.core.store.runs import Run
+from tastebridge.core.workflows.experiments.findings import Findings
+from tastebridge.core.workflows.experiments.paired import Difference, Paired, paired_by_repeat, paired_by_user
+from tastebridge.core.workflows.experiments.results import require_experiment
+
+Pairing = Literal["user", "repeat"]
+Lengths = tuple[int, float]
+"""The shortest and longest history of a group of users."""
+EVERYONE: Lengths = (0, np.inf)
+_MEANING_OF_METRICS = ("liked", "candidates", "negatives")
+
+
+@dataclass(frozen=True)
+class Scores:
+    run: Run
+    findings: dict[int, Findings]
+    """By split, for the trials that succeeded."""
+    conditions: dict[int, str]
+    figures: dict[int, dict[str, float]]
+
+    @classmethod
+    def read(cls, store: Store, run: Run) -> "Scores":
+        trials = [trial for trial in store.runs.trials(require_experiment(run).id) if not trial.error]
+        findings = {split: Findings.read(packed) for split, packed in store.runs.details(run.id).items()}
+        return cls(run, findings, {t.split: t.condition for t in trials}, {t.split: t.metrics for t in trials})
+
+    @property
+    def role(self) -> dict[str, Any]:
+        """See `Entrant`."""
+        return dict(self.run.config["role"])
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What `--baseline` may call it."""
+        return str(self.run.id), self.run.model, self.role["model"]
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(dict.fromkeys(name for figures in self.figures.values() for name in figures))
+
+    @property
+    def meanings(self) -> dict[str, Meaning]:
+        return {name: meaning for findings in self.findings.values() for name, meaning in findings.meanings.items()}
+
+    @property
+    def extras(self) -> frozenset[str]:
+        return frozenset(name for findings in self.findings.values() for name in findings.extras)
+
+    def values(self, metric: str) -> list[float]:
+        return [figures[metric] for figures in self.figures.values() if metric in figures]
+
+    def within(self, condition: str) -> "Scores":
+        kept = [split for split, name in self.conditions.items() if name == condition]
+        return replace(self, figures={split: self.figures[split] for split in kept})
+
+    def against(
+        self, baseline: "Scores", metric: str, pairing: Pairing = "user", lengths: Lengths = EVERYONE
+    ) -> Difference | None:
+        """On the splits where both have the metric; None if there are none."""
+        splits = [
+            s for s, figures in self.figures.items() if metric in figures and metric in baseline.figures.get(s, ())
+        ]
+        if not splits:
+            return None
+        if metric in self.findings[splits[0]].measures.totals:
+            if lengths != EVERYONE:
+                return None
+            whole = paired_by_repeat(
+                [self.figures[s][metric] for s in splits], [baseline.figures[s][metric] for s in splits]
+            )
+            return whole if pairing == "repeat" else Difference(whole.value, whole.baseline, 0)
+        paired = {}
+        for split in splits:
+            ours, theirs = self.findings[split].measures, baseline.findings[split].measures
+            chosen = (ours.history_lengths >= lengths[0]) & (ours.history_lengths <= lengths[1])
+            first, second = (
+                replace(m, weights=m.weights * chosen) for m in (ours.per_user[metric], theirs.per_user[metric])
+            )
+            if first.weights.any() and second.weights.any():
+                paired[split] = (ours.users, first, second)
+        return self._tested(paired, pairing) if paired else None
+
+    def _tested(self, paired: dict[int, Paired], pairing: Pairing) -> Difference:
+        if pairing == "repeat":
+            _, ours, theirs = zip(*paired.values(), strict=True)
+            return paired_by_repeat([metric.overall() for metric in ours], [metric.overall() for metric in theirs])
+        by_condition = defaultdict(list)
+        for split, pair in paired.items():
+            by_condition[self.conditions[split]].append(pair)
+        repeats = [[pair for pair in repeat if pair] for repeat in itertools.zip_longest(*by_condition.values())]
+        # Repeats draw their cold items from one pool; Nadeau and Bengio's allowance for that is the test ratio.
+        ratio = float(np.mean([self.findings[split].test_ratio for split in paired]))
+        return paired_by_user(repeats, ratio if self.run.config["cold"] == "items" else 0)
+
+
+def meanings_in(scores: Sequence[Scores]) -> dict[str, Meaning]:
+    """For every metric that was measured, in the order of tables."""
+    return {name: each.meanings[name] for each in scores for name in each.metrics}
+
+
+def best_of(candidates: Sequence[Scores], metric: str) -> Scores | None:
+    """Of those with the most trials that have the metric, so that none wins by failing the hard splits."""
+
+    def merit(scores: Scores) -> tuple[int, float]:
+        values = scores.values(metric)
+        return len(values), scores.meanings[metric].gain(float(np.mean(values)))
+
+    return max((scores for scores in candidates if metric in scores.metrics), key=merit, default=None)
+
+
+def require_comparable(runs: Sequence[Run]) -> None:
+    first = runs[0]
+    for run in map(require_experiment, runs):
+        pair = f"runs {first.id} and {run.id} cannot be compared"
+        if run.data_hash != first.data_hash:
+            raise TastebridgeError(f"{pair}: they were made on different data")
+        if run.split_hash != first.split_hash:
+            raise TastebridgeError(f"{pair}: they have different splits; give both the same evaluator and seed")
+        ours, theirs = _metric_settings(first), _metric_settings(run)
+        if unlike := [name for name in ours if theirs.get(name, ours[name]) != ours[name]]:
+            raise TastebridgeError(f"{pair}: they give the metric '{unlike[0]}' different settings")
+        for setting in _MEANING_OF_METRICS:
+            if run.config["evaluator"].get(setting) != first.config["evaluator"].get(setting):
+                raise TastebridgeError(f"{pair}: their evaluators differ in '{setting}', and so their metrics do")
+
+
+def _metric_settings(run: Run) -> dict[str, Any]:
+    return {metric["name"]: metric for metric in run.config["evaluator"]["metrics"] if isinstance(metric, dict)}

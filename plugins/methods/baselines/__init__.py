@@ -1,0 +1,1 @@
+"""Methods that use the target alone, for others to beat."""

@@ -1,0 +1,1 @@
+"""The multi-criteria paper's method, and the user CF under it."""

@@ -1,0 +1,161 @@
+"""Hwang's method (2010): predict each criterion on its own, then weigh the predictions as the user does."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from tastebridge.core import (
+    Aggregator,
+    Choice,
+    Config,
+    Context,
+    Dataset,
+    Extra,
+    Floats,
+    Method,
+    Ratings,
+    Rows,
+    Side,
+    TastebridgeError,
+    choose,
+)
+from tastebridge.plugins.methods.criteria.user_cf import UserCf
+from tastebridge.plugins.methods.shared.criteria import Weighing, check_criteria, without_blanks
+
+
+class MultiCriteriaConfig(Config):
+    predictor: Choice[Method] = choose("user-cf")
+    aggregator: Choice[Aggregator] = choose("ga")
+    folds: int = Field(5, ge=2, le=100, description="For a wrapper's predictions, unless the predictor is user-cf")
+    overall_only: bool = Field(False, description="Take the overall rating as the one criterion, for a control")
+
+
+class MultiCriteria(Weighing):
+    """rating(user, item) = sum over criteria c of weight[user, c] * predictor_c(user, item)."""
+
+    name = "multi-criteria"
+    config: MultiCriteriaConfig
+
+    @property
+    def uses_sources(self) -> bool:
+        return self.config.predictor.build().uses_sources
+
+    @property
+    def uses_criteria(self) -> bool:
+        return not self.config.overall_only
+
+    def without(self, extra: Extra) -> Method:
+        # Not the bare predictor, which has another seed and may order its lists by something other than ratings.
+        predictor = self.config.predictor.build().without(extra)
+        if extra == "criteria":
+            return MultiCriteria(predictor=predictor, aggregator="equal", overall_only=True)
+        return MultiCriteria(**dict(self.config) | {"predictor": predictor})
+
+    def check(self, data: Dataset) -> None:
+        predictor = self.config.predictor.build()
+        if self.uses_criteria and not data.target.criteria:
+            raise TastebridgeError("'multi-criteria' needs criteria: name their columns with --criteria or `criteria`")
+        if not predictor.predicts_ratings:
+            raise TastebridgeError(
+                f"'{predictor.name}' only ranks with these settings, so it cannot predict a criterion"
+            )
+        check_criteria(data.target)
+        predictor.check(data.with_target(data.target.with_values(data.target.values)))
+
+    def fit(self, data: Dataset, context: Context) -> None:
+        if self.config.overall_only:
+            target = data.target
+            scales = {"overall": target.scale}
+            data = data.with_target(replace(target, criteria={"overall": target.rated}, criterion_scales=scales))
+        self.learn_scales(data.target)
+        self.source_criteria = [_lendable(source, self.criteria) for source in data.sources]
+        columns = self.columns_of(data.target)
+        self.means = np.nanmean(columns, axis=0)
+        self.predictors = self._fit_predictors(data, columns, context)
+        if self.config.aggregator.build().learns_from_predictions:
+            columns = self._held_out(data, columns, context)
+        overall = data.target.with_values(data.target.values)
+        self.aggregator = context.child("aggregator").fit(self.config.aggregator, overall, columns)
+        self.weights, self.everyone = self.aggregator.weights, self.aggregator.population()
+
+    def _fit_predictors(self, data: Dataset, columns: Floats, context: Context) -> list[Method]:
+        if isinstance(together := self.config.predictor.build(), UserCf):
+            together.fit_columns(data.target, columns)
+            return [together]
+        # One seed for all, so that whatever the criteria share, such as a source's factors, is the same work.
+        context = context.child("predictor")
+        return [
+            context.fit(self.config.predictor, self._one_criterion(data, name, column))
+            for name, column in zip(context.track(self.criteria, "Criteria"), columns.T, strict=True)
+        ]
+
+    def _one_criterion(self, data: Dataset, name: str, column: Floats) -> Dataset:
+        """A source lends its criterion of the same name, or else its overall ratings."""
+        sources = []
+        for source, lendable in zip(data.sources, self.source_criteria, strict=False):
+            values = source.values
+            if name in lendable and name in source.criteria:
+                lent = source.criteria[name] * lendable[name][0] + lendable[name][1]
+                values = np.where(np.isnan(lent), source.rated, lent)
+            sources.append(source.with_values(values))
+        return replace(data, target=without_blanks(data.target, column), sources=tuple(sources))
+
+    @property
+    def _user_cf(self) -> UserCf | None:
+        """It alone takes all the criteria at once, and can leave a single rating out."""
+        return self.predictors[0] if isinstance(self.predictors[0], UserCf) else None
+
+    def _held_out(self, data: Dataset, columns: Floats, context: Context) -> Floats:
+        """A prediction for each training row from predictors that have not seen it."""
+        if self._user_cf:
+            return self._user_cf.leave_one_out(context)
+        folds = context.child("folds").rng().permutation(len(columns)) % self.config.folds
+        predictions = np.empty_like(columns)
+        for fold in context.track(range(min(self.config.folds, len(columns))), "Folds"):
+            held = folds == fold
+            others = self._fit_predictors(data.with_target(data.target.take(~held)), columns[~held], context)
+            pairs = data.target.users[held], data.target.items[held]
+            predictions[held] = self.copy_with(predictors=others).predict_columns(*pairs, context)
+        return predictions
+
+    def predict_columns(self, users: Rows, items: Rows, context: Context) -> Floats:
+        if self._user_cf:
+            return self._user_cf.predict_columns(users, items, context)
+        columns = np.column_stack([predictor.predict(users, items, context) for predictor in self.predictors])
+        return np.where(np.isnan(columns), self.means, columns)
+
+    def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
+        ratings: Floats = (self.predict_columns(users, items, context) * self.weights[users]).sum(axis=1)
+        return ratings.astype(np.float32)
+
+    def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
+        """Where a newcomer gives no criteria, the overall rating stands for each of them."""
+        given = self.history_columns(history.target)
+        columns = np.where(np.isnan(given).all(axis=1, keepdims=True), history.target.rated[:, None], given)
+        if self._user_cf:
+            folded = self.copy_with(predictors=[self._user_cf.fold_in_columns(history.target, columns, side)])
+        else:
+            parts = zip(self.predictors, self.criteria, columns.T, strict=True)
+            folded = self.copy_with(
+                predictors=[
+                    part.fold_in(self._one_criterion(history, name, column), side, context)
+                    for part, name, column in parts
+                ]
+            )
+        if side == "users":
+            if self.aggregator.learns_from_predictions and history.target.criteria:
+                # Other predictors cannot predict a newcomer's rows unseen, which leaves everyone's weights.
+                given = folded._user_cf.leave_one_out(context) if folded._user_cf else np.full_like(given, np.nan)
+            folded.weights = self.aggregator.fold_in(history.target, given, context)
+        return folded
+
+
+def _lendable(source: Ratings, wanted: list[str]) -> dict[str, tuple[float, float]]:
+    """The stretch and shift that give a criterion the source's overall mean and deviation, so either can stand in."""
+    lendable = {}
+    for name in wanted:
+        if name in source.criteria and len(criterion := without_blanks(source, source.criteria[name])):
+            stretch = source.moments[1] / criterion.moments[1]
+            lendable[name] = stretch, source.moments[0] - stretch * criterion.moments[0]
+    return lendable

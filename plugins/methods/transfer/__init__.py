@@ -1,0 +1,1 @@
+"""EMCDR, and the cross-domain baselines of its paper."""

@@ -1,0 +1,82 @@
+"""EMCDR (Man, Shen, Jin and Cheng, IJCAI 2017): embed each domain, then map source vectors into the target's space."""
+
+import numpy as np
+from pydantic import Field
+
+from tastebridge.core import (
+    Choice,
+    Context,
+    Dataset,
+    LatentModel,
+    Mapper,
+    Method,
+    Selection,
+    Side,
+    TastebridgeError,
+    choose,
+)
+from tastebridge.plugins.methods.transfer.base import Transfer, TransferConfig
+
+
+class EmcdrConfig(TransferConfig):
+    source_model: Choice[LatentModel] | None = Field(None, description="For the source, if not `latent_model`")
+    selection: Choice[Selection] = choose("popularity")
+    mapper: Choice[Mapper] = choose("linear")
+
+
+class Emcdr(Transfer):
+    """Factorises each domain, then fits `mapper` so that map(source vector) is near the target vector of each selected
+    shared user or item. One with only source ratings gets map(source vector) as its target vector.
+    """
+
+    name = "emcdr"
+    config: EmcdrConfig
+
+    @property
+    def _source_model(self) -> Choice[LatentModel]:
+        return self.config.source_model or self.config.latent_model
+
+    def check(self, data: Dataset) -> None:
+        if len(data.sources) != 1:
+            raise TastebridgeError(f"'emcdr' needs one source domain, not {len(data.sources)}")
+        domains = (
+            ("latent_model", self.config.latent_model, data.target),
+            ("source_model", self._source_model, data.sources[0]),
+        )
+        for (setting, model, ratings), domain in zip(domains, ("target", "source"), strict=True):
+            if model.component.predicts_ratings and ratings.values is None:
+                raise TastebridgeError(
+                    f"'{model.component.name}' needs ratings, but the {domain} has none: set {setting} to bpr"
+                )
+
+    def fit(self, data: Dataset, context: Context) -> None:
+        side, source = data.shared, data.sources[0]
+        shared = np.flatnonzero(data.in_source & data.in_target)
+        counts = source.counts(side)[shared], data.target.counts(side)[shared]
+        teachers = shared[self.config.selection.build().select(*counts, context.child("selection"))]
+        if len(teachers) == 0:
+            raise TastebridgeError(
+                f"the selection kept none of the {len(shared):,} shared {side}, so no map can be learnt"
+            )
+
+        self.source = context.child("source").fit(self._source_model, source)
+        self.target = context.child("target").fit(self.config.latent_model, data.target)
+        source_vectors, target_vectors = self.source.factors.vectors(side), self.target.factors.vectors(side).copy()
+        self.mapper = context.child("mapper").fit(
+            self.config.mapper, source_vectors[teachers], target_vectors[teachers]
+        )
+        cold = data.in_source & ~data.in_target
+        if cold.any():
+            target_vectors[cold] = self.mapper.map(source_vectors[cold])
+        self.factors = self.target.factors.with_vectors(side, target_vectors)
+        # One copy of the target's vectors is enough to store.
+        self.target.factors = self.factors
+
+    def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
+        """The mapped source vector is the starting point, which any target ratings then correct."""
+        start = np.tile(self.target.typical(side), (len(history.target.counts(side)), 1))
+        if history.sources and history.in_source.any():
+            vectors = self.source.fold_in(history.sources[0], side, context)
+            start[history.in_source] = self.mapper.map(vectors[history.in_source].astype(np.float32))
+        vectors = self.target.fold_in(history.target, side, context, start) if len(history.target) else start
+        return self.copy_with(factors=self.factors.with_vectors(side, vectors))

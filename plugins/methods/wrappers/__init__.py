@@ -1,0 +1,1 @@
+"""Methods that only decide how another one is trained."""

@@ -1,0 +1,43 @@
+"""The base of methods that only decide how another one is trained."""
+
+from tastebridge.core import Context, Dataset, Factors, Floats, Method, Ratings, Rows, Side
+from tastebridge.core.scoring import Biases
+
+
+class Wrapper(Method):
+    """`fit` sets `self.inner`, which then gives every answer."""
+
+    inner: Method
+
+    def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
+        return self.inner.predict(users, items, context)
+
+    def score(self, users: Rows, items: Rows, context: Context) -> Floats:
+        return self.inner.score(users, items, context)
+
+    def score_all(self, users: Rows, item_count: int, context: Context) -> Floats:
+        return self.inner.score_all(users, item_count, context)
+
+    def ranking_factors(self) -> Factors | None:
+        return self.inner.ranking_factors()
+
+    def fallback(self, target: Ratings) -> Biases:
+        return self.inner.fallback(target)
+
+    def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
+        return self.inner.fold_in(history, side, context)
+
+    def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
+        return self.inner.spread(users, items, context)
+
+    def criterion_weights(self) -> dict[str, Floats]:
+        return self.inner.criterion_weights()
+
+    def population_weights(self) -> dict[str, Floats]:
+        return self.inner.population_weights()
+
+    def criterion_ratings(self, users: Rows, items: Rows, context: Context) -> tuple[Floats, Floats]:
+        return self.inner.criterion_ratings(users, items, context)
+
+    def summary(self) -> str:
+        return self.inner.summary()

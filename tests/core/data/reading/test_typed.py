@@ -1,0 +1,85 @@
+from datetime import datetime
+
+import duckdb
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from tastebridge.core.base.errors import TastebridgeError
+
+COLUMNS = {"user": [7.0, 8.0], "item": ["007", "'=NA"], "rating": [0, 4.5]}
+EXPECTED = [("7", "007", 0), ("8", "'=NA", 4.5)]
+IN_MEMORY = {
+    "dict": COLUMNS,
+    "arrays": {name: np.array(column) for name, column in COLUMNS.items()},
+    "frame": pd.DataFrame(COLUMNS),
+    "categories": pd.DataFrame(COLUMNS).astype("category"),
+    "mixed objects": pd.DataFrame(COLUMNS | {"user": [7.0, "8"]}),
+    "unnamed frame": pd.DataFrame(EXPECTED),
+    "tuples": EXPECTED,
+    "records": pd.DataFrame(COLUMNS).to_dict("records"),
+}
+
+
+@pytest.mark.parametrize("data", IN_MEMORY.values(), ids=IN_MEMORY)
+def test_data_in_memory(rows, data):
+    assert rows(data) == EXPECTED
+
+
+def test_an_arrow_stream(rows):
+    with duckdb.connect() as db:
+        assert rows(db.sql("SELECT 7.0::DOUBLE AS user, '007' AS item, 0 AS rating")) == EXPECTED[:1]
+
+
+def test_stored_zeros_of_a_sparse_matrix_are_ratings(rows):
+    assert rows(sparse.csr_array(([0, 2], ([0, 5], [3, 1])))) == [("0", "3", 0), ("5", "1", 2)]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (pd.DataFrame(COLUMNS | {"user": [1, None]}), "row 2: column 'user' is blank"),
+        (COLUMNS | {"rating": [1, np.nan]}, "row 2: column 'rating' holds no rating"),
+        (COLUMNS | {"rating": [1]}, "one length"),
+        ([("a", "b"), (None, None)], "row 2: column 1 is blank"),
+        ([("a", "b"), ("c",)], "same length"),
+        ([], "no rows"),
+        (3, "expected a path"),
+    ],
+)
+def test_bad_data_is_named(read, data, message):
+    with pytest.raises(TastebridgeError, match=message):
+        read(data)
+
+
+def test_parquet(read, tmp_path):
+    path = tmp_path / "ratings.parquet"
+    with duckdb.connect() as db:
+        query = "SELECT 9007199254740993 AS user, 7.0 AS item, 0.5 AS rating, TIMESTAMP '1970-01-02' AS time"
+        db.sql(query).write_parquet(str(path))
+    records = read(path)
+    assert (records.users.names, records.items.names) == (["9007199254740993"], ["7"])
+    assert (records.values.tolist(), records.times.tolist()) == ([0.5], [86_400])
+
+
+def test_a_workbook(read, rows, tmp_path):
+    path, book = tmp_path / "ratings.xlsx", openpyxl.Workbook()
+    for row in (["Ratings"], [], ["User", "Item", "Stars", "Date"], [7, "007", 4.5, datetime(1970, 1, 2)]):
+        book.active.append(row)
+    other = book.create_sheet("Other")
+    book.save(path)
+    assert rows(path) == [("7", "007", 4.5)]
+    assert read(path).times.tolist() == [86_400]
+    other.append(["a", "b", 1])
+    book.save(path)
+    with pytest.raises(TastebridgeError, match="Sheet, Other; set `sheet`"):
+        read(path)
+    assert rows(path, sheet="Other") == rows(path, sheet=2) == [("a", "b", 1)]
+
+
+@pytest.mark.parametrize("content", [b"PK\x03\x04 broken", b"PAR1\x15 broken"])
+def test_a_damaged_file_is_named(read, content):
+    with pytest.raises(TastebridgeError, match=r"table0\.csv"):
+        read(content)
