@@ -1,0 +1,37 @@
+"""What a column of times can tell: the date of each event, or only their order."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from tastebridge.core.base.arrays import Floats
+
+DAY = 86_400.0
+CALENDAR = (1e8, 1e10)
+"""Seconds from 1973 to 2286. Other numbers only order the rows."""
+_WILD_SHARE, _RECENT_SHARE, _WILD_GAP = 0.002, 0.02, 5
+
+
+def has_order(times: Floats | None) -> bool:
+    return times is not None and len(times) > 0 and bool(np.fmin.reduce(times) < np.fmax.reduce(times))
+
+
+def is_clock(times: Floats | None) -> bool:
+    """Whether the times are dates, and so compare between users."""
+    if times is None or not has_order(times):
+        return False
+    return bool(CALENDAR[0] < np.nanmedian(times[:: len(times) // 10_000 + 1]) < CALENDAR[1])
+
+
+def latest_time(columns: Iterable[Floats]) -> float:
+    """The time of the latest event, but for a few that lie far ahead of the rest, and would make all the rest look old.
+
+    Far means after a gap of over a day that is five times as long as the last 2% of the other events took.
+    """
+    times = np.concatenate([column[~np.isnan(column)] for column in columns])
+    suspects = min(max(int(_WILD_SHARE * len(times)), 3), len(times) // 4)
+    recent = min(suspects + max(int(_RECENT_SHARE * len(times)), 20), len(times))
+    last = np.sort(np.partition(times, len(times) - recent)[len(times) - recent :])
+    last_sure = len(last) - suspects - 1
+    is_wild = np.diff(last[last_sure:]) > max(_WILD_GAP * (last[last_sure] - last[0]), DAY)
+    return float(last[last_sure + is_wild.argmax()] if is_wild.any() else last[-1])
