@@ -68,8 +68,8 @@ def domain_warnings(records: RatingRecords) -> Iterator[Finding]:
                 f"The {side} are {len(names)} small numbers, while the ratings are many whole numbers: "
                 "are these two columns swapped? `columns` names them."
             )
-    if records.values is not None and records.values.min() == records.values.max():
-        yield warning(f"Every rating is {records.values[0]:g}. If only the pairs matter, set `implicit: true`.")
+    if records.values is not None and np.nanmin(records.values) == np.nanmax(records.values):
+        yield warning(f"Every rating is {np.nanmin(records.values):g}. If only the pairs matter, set `implicit: true`.")
     for name, column in records.criteria.items():
         if np.isnan(column).all():
             yield warning(f"Criterion '{name}' is blank in every row.")
@@ -78,7 +78,7 @@ def domain_warnings(records: RatingRecords) -> Iterator[Finding]:
 
 
 def _holds_ratings(names: list[str], values: Floats | None) -> bool:
-    if values is None or len(names) > _MOST_STEPS_OF_A_SCALE or (values % 1).any():
+    if values is None or len(names) > _MOST_STEPS_OF_A_SCALE or (values % 1 > 0).any():
         return False
     small = all(name.replace(".", "", 1).isdecimal() and float(name) < _MOST_STEPS_OF_A_SCALE for name in names)
     return small and len(np.unique(values)) > _MOST_STEPS_OF_A_SCALE

@@ -28,8 +28,8 @@ def missing_code_warnings(records: RatingRecords) -> Iterator[str]:
             codes, rest = " or ".join(f"{value:g}" for value in values[is_code]), values[~is_code]
             yield (
                 f"The {name} is {codes} in {counts[is_code].sum():,} of the rows, and otherwise {rest[0]:g} to "
-                f"{rest[-1]:g}. If that means 'not rated', list it in `missing`; if it is a rating, declare the "
-                "`scale`."
+                f"{rest[-1]:g}. If that means 'not rated', list it in `missing` or `unrated`; "
+                "if it is a rating, declare the `scale`."
             )
 
 

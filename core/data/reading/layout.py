@@ -95,7 +95,7 @@ class LayoutDetector:
         self.values = set(USUAL_BLANKS)
         if isinstance(file, RatingsFile):
             named += file.criteria.values() if isinstance(file.criteria, dict) else file.criteria
-            self.values |= {word.lower() for word in (*file.grades, *file.missing)}
+            self.values |= {word.lower() for word in (*file.grades, *file.missing, *file.unrated)}
         self.names = ANY_USUAL_NAME | {plain(name) for name in named if isinstance(name, str) and not name.isdecimal()}
 
     def detect(self, lines: list[str], separator: str | None) -> Layout:

@@ -36,7 +36,7 @@ def require_rows(table: CellTable) -> None:
 def fetch_pairs(table: CellTable, roles: Mapping[str, int], numbers: Mapping[str, str] | None = None) -> FetchedColumns:
     """Fetch users and items, refusing rows that lack either."""
     user, item = roles.get("user", roles["item"]), roles["item"]
-    columns = table.fetch([roles[role] for role in ("user", "item", "domain") if role in roles], numbers)
+    columns = table.fetch([roles[role] for role in ("user", "item", "domain", "event") if role in roles], numbers)
     columns.refuse_blank(user)
     columns.refuse_blank(item)
     if table.header and table.file.header is None:

@@ -30,13 +30,17 @@ USUAL_NAMES: dict[str, list[set[str]]] = {
         _spellings("time timestamp datetime unixtime unixreviewtime"),
         _spellings("date ts ratedat createdat reviewtime reviewdate"),
     ],
+    "event": [_spellings("event action behavior behaviour", "", "type", "name")],
+    "count": [_spellings("plays playcount count quantity"), _spellings("hours weight")],
     "title": [_spellings(_ITEMS, "title") | {"title"}, _spellings(_ITEMS, "name") | {"name"}],
     "domain": [{"domain"}],
     "source": [{"source", "sourceid"}],
     "target": [{"target", "targetid"}],
 }
 """By role, groups of names in order of preference. Two columns from one group are ambiguous."""
-ANY_USUAL_NAME = {"id"}.union(*(group for groups in USUAL_NAMES.values() for group in groups))
+EVENT_ROLES = ("event", "count")
+ANY_USUAL_NAME = {"id"}.union(*(group for role in USUAL_NAMES.keys() - EVENT_ROLES for group in USUAL_NAMES[role]))
+"""The names that show a line to be a header. Words such as `action` and `weight` are as common in data."""
 
 
 def plain(name: str) -> str:

@@ -86,7 +86,7 @@ class TableFile(Config):
 class RatingsFile(TableFile):
     """One domain's ratings."""
 
-    roles: ClassVar[tuple[str, ...]] = ("user", "item", "rating", "time")
+    roles: ClassVar[tuple[str, ...]] = ("user", "item", "rating", "time", "event", "count")
 
     criteria: tuple[Column, ...] | dict[str, Column] = ()
     """The criteria's columns, or criterion name to column."""
@@ -94,7 +94,9 @@ class RatingsFile(TableFile):
     criterion_scales: dict[str, DeclaredScale] = Field(default_factory=dict)
     grades: dict[str, float] = Field(default_factory=dict)
     missing: OneOrMore[str] = ()
-    """Values that stand for "not rated"."""
+    """Values that stand for "never met": such a row is left out."""
+    unrated: OneOrMore[str] = ()
+    """Values that stand for "met, but not rated": such a row is an event without a rating."""
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     implicit: bool = False

@@ -1,10 +1,13 @@
 """SQL that turns text cells into ratings and times. A blank becomes NaN, and an unreadable cell infinity."""
 
-import math
 import re
+from typing import Any
+
+import numpy as np
 
 from tastebridge.core.base.arrays import Floats
 from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.data.clock import CALENDAR, DAY
 from tastebridge.core.data.reading.settings import RatingsFile
 from tastebridge.core.data.reading.table import CellTable, literal
 
@@ -17,6 +20,7 @@ _EITHER_ORDER = r"^\s*(\d\d?)[-/](\d\d?)[-/]\d\d"
 _CLOCKS = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p")
 _PLAIN_DATES = ("%d.%m.%y", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%y", "%d-%b-%Y")
 _SPREADSHEET_DAYS, _SPREADSHEET_1970 = (20_000, 80_000), 25_569
+_WILD_SHARE, _FEWEST_WITH_A_WILD_TIME = 0.005, 5
 
 
 def rating_sql(column: int, file: RatingsFile) -> str:
@@ -81,8 +85,25 @@ def _is_day_first(table: CellTable, column: int) -> bool:
 
 
 def in_seconds(times: Floats) -> Floats:
-    """Convert a spreadsheet's day numbers, and milli-, micro- or nanoseconds. The order never changes."""
-    if _SPREADSHEET_DAYS[0] < times.min() and times.max() < _SPREADSHEET_DAYS[1]:
-        return (times - _SPREADSHEET_1970) * 86_400
-    thousands = math.ceil(math.log(max(times.max(), 1e11) / 1e11, 1000))
-    return times / 1000.0**thousands if thousands else times
+    """Convert a spreadsheet's day numbers, and milli-, micro- or nanoseconds.
+
+    In a column of dates each has the unit that puts it in the calendar, so units may be mixed. Any other number has
+    the median's unit: a wild time has no say in the others, and numbers that are only an order keep it.
+    """
+    low, high = times.min(), times.max()
+    if CALENDAR[0] < low and high < CALENDAR[1]:
+        return times
+    by_median: Floats = times / _unit(np.median(times))
+    by_own_unit = times / _unit(times)
+    is_day = (times > _SPREADSHEET_DAYS[0]) & (times < _SPREADSHEET_DAYS[1])
+    by_own_unit[is_day] = (times[is_day] - _SPREADSHEET_1970) * DAY
+    is_date = (by_own_unit > CALENDAR[0]) & (by_own_unit < CALENDAR[1])
+    most_wild = max(_WILD_SHARE * len(times), len(times) >= _FEWEST_WITH_A_WILD_TIME)
+    if is_day.any() and np.count_nonzero(~is_date) > most_wild:
+        is_date &= ~is_day  # Row numbers pass through the range of day numbers too.
+    return np.where(is_date, by_own_unit, by_median) if is_date.mean() > 0.5 else by_median
+
+
+def _unit(times: Any) -> Any:
+    """How many of its units make a second, for a time since 1970."""
+    return np.array([1, 1e3, 1e6, 1e9, 1e12])[np.searchsorted([1e11, 1e14, 1e17, 1e20], times)]
