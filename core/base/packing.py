@@ -22,9 +22,13 @@ _SCALARS = (str, int, float, bool, type(None))
 
 
 def storable(record: type[T]) -> type[T]:
-    """Let one of core's dataclasses be packed. Its name and field names become part of the stored format."""
-    _RECORDS[record.__name__] = record
+    """Let a dataclass be packed. Its name, or else its `stored_as`, and its field names are part of the format."""
+    _RECORDS[_stored_name(record)] = record
     return record
+
+
+def _stored_name(record: type) -> str:
+    return str(vars(record).get("stored_as", record.__name__))
 
 
 def added_field(default: Any) -> Any:
@@ -89,11 +93,11 @@ def pack(root: object) -> Packed:
                 "component": [value.stage, value.name, settings, encode(value.state())],
                 "version": value.state_version,
             }
-        if _RECORDS.get(type(value).__name__) is type(value):
+        if _RECORDS.get(name := _stored_name(type(value))) is type(value):
             fields = {
                 field.name: getattr(value, field.name) for field in dataclasses.fields(value) if _is_set(value, field)
             }
-            return {"record": [type(value).__name__, encode(fields)]}
+            return {"record": [name, encode(fields)]}
         if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value):
             matrix = value.tocsr()
             return {"sparse": [encode((matrix.data, matrix.indices, matrix.indptr)), list(matrix.shape)]}

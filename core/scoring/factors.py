@@ -10,7 +10,7 @@ from tastebridge.core.base.packing import storable
 from tastebridge.core.data.events import Side
 from tastebridge.core.kernels import lanes
 from tastebridge.core.kernels.compiler import kernel
-from tastebridge.core.scoring.item_panels import shelves_of
+from tastebridge.core.scoring.item_panels import panels_of
 
 
 @storable
@@ -66,7 +66,7 @@ class Factors:
         return scores + self.user_offsets(users)
 
     def score_all(self, users: Rows) -> Floats:
-        scores = shelves_of(self.items, self.users).score(self.users[users])
+        scores = panels_of(self.items, self.users).score(self.users[users])
         scores += self.user_offsets(users)[:, None]
         return scores
 

@@ -12,21 +12,21 @@ from tastebridge.core.kernels.layout import LANES, padded
 
 GROUP = 6  # Users scored at once: 6 x 16 sums fill twelve of AVX2's sixteen registers.
 RUN = 4  # Panels scored at once for one user.
-SHELF = 8  # Panels scored for every user of a block before the next ones, while they are in the nearest cache.
+TILE = 8  # Panels scored for every user of a block before the next ones, while they are in the nearest cache.
 _MARGIN = np.float32(1e-3)
 
 
 @dataclass(frozen=True)
-class Shelves:
-    """Item vectors in panels of 16, likely winners first, so that most users can skip most shelves."""
+class ItemPanels:
+    """Item vectors in panels of 16, those likely to score high first, so that most users can skip most tiles."""
 
     panels: Floats
     """Panel x (factors, then bias) x lane."""
     items: Rows
-    limits: Floats
+    bounds: Floats
     """Panel x (length, bias) x lane, both a little raised to cover rounding."""
-    shelf_limits: Floats
-    """The greatest of each on a shelf."""
+    tile_bounds: Floats
+    """The greatest of each in a tile."""
 
     def score(self, users: Floats) -> Floats:
         """Users x items, without the users' own biases."""
@@ -35,18 +35,18 @@ class Shelves:
         return scores
 
 
-_KEPT: dict[int, Shelves] = {}
+_CACHE: dict[int, ItemPanels] = {}
 
 
-def shelves_of(items: Floats, users: Floats) -> Shelves:
+def panels_of(items: Floats, users: Floats) -> ItemPanels:
     """Kept for as long as the item matrix, which the factors of folded-in users share with their model's."""
-    if (shelves := _KEPT.get(id(items))) is None:
-        shelves = _KEPT[id(items)] = _arranged(items, users)
-        weakref.finalize(items, _KEPT.pop, id(items), None)
-    return shelves
+    if (layout := _CACHE.get(id(items))) is None:
+        layout = _CACHE[id(items)] = _arranged(items, users)
+        weakref.finalize(items, _CACHE.pop, id(items), None)
+    return layout
 
 
-def _arranged(items: Floats, users: Floats) -> Shelves:
+def _arranged(items: Floats, users: Floats) -> ItemPanels:
     count, width = items.shape
     lengths, biases = np.linalg.norm(items[:, :-1], axis=1), items[:, -1]
     typical_user = np.linalg.norm(users[:1000, :-1], axis=1).mean()
@@ -55,17 +55,17 @@ def _arranged(items: Floats, users: Floats) -> Shelves:
     vectors[:count] = items[order]
     vectors[count:, -1] = np.nan
     panels = padded(vectors.reshape(-1, LANES, width).transpose(0, 2, 1).reshape(-1, width * LANES))
-    limits = np.pad(np.column_stack([lengths, biases])[order], ((0, len(vectors) - count), (0, 0)), "edge")
-    limits += np.abs(limits) * _MARGIN
-    shelf_limits = np.maximum.reduceat(limits, np.arange(0, count, SHELF * LANES))
-    return Shelves(panels, order, limits.reshape(-1, LANES, 2).transpose(0, 2, 1).copy(), shelf_limits)
+    bounds = np.pad(np.column_stack([lengths, biases])[order], ((0, len(vectors) - count), (0, 0)), "edge")
+    bounds += np.abs(bounds) * _MARGIN
+    tile_bounds = np.maximum.reduceat(bounds, np.arange(0, count, TILE * LANES))
+    return ItemPanels(panels, order, bounds.reshape(-1, LANES, 2).transpose(0, 2, 1).copy(), tile_bounds)
 
 
 @inline_kernel
-def may_reach(limits: Floats, first: int, end: int, length: float, score: float) -> bool:
+def may_reach(bounds: Floats, first: int, end: int, length: float, score: float) -> bool:
     """By Cauchy-Schwarz, whether an item on these panels could have that score for a user vector of that length."""
     for at in range(first * 2 * LANES, end * 2 * LANES, 2 * LANES):
-        best = lanes.multiply_add(lanes.splat(length), lanes.load(limits, at), lanes.load(limits, at + LANES))
+        best = lanes.multiply_add(lanes.splat(length), lanes.load(bounds, at), lanes.load(bounds, at + LANES))
         if lanes.any_at_least(best, lanes.splat(score)):
             return True
     return False
@@ -116,10 +116,10 @@ def score_run(users: Floats, user: int, panels: Floats, panel: int, sums: Floats
 
 
 @kernel
-def _score_all(users: Floats, panels: Floats, shelved: Rows, scores: Floats) -> None:
+def _score_all(users: Floats, panels: Floats, item_order: Rows, scores: Floats) -> None:
     sums = np.zeros(RUN * LANES, np.float32)
     for panel in range(0, len(panels), RUN):
         for user in range(len(users)):
             score_run(users, user, panels, panel, sums)
-            for lane in range(min(RUN * LANES, len(shelved) - panel * LANES)):
-                scores[user, np.uint32(shelved[np.uint32(panel * LANES + lane)])] = sums[lane]
+            for lane in range(min(RUN * LANES, len(item_order) - panel * LANES)):
+                scores[user, np.uint32(item_order[np.uint32(panel * LANES + lane)])] = sums[lane]

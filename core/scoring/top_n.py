@@ -9,7 +9,7 @@ from tastebridge.core.kernels import lanes
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.layout import LANES
 from tastebridge.core.scoring.factors import Factors
-from tastebridge.core.scoring.item_panels import GROUP, RUN, SHELF, may_reach, score_panel, score_run, shelves_of
+from tastebridge.core.scoring.item_panels import GROUP, RUN, TILE, may_reach, panels_of, score_panel, score_run
 
 EMPTY = -1
 _USERS_PER_JOB = 20 * GROUP
@@ -31,11 +31,11 @@ class TopLists:
 
     def fill_from_factors(self, factors: Factors, context: Context) -> None:
         """An unknown user is scored as user 0."""
-        shelves = shelves_of(factors.items, factors.users)
+        layout = panels_of(factors.items, factors.users)
 
         def fill(span: slice) -> None:
             _select_from_factors(
-                factors.users, factors.mean, shelves.panels, shelves.items, shelves.limits, shelves.shelf_limits,
+                factors.users, factors.mean, layout.panels, layout.items, layout.bounds, layout.tile_bounds,
                 *self._block(span),
             )  # fmt: skip
 
@@ -121,9 +121,9 @@ def _select_from_factors(
     vectors: Floats,
     mean: float,
     panels: Floats,
-    shelved: Rows,
-    limits: Floats,
-    shelf_limits: Floats,
+    item_order: Rows,
+    bounds: Floats,
+    tile_bounds: Floats,
     scores: Floats,
     items: Rows,
     users: Rows,
@@ -139,33 +139,33 @@ def _select_from_factors(
         for factor in range(own.shape[1] - 1):
             lengths[user] += np.float64(own[user, factor]) ** 2
         lengths[user] = np.sqrt(lengths[user])
-    hopeful = np.zeros(len(users) + GROUP, np.int64)
+    active_users = np.zeros(len(users) + GROUP, np.int64)
     sums = np.zeros((GROUP, LANES), np.float32)
 
     def offer_line(user: int, line: int, panel: int) -> None:
         if lanes.any_at_least(lanes.load(sums, line * LANES), lanes.splat(scores[user, 0])):
             for lane in range(LANES):
                 if sums[line, lane] >= scores[user, 0]:
-                    item = shelved[panel * LANES + lane]
+                    item = item_order[panel * LANES + lane]
                     _offer(scores, items, user, users[user], starts, rated, allowed, sums[line, lane], item)
 
-    for shelf in range(len(shelf_limits)):
-        count, first, end = 0, shelf * SHELF, min((shelf + 1) * SHELF, len(panels))
+    for tile in range(len(tile_bounds)):
+        count, first, end = 0, tile * TILE, min((tile + 1) * TILE, len(panels))
         for user in range(len(users)):
             length, worst = lengths[user], scores[user, 0]
-            if length * shelf_limits[shelf, 0] + shelf_limits[shelf, 1] >= worst:
-                hopeful[count] = user
-                count += may_reach(limits, first, end, length, worst)
+            if length * tile_bounds[tile, 0] + tile_bounds[tile, 1] >= worst:
+                active_users[count] = user
+                count += may_reach(bounds, first, end, length, worst)
         alone = count % GROUP == 1
         for start in range(0, count - alone, GROUP):
             for panel in range(first, end):
-                score_panel(own, hopeful, start, panels, panel, sums)
+                score_panel(own, active_users, start, panels, panel, sums)
                 for member in range(min(GROUP, count - start)):
-                    offer_line(hopeful[start + member], member, panel)
+                    offer_line(active_users[start + member], member, panel)
         for panel in range(first, end * alone, RUN):
-            score_run(own, hopeful[count - 1], panels, panel, sums)
+            score_run(own, active_users[count - 1], panels, panel, sums)
             for step in range(min(RUN, end - panel)):
-                offer_line(hopeful[count - 1], step, panel + step)
+                offer_line(active_users[count - 1], step, panel + step)
     _sort_best_first(scores, items)
     for user in range(len(users)):
         for place in range(scores.shape[1]):

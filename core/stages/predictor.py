@@ -99,13 +99,13 @@ class Predictor:
 
     def basis(self, users: Rows, items: Rows) -> Rows:
         """For each pair, a position in BASES."""
-        return np.maximum(self._standing["users"][users], self._standing["items"][items])
+        return np.maximum(self._bases["users"][users], self._bases["items"][items])
 
     @cached_property
-    def _standing(self) -> dict[Side, Rows]:
-        return {"users": self._standing_of("users"), "items": self._standing_of("items")}
+    def _bases(self) -> dict[Side, Rows]:
+        return {"users": self._bases_of("users"), "items": self._bases_of("items")}
 
-    def _standing_of(self, side: Side) -> Rows:
+    def _bases_of(self, side: Side) -> Rows:
         rows = np.where(self.data.target.events.counts(side) > 0, WARM, FALLBACK)
         if side == self.data.shared and self.method.uses_sources:
             rows[self.data.in_source & ~self.data.in_target] = COLD
@@ -171,8 +171,8 @@ class _Newcomers(Predictor):
             raise TastebridgeError("new users and new items cannot be placed together")
         return self.trained.with_history(history, side, context)
 
-    def _standing_of(self, side: Side) -> Rows:
-        return super()._standing_of(side) if side == self.side else self.trained._standing[side]
+    def _bases_of(self, side: Side) -> Rows:
+        return super()._bases_of(side) if side == self.side else self.trained._bases[side]
 
     @cached_property
     def popularity(self) -> Factors:

@@ -53,13 +53,13 @@ def check_table(catalog: Catalog, names: tuple[str, ...], settings: Mapping[str,
 
 def _check(component: type[Component], settings: Mapping[str, Any], catalog: Catalog) -> None:
     catalog, exercise = catalog.copy(component), EXERCISES[component.stage]
-    with _blaming("settings"):
+    with _as_check("settings"):
         fields = component.config_class().model_fields
         # The samples stand in for an evaluator's files, which are never opened.
         needed: dict[str, Any] = {key: "sample" for key, field in fields.items() if field.annotation is RatingsFile}
         needed |= {key: field.examples[0] for key, field in fields.items() if field.is_required() and field.examples}
         choice = Choice(component, validate(component.config_class(), needed | dict(settings), catalog=catalog))
-    with _blaming("runs"):
+    with _as_check("runs"):
         cases = exercise.cases(choice.build())
     with one_blas_thread(), _without_notes():
         for label, inputs in cases.items():
@@ -87,17 +87,17 @@ def _check_case(choice: Choice[Component], exercise: Exercise, inputs: Inputs, c
         return found
 
     given = copy.deepcopy(inputs)
-    with _blaming("runs"):
+    with _as_check("runs"):
         component = fitted(given, 1)
-    with _blaming("save and load"):
+    with _as_check("save and load"):
         saved = copy.deepcopy(pack(component))
-    with _blaming("runs"):
+    with _as_check("runs"):
         first = answers(component, given)
     if fingerprint(given) != fingerprint(inputs):
         raise ContractViolation("inputs untouched", "it wrote to an array that it was given")
-    with _blaming("same seed, same result"):
+    with _as_check("same seed, same result"):
         _require_equal(first, answers(fitted(given, 3), given, 3), "between a run on one thread and a run on three")
-    with _blaming("save and load"):
+    with _as_check("save and load"):
         _require_equal(first, answers(unpack(saved, catalog), given), "after loading")
 
 
@@ -121,7 +121,7 @@ def _require_equal(expected: list[Output], found: list[Output], when: str) -> No
 
 
 @contextlib.contextmanager
-def _blaming(check: str) -> Iterator[None]:
+def _as_check(check: str) -> Iterator[None]:
     """Any error in the block fails this check; the first run's answers fail checks of their own."""
     try:
         yield

@@ -97,12 +97,14 @@ class Predictions:
         """
         values = np.asarray(formula(np.eye(self.k + 1, self.k, dtype=bool), np.ones(self.k + 1, np.int64)), float)
         listed, unlisted = values[:-1], values[-1]
-        return user_means(self.ranks.owners, unlisted + self._place_chances @ (listed - unlisted), len(self.users))
+        return user_means(
+            self.ranks.owners, unlisted + self._place_probabilities @ (listed - unlisted), len(self.users)
+        )
 
     @cached_property
-    def _place_chances(self) -> Floats:
-        """Relevant items x k: the chance of each place. The number of sampled negatives ahead is hypergeometric."""
-        assert self.negatives is not None, "only sampled lists have chances"
+    def _place_probabilities(self) -> Floats:
+        """Relevant items x k: each place's probability. The number of negatives ahead is hypergeometric."""
+        assert self.negatives is not None, "only sampled lists have probabilities"
         pool, ahead = self.ranks.negatives[self.ranks.owners, None], self.ranks.ahead[:, None]
         drawn, place = np.minimum(pool, self.negatives), np.arange(self.k)
         if short := int((pool < self.negatives).sum()):
@@ -111,8 +113,8 @@ class Predictions:
                 "all are used."
             )
         ways = _log_binomial(ahead, place) + _log_binomial(pool - ahead, drawn - place)
-        chances: Floats = np.exp(ways - _log_binomial(pool, drawn))
-        return chances
+        probabilities: Floats = np.exp(ways - _log_binomial(pool, drawn))
+        return probabilities
 
 
 def _log_binomial(pool: Rows, picked: Rows) -> Floats:

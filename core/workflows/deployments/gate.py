@@ -75,8 +75,8 @@ def pass_gate(
             raise TastebridgeError(f"gate, for '{model.component.name}': {unknown('metric', metric, lacking[0])}")
         return statistics.fmean(found[metric] for found in figures)
 
-    rival = project.method(baseline)
-    theirs = mean(rival, measured(rival))
+    baseline_model = project.method(baseline)
+    theirs = mean(baseline_model, measured(baseline_model))
     ours = mean(candidate, new := measured(candidate))
     meanings = meanings_of(new[0], evaluator.config)
     lead = meanings[metric].gain(ours - theirs)

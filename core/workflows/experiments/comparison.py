@@ -11,11 +11,11 @@ from tastebridge.core.stages.evaluation.measures import Meaning
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
 from tastebridge.core.workflows.experiments.paired import LEVEL, ROUNDING, holm
-from tastebridge.core.workflows.experiments.scores import (
+from tastebridge.core.workflows.experiments.run_results import (
     EVERYONE,
     Lengths,
     Pairing,
-    Scores,
+    RunResults,
     best_of,
     meanings_in,
     require_comparable,
@@ -53,7 +53,7 @@ def compare_runs(
             logging.getLogger("tastebridge").warning(
                 f"Run {run.id} ({run.model}) has the status {run.status}, so only the splits that it finished count."
             )
-    scores = [Scores.read(store, run) for run in runs]
+    scores = [RunResults.read(store, run) for run in runs]
     table = comparison(scores, baseline, metrics, by_history, paired_by)
     if not table:
         raise TastebridgeError("these runs have no metric in common on any split")
@@ -61,7 +61,7 @@ def compare_runs(
 
 
 def comparison(
-    scores: Sequence[Scores],
+    scores: Sequence[RunResults],
     baseline: str | None = None,
     metrics: Collection[str] = (),
     by_history: bool = False,
@@ -93,7 +93,7 @@ def comparison(
     return Table({name: column for name, column in columns.items() if by_history or name != "history"})
 
 
-def headline(scores: Sequence[Scores]) -> list[str]:
+def headline(scores: Sequence[RunResults]) -> list[str]:
     """Of the metrics that were measured, one for ratings and one for ranking."""
     judging = {name: meaning for name, meaning in meanings_in(scores).items() if meaning.higher_is_better is not None}
     places = {name: place for place, name in enumerate(defaults.HEADLINE_METRICS)}
@@ -102,7 +102,7 @@ def headline(scores: Sequence[Scores]) -> list[str]:
     return [name for name in firsts if name] or preferred[:1] or [""]
 
 
-def _chosen_metrics(scores: Sequence[Scores], asked: Collection[str]) -> list[str]:
+def _chosen_metrics(scores: Sequence[RunResults], asked: Collection[str]) -> list[str]:
     measured = meanings_in(scores)
     describing = [name for name, meaning in measured.items() if meaning.higher_is_better is None]
     chosen = [] if asked else [*headline(scores), *describing]
@@ -113,7 +113,7 @@ def _chosen_metrics(scores: Sequence[Scores], asked: Collection[str]) -> list[st
     return [name for name in dict.fromkeys(chosen) if name in measured]
 
 
-def _pairs(scores: Sequence[Scores], baseline: str | None, metric: str) -> Iterator[tuple[Scores, Scores]]:
+def _pairs(scores: Sequence[RunResults], baseline: str | None, metric: str) -> Iterator[tuple[RunResults, RunResults]]:
     if baseline is None:
         usual = [each for each in scores if each.role["baseline"]]
         others = [each for each in scores if not each.role["baseline"]]

@@ -35,16 +35,16 @@ class Execution:
         self.seeds, self.split_hashes = plan.seeds(), [fingerprint(split) for split in plan.splits]
         self.scopes = [key_of(plan.data_hash, *pair) for pair in zip(self.split_hashes, self.seeds, strict=True)]
         measured_by = recipe(plan.evaluator, ignoring=_splitting_only(plan.evaluator))
-        self.recipes = {label: key_of(recipe(each.choice), measured_by) for label, each in plan.entrants.items()}
+        self.recipes = {label: key_of(recipe(each.choice), measured_by) for label, each in plan.models.items()}
         self.trials_reused = self.stages_reused = 0
 
     def outcomes(self) -> Generator[tuple[int, Outcome], None, None]:
         pending = defaultdict(list)
         for position in range(len(self.plan.splits)):
-            for label in self.plan.entrants:
-                if self.limit and (findings := self.store.get(self._key(position, label))):
+            for label in self.plan.models:
+                if self.limit and (cached := self.store.get(self._key(position, label))):
                     self.trials_reused += 1
-                    yield position, Outcome(label, findings)
+                    yield position, Outcome(label, cached)
                 else:
                     pending[position].append(label)
         if not pending:
@@ -61,12 +61,12 @@ class Execution:
         if self.limit:
             self.stages_reused += len(outcome.used) - len(outcome.trained)
             entries = list(outcome.trained)
-            if outcome.findings:
-                entries.append(CacheEntry(self._key(position, outcome.label), TRIAL, "", outcome.findings))
+            if outcome.result:
+                entries.append(CacheEntry(self._key(position, outcome.label), TRIAL, "", outcome.result))
             self.store.add(entries, outcome.used, self.scopes[position], self.limit)
 
     def _work(self, labels: list[str]) -> Work:
-        return Work(evaluator=self.plan.evaluator, models={label: self.plan.entrants[label].choice for label in labels})
+        return Work(evaluator=self.plan.evaluator, models={label: self.plan.models[label].choice for label in labels})
 
     def _here(self, pending: dict[int, list[str]]) -> Generator[tuple[int, Outcome], None, None]:
         stages, watched = StageCache(self.store.get) if self.limit else StageCache(), self.project.context()
@@ -98,8 +98,8 @@ class Execution:
     def _jobs(self, pending: dict[int, list[str]]) -> Iterator[Job]:
         """Models with the same latent models go to one worker, which then trains those once."""
         kinship = {}
-        for label, entrant in self.plan.entrants.items():
-            latent = (part for part in choices_in(entrant.choice) if part.component.stage == LatentModel.stage)
+        for label, planned in self.plan.models.items():
+            latent = (part for part in choices_in(planned.choice) if part.component.stage == LatentModel.stage)
             kinship[label] = frozenset(map(recipe, latent)) or label
         for position, labels in pending.items():
             families = defaultdict(list)

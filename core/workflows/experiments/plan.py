@@ -32,7 +32,7 @@ MAX_TRIALS = 100_000
 
 
 @dataclass(frozen=True)
-class Entrant:
+class PlannedModel:
     choice: Choice[Method]
     role: dict[str, Any]
     """`model`, its name in the registry; `baseline`, whether it is only that; `sweep`, the values that it was given.
@@ -53,7 +53,7 @@ class Plan:
     splits: list[SmallSplit]
     cold_share: float
     """The share of test rows whose user or item is new to the target, in data with a source."""
-    entrants: dict[str, Entrant] = field(default_factory=dict)
+    models: dict[str, PlannedModel] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -106,7 +106,7 @@ def plan_experiment(project: Project, name: str) -> Plan:
     plan = Plan.of(name, project.registry.datasets[spec.dataset], spec.evaluator, project.context(spec.seed), fewest)
     baselines = [model for model in _baselines(spec, plan) if model not in spec.models]
     _limit_trials(len(plan.splits) * (count + len(baselines)))
-    entrants = {}
+    models = {}
     for model, values in [
         *((model, point) for point in points for model in spec.models),
         *((b, {}) for b in baselines),
@@ -115,39 +115,39 @@ def plan_experiment(project: Project, name: str) -> Plan:
         try:
             choice = project.method(assigned(_settings(project, spec, model), values))
             plan.check(choice)
-            entrants[label] = Entrant(choice, {"model": model, "baseline": model in baselines, "sweep": values})
+            models[label] = PlannedModel(choice, {"model": model, "baseline": model in baselines, "sweep": values})
         except TastebridgeError as error:
             # The usual baselines join where they can; one that was asked for must run.
             if model in (*spec.models, *(spec.baselines or ())):
                 raise TastebridgeError(f"model '{label}': {error}") from None
-    choices = {label: entrant.choice for label, entrant in entrants.items()}
+    choices = {label: planned.choice for label, planned in models.items()}
     task = (spec.evaluator.build().config, plan.is_cold, plan.data.target.values is not None)
     for label, choice in on_equal_terms(choices, spec.tuning, *task).items():
         try:
             plan.check(choice)
         except TastebridgeError as error:
             raise TastebridgeError(f"model '{label}': {error}") from None
-        entrants[label] = replace(entrants[label], choice=choice)
+        models[label] = replace(models[label], choice=choice)
     if spec.baselines is None:
-        entrants = _with_controls(entrants, plan, project)
-        _limit_trials(len(plan.splits) * len(entrants))
-    return replace(plan, entrants=entrants)
+        models = _with_controls(models, plan, project)
+        _limit_trials(len(plan.splits) * len(models))
+    return replace(plan, models=models)
 
 
-def _with_controls(entrants: dict[str, Entrant], plan: Plan, project: Project) -> dict[str, Entrant]:
+def _with_controls(models: dict[str, PlannedModel], plan: Plan, project: Project) -> dict[str, PlannedModel]:
     """Adds each model's controls, unless a model with the same settings is in the experiment already."""
-    joined, present = dict(entrants), {key_of(each.choice.settings()) for each in entrants.values()}
-    for label, entrant in entrants.items():
+    joined, present = dict(models), {key_of(each.choice.settings()) for each in models.values()}
+    for label, planned in models.items():
         controls = defaultdict(list)
-        for extra, words, control in controls_of(entrant.choice, plan.data, plan.is_cold, project.catalog):
+        for extra, words, control in controls_of(planned.choice, plan.data, plan.is_cold, project.catalog):
             controls[extra].append(key := key_of(control.settings()))
             if key not in present:
                 present.add(key)
                 name = f"{label} {words}"
                 while name in joined:
                     name += "'"
-                joined[name] = Entrant(control, {"model": name, "baseline": True, "sweep": {}, "control": True})
-        joined[label] = replace(entrant, role=entrant.role | {"controls": dict(controls)})
+                joined[name] = PlannedModel(control, {"model": name, "baseline": True, "sweep": {}, "control": True})
+        joined[label] = replace(planned, role=planned.role | {"controls": dict(controls)})
     return joined
 
 

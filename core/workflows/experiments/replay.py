@@ -13,7 +13,7 @@ from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
 from tastebridge.core.workflows.cluster.workers import Workers
 from tastebridge.core.workflows.experiments.paired import ROUNDING
-from tastebridge.core.workflows.experiments.plan import Entrant, Plan
+from tastebridge.core.workflows.experiments.plan import Plan, PlannedModel
 from tastebridge.core.workflows.experiments.results import require_experiment
 from tastebridge.core.workflows.experiments.runner import run_plan
 from tastebridge.core.workflows.experiments.trials import Work
@@ -31,8 +31,8 @@ def replay(project: Project, number: int, workers: Workers | None = None) -> tup
     plan = Plan.of(old.name, dataset, work.evaluator, project.context(old.seed))
     if plan.data_hash != old.data_hash:
         raise TastebridgeError(f"the data has changed since run {number}, so it cannot be replayed")
-    entrants = {old.model: Entrant(work.models[old.model], old.config["role"] | {"replays": number})}
-    (new,) = run_plan(project, replace(plan, entrants=entrants), workers, cache=False)
+    models = {old.model: PlannedModel(work.models[old.model], old.config["role"] | {"replays": number})}
+    (new,) = run_plan(project, replace(plan, models=models), workers, cache=False)
     return new, _difference(project.store, old, new)
 
 

@@ -8,7 +8,7 @@ from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.table import Table
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
-from tastebridge.core.workflows.experiments.findings import Findings
+from tastebridge.core.workflows.experiments.trial_result import TrialResult
 
 
 def metric_table(store: Store, runs: Iterable[Run]) -> Table:
@@ -38,8 +38,8 @@ def metric_table(store: Store, runs: Iterable[Run]) -> Table:
 def summary_table(store: Store, runs: Iterable[Run]) -> Table:
     """A row per condition and run, with each metric's mean in a column."""
     runs = list(runs)
-    findings = (Findings.read(packed) for run in runs for packed in store.runs.details(run.id).values())
-    meanings = {name: meaning for each in findings for name, meaning in each.meanings.items()}
+    trials = (TrialResult.read(packed) for run in runs for packed in store.runs.details(run.id).values())
+    meanings = {name: meaning for each in trials for name, meaning in each.meanings.items()}
     groups: dict[tuple[str, str], dict[int, dict[str, object]]] = defaultdict(dict)
     for row in metric_table(store, runs):
         labels = {name: row[name] for name in ("experiment", "condition", "model", "run")}

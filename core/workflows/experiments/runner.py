@@ -11,8 +11,8 @@ from tastebridge.core.store.cache_keys import key_of
 from tastebridge.core.store.runs import Run, Trial
 from tastebridge.core.workflows.cluster.workers import Workers
 from tastebridge.core.workflows.experiments.execution import Execution
-from tastebridge.core.workflows.experiments.findings import Findings
 from tastebridge.core.workflows.experiments.plan import Plan, plan_experiment
+from tastebridge.core.workflows.experiments.trial_result import TrialResult
 from tastebridge.core.workflows.experiments.trials import Outcome
 
 log = logging.getLogger("tastebridge")
@@ -45,13 +45,13 @@ def run_plan(project: Project, plan: Plan, workers: Workers | None = None, cache
     record = (plan.seed, plan.data_hash, project.versions(), key_of(execution.split_hashes)[:16])
     started = [
         Run("experiment", plan.name, label, shared | {"model": each.choice.settings(), "role": each.role}, *record)
-        for label, each in plan.entrants.items()
+        for label, each in plan.models.items()
     ]
     with runs.recording(started) as ids, contextlib.closing(execution.outcomes()) as outcomes:
-        run_of = dict(zip(plan.entrants, ids, strict=True))
+        run_of = dict(zip(plan.models, ids, strict=True))
         steps = project.context().track(range(len(ids) * len(plan.splits)), plan.name)
         for _, (position, outcome) in zip(steps, outcomes, strict=True):
-            runs.add_trial(run_of[outcome.label], _trial(plan, position, outcome), outcome.findings)
+            runs.add_trial(run_of[outcome.label], _trial(plan, position, outcome), outcome.result)
         for run in ids:
             trials = runs.trials(run)
             error = next((trial.error for trial in trials if trial.error), None)
@@ -66,10 +66,10 @@ def run_plan(project: Project, plan: Plan, workers: Workers | None = None, cache
 
 def _trial(plan: Plan, position: int, outcome: Outcome) -> Trial:
     condition = plan.splits[position].condition
-    if outcome.findings is None:
+    if outcome.result is None:
         log.warning(f"{outcome.label} failed on split {position + 1}: {outcome.error}")
         return Trial(position, condition, 0, {}, outcome.error)
-    findings = Findings.read(outcome.findings)
-    for warning in findings.warnings:
+    result = TrialResult.read(outcome.result)
+    for warning in result.warnings:
         log.warning(warning)
-    return Trial(position, condition, findings.seconds, findings.measures.overall())
+    return Trial(position, condition, result.seconds, result.measures.overall())

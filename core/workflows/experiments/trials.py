@@ -25,7 +25,7 @@ from tastebridge.core.store.cache import CacheEntry
 from tastebridge.core.store.cache_keys import code_version
 from tastebridge.core.store.stage_cache import StageCache, components_in
 from tastebridge.core.workflows.cluster.payload import Payload
-from tastebridge.core.workflows.experiments.findings import WEIGHT_EDGES, Findings, curve_axes_of, curves_of
+from tastebridge.core.workflows.experiments.trial_result import WEIGHT_EDGES, TrialResult, curve_axes_of, curves_of
 
 
 class Work(Config):
@@ -41,7 +41,7 @@ class Work(Config):
 @dataclass(frozen=True)
 class Outcome:
     label: str
-    findings: Packed | None = None
+    result: Packed | None = None
     error: str | None = None
     trained: tuple[CacheEntry, ...] = ()
     used: tuple[str, ...] = ()
@@ -69,13 +69,13 @@ def evaluate(choice: Choice[Method], fold: Fold, evaluator: Evaluator, context: 
 def run_trials(work: Work, fold: Fold, context: Context, cache: StageCache) -> Iterator[Outcome]:
     context = replace(context, cache=cache)
     for label, choice in work.models.items():
-        findings, error = None, None
+        result, error = None, None
         try:
-            findings = pack(_findings(choice, fold, work.evaluator.build(), context))
+            result = pack(_result(choice, fold, work.evaluator.build(), context))
         except Exception as failure:  # One failed trial must not cost the others.
             error = describe(failure)
         trained, used = cache.take_news()
-        yield Outcome(label, findings, error, tuple(trained), tuple(used))
+        yield Outcome(label, result, error, tuple(trained), tuple(used))
 
 
 def run_job(payload: Payload, job: Job) -> list[Outcome]:
@@ -100,7 +100,7 @@ def _fit_and_measure(
         return predictor.method, evaluator.measure(predictor, fold, context)
 
 
-def _findings(choice: Choice[Method], fold: Fold, evaluator: Evaluator, context: Context) -> Findings:
+def _result(choice: Choice[Method], fold: Fold, evaluator: Evaluator, context: Context) -> TrialResult:
     started = time.perf_counter()
     with _warnings() as warnings:
         method, measures = _fit_and_measure(choice, fold, evaluator, context)
@@ -120,7 +120,7 @@ def _findings(choice: Choice[Method], fold: Fold, evaluator: Evaluator, context:
     seconds, ratio = time.perf_counter() - started, len(fold.test) / len(fold.training.target)
     meanings, axes = meanings_of(measures, evaluator.config), curve_axes_of(part for _, part in components_in(method))
     summary, curves = method.summary(), curves_of(method)
-    return Findings(measures, seconds, ratio, extras, summary, curves, weights, warnings, meanings, axes)
+    return TrialResult(measures, seconds, ratio, extras, summary, curves, weights, warnings, meanings, axes)
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ from tastebridge.core.store.cache_keys import key_of
 from tastebridge.core.store.runs import Run
 from tastebridge.core.workflows.experiments.comparison import headline
 from tastebridge.core.workflows.experiments.paired import LEVEL, ROUNDING
-from tastebridge.core.workflows.experiments.scores import Scores, best_of
+from tastebridge.core.workflows.experiments.run_results import RunResults, best_of
 
 _BEST_MODEL = "the best model"
 
@@ -23,10 +23,10 @@ class _Claim(NamedTuple):
 
 def verdict(store: Store, runs: Sequence[Run]) -> str:
     """Whether the source or the criteria helped: the best model that had them against itself without each."""
-    return verdict_of([Scores.read(store, run) for run in runs])
+    return verdict_of([RunResults.read(store, run) for run in runs])
 
 
-def verdict_of(scores: Sequence[Scores], baseline: str | None = None) -> str:
+def verdict_of(scores: Sequence[RunResults], baseline: str | None = None) -> str:
     """Without controls, it says whether the best model beat the baselines, or the one that `baseline` names."""
     has_controls = baseline and any(_controls(each, extra, scores) for each in scores for extra in EXTRAS)
     contenders, baselines = _sides(scores, None if has_controls else baseline)
@@ -43,7 +43,7 @@ def verdict_of(scores: Sequence[Scores], baseline: str | None = None) -> str:
     return f"In {scores[0].run.name}, {'; '.join(clauses)}."
 
 
-def _sides(scores: Sequence[Scores], baseline: str | None) -> tuple[list[Scores], list[Scores]]:
+def _sides(scores: Sequence[RunResults], baseline: str | None) -> tuple[list[RunResults], list[RunResults]]:
     """The contenders and the baselines, by the first way of telling them apart that leaves some of each."""
     ways = (
         [baseline in each.names for each in scores],
@@ -57,7 +57,7 @@ def _sides(scores: Sequence[Scores], baseline: str | None) -> tuple[list[Scores]
 
 
 def _claims(
-    scores: Sequence[Scores], contenders: Sequence[Scores], baselines: Sequence[Scores], metric: str
+    scores: Sequence[RunResults], contenders: Sequence[RunResults], baselines: Sequence[RunResults], metric: str
 ) -> Iterator[_Claim]:
     if not (best := best_of(contenders, metric)):
         return
@@ -65,26 +65,26 @@ def _claims(
     tries = sum(metric in each.metrics for each in contenders)
     judged = {extra: controls for extra in EXTRAS if (controls := _controls(best, extra, scores))}
     for extra, controls in judged.items():
-        rivals = list(controls)
+        references = list(controls)
         # Without a source all newcomers get one answer, and a control's may be needlessly poor. So may any answer from
         # a shuffled source. The model must then also beat every run that had no extras.
         if (extra == "source" and best.run.config["cold"]) or all(extra in each.extras for each in controls):
-            rivals += [each for each in scores if not each.extras]
-        if rival := best_of(rivals, metric):
-            title = "its control" if any(rival is each for each in controls) else "the best baseline"
-            yield from _claim(f"the {extra}", best, rival, title, metric, tries * len(judged))
+            references += [each for each in scores if not each.extras]
+        if reference := best_of(references, metric):
+            title = "its control" if any(reference is each for each in controls) else "the best baseline"
+            yield from _claim(f"the {extra}", best, reference, title, metric, tries * len(judged))
     if not judged and (baseline := best_of(baselines, metric)):
         yield from _claim(_BEST_MODEL, best, baseline, "the best baseline", metric, tries)
 
 
-def _controls(model: Scores, extra: Extra, scores: Sequence[Scores]) -> list[Scores]:
+def _controls(model: RunResults, extra: Extra, scores: Sequence[RunResults]) -> list[RunResults]:
     """The runs of the model's controls for this extra, or none unless all of them have results."""
     wanted = model.role.get("controls", {}).get(extra, [])
     by_settings = {key_of(each.run.config["model"]): each for each in scores if wanted and each.figures}
     return [by_settings[key] for key in wanted] if by_settings.keys() >= set(wanted) else []
 
 
-def _claim(subject: str, ours: Scores, theirs: Scores, title: str, metric: str, tries: int) -> Iterator[_Claim]:
+def _claim(subject: str, ours: RunResults, theirs: RunResults, title: str, metric: str, tries: int) -> Iterator[_Claim]:
     """Nothing if the two share no split."""
     if not (found := ours.against(theirs, metric)):
         return

@@ -8,13 +8,13 @@ from typing import Any
 
 from tastebridge.core.stages.search_space import spelt
 from tastebridge.core.workflows.experiments.comparison import headline
-from tastebridge.core.workflows.experiments.findings import WEIGHT_EDGES
-from tastebridge.core.workflows.experiments.scores import Scores, best_of
+from tastebridge.core.workflows.experiments.run_results import RunResults, best_of
+from tastebridge.core.workflows.experiments.trial_result import WEIGHT_EDGES
 from tastebridge.core.workflows.report.charts import Chart, Line
 
 
-def charts_of(scores: Sequence[Scores]) -> Iterator[Chart]:
-    scores = [each for each in scores if each.findings]
+def charts_of(scores: Sequence[RunResults]) -> Iterator[Chart]:
+    scores = [each for each in scores if each.trials]
     models = [each for each in scores if not each.role["baseline"]] or scores
     for metric in headline(models):
         measured = [each for each in models if metric in each.metrics]
@@ -25,7 +25,7 @@ def charts_of(scores: Sequence[Scores]) -> Iterator[Chart]:
     yield from _weights(models)
 
 
-def _by_condition(models: Sequence[Scores], baseline: Scores | None, metric: str) -> Iterator[Chart]:
+def _by_condition(models: Sequence[RunResults], baseline: RunResults | None, metric: str) -> Iterator[Chart]:
     conditions = list(dict.fromkeys(name for each in models for name in each.conditions.values()))
     if len(conditions) < 2:
         return
@@ -33,7 +33,7 @@ def _by_condition(models: Sequence[Scores], baseline: Scores | None, metric: str
     places = dict(zip(conditions, _positions([name.removeprefix(f"{setting}=") for name in conditions]), strict=True))
     setting = "cold fraction" if setting == "fraction" else setting
 
-    def line(each: Scores) -> Line:
+    def line(each: RunResults) -> Line:
         points = {places[name]: each.within(name).values(metric) for name in conditions}
         return _line(each.role["model"], points, each is baseline)
 
@@ -45,7 +45,7 @@ def _by_condition(models: Sequence[Scores], baseline: Scores | None, metric: str
         yield Chart(title, setting, metric.upper(), [*lines, *([line(baseline)] if baseline else [])])
 
 
-def _by_sweep(models: Sequence[Scores], metric: str) -> Iterator[Chart]:
+def _by_sweep(models: Sequence[RunResults], metric: str) -> Iterator[Chart]:
     """Means alone: a baseline, or the spread between splits, would dwarf the differences between values."""
     for setting in dict.fromkeys(name for each in models for name in each.role["sweep"]):
         swept = [each for each in models if setting in each.role["sweep"]]
@@ -59,13 +59,13 @@ def _by_sweep(models: Sequence[Scores], metric: str) -> Iterator[Chart]:
             yield Chart(f"{metric.upper()} by {setting}", setting, metric.upper(), lines)
 
 
-def _curves(models: Sequence[Scores]) -> Iterator[Chart]:
+def _curves(models: Sequence[RunResults]) -> Iterator[Chart]:
     by_component: dict[str, dict[bytes, Line]] = defaultdict(dict)
     named_axes: dict[str, tuple[str, str]] = {}
     for each in models:
-        findings = next(iter(each.findings.values()))
-        named_axes |= findings.curve_axes
-        for name, curve in findings.curves.items():
+        trial = next(iter(each.trials.values()))
+        named_axes |= trial.curve_axes
+        for name, curve in trial.curves.items():
             component, _, place = name.partition(" ")
             line = Line(f"{each.run.model} {place}".strip(), range(1, len(curve) + 1), curve.tolist())
             # Models that share a stage have the same curve.
@@ -75,10 +75,10 @@ def _curves(models: Sequence[Scores]) -> Iterator[Chart]:
         yield Chart(f"Training of {component}, first split", *axes, list(lines.values()))
 
 
-def _weights(models: Sequence[Scores]) -> Iterator[Chart]:
+def _weights(models: Sequence[RunResults]) -> Iterator[Chart]:
     middles = ((WEIGHT_EDGES[1:] + WEIGHT_EDGES[:-1]) / 2).tolist()
     for each in models:
-        weights = next(iter(each.findings.values())).weights
+        weights = next(iter(each.trials.values())).weights
         if lines := [Line(criterion, middles, counts.tolist()) for criterion, counts in weights.items()]:
             yield Chart(f"Criterion weights of {each.run.model}, first split", "weight", "users", lines)
 

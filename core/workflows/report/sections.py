@@ -11,14 +11,14 @@ from tastebridge.core.base.table import Table
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
 from tastebridge.core.workflows.experiments.comparison import comparison, headline
-from tastebridge.core.workflows.experiments.scores import Scores, meanings_in
+from tastebridge.core.workflows.experiments.run_results import RunResults, meanings_in
 from tastebridge.core.workflows.experiments.verdict import verdict_of
 
 
 @dataclass(frozen=True)
 class Section:
     name: str
-    scores: list[Scores]
+    scores: list[RunResults]
     differences: Table
     by_history: Table
     baseline: str | None
@@ -75,10 +75,10 @@ class Section:
 
     def comparisons(self) -> dict[str, Table]:
         summaries = (
-            {"model": each.run.model, "split": split + 1, "summary": findings.summary}
+            {"model": each.run.model, "split": split + 1, "summary": trial.summary}
             for each in self.scores
-            for split, findings in each.findings.items()
-            if findings.summary
+            for split, trial in each.trials.items()
+            if trial.summary
         )
         tables = {
             "Differences from the baseline": _for_people(self.differences),
@@ -93,7 +93,9 @@ def sections_of(store: Store, runs: Iterable[Run], baseline: str | None = None) 
     groups: dict[tuple[object, ...], dict[int, Run]] = defaultdict(dict)
     for run in runs:
         groups[run.name, run.data_hash, run.split_hash, json.dumps(run.config["evaluator"])][run.id] = run
-    experiments = [[Scores.read(store, run) for run in _told_apart(list(group.values()))] for group in groups.values()]
+    experiments = [
+        [RunResults.read(store, run) for run in _told_apart(list(group.values()))] for group in groups.values()
+    ]
     having = [any(baseline in each.names for each in scores) for scores in experiments]
     sections = []
     for scores, has_it in zip(experiments, having, strict=True):
@@ -109,7 +111,7 @@ def _told_apart(runs: Sequence[Run]) -> list[Run]:
     return [replace(run, model=f"{run.model} (run {run.id})") if uses[run.model] > 1 else run for run in runs]
 
 
-def _cell(scores: Scores, metric: str) -> str | None:
+def _cell(scores: RunResults, metric: str) -> str | None:
     if not (values := scores.values(metric)):
         return None
     return f"{statistics.fmean(values):.4f}" + (f" ± {statistics.stdev(values):.4f}" if len(values) > 1 else "")

@@ -4,12 +4,12 @@ import numpy as np
 
 from tastebridge.core import Aggregator, Choice, Context, Factors, Floats, Ratings, Rows, Side
 from tastebridge.core.scoring import fit_biases
-from tastebridge.plugins.methods.shared.criteria import Weighing, without_blanks
+from tastebridge.plugins.methods.shared.criteria import CriteriaMethod, without_blanks
 
 _CRITERIA_SHARE = 0.25
 
 
-class Gaps(Weighing):
+class Gaps(CriteriaMethod):
     tilt: Factors | None = None
     """What a rating gains because its user weighs the item's strong criteria more than others do."""
 

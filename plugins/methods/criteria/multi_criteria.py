@@ -21,7 +21,7 @@ from tastebridge.core import (
     choose,
 )
 from tastebridge.plugins.methods.criteria.user_cf import UserCf
-from tastebridge.plugins.methods.shared.criteria import Weighing, check_criteria, without_blanks
+from tastebridge.plugins.methods.shared.criteria import CriteriaMethod, check_criteria, without_blanks
 
 
 class MultiCriteriaConfig(Config):
@@ -31,7 +31,7 @@ class MultiCriteriaConfig(Config):
     overall_only: bool = Field(False, description="Take the overall rating as the one criterion, for a control")
 
 
-class MultiCriteria(Weighing):
+class MultiCriteria(CriteriaMethod):
     """rating(user, item) = sum over criteria c of weight[user, c] * predictor_c(user, item)."""
 
     name = "multi-criteria"

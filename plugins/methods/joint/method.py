@@ -63,7 +63,7 @@ class Joint(FactorMethod):
         summaries = {data.shared: self.common, other(data.shared): self.own[-1]}
         vectors = {side: self._on_scale(summary["vectors"][-1]) for side, summary in summaries.items()}
         self.factors = Factors(vectors["users"], vectors["items"], self.moments[-1][0])
-        # Weighing users by their noise shifts the level of skewed ratings, which a mean squared error does not forgive.
+        # Weighting users by their noise shifts the mean of skewed ratings, which adds to the squared error.
         fitted = self.factors.predict(data.target.users, data.target.items, context).mean(dtype=np.float64)
         self.factors = replace(self.factors, mean=2 * self.factors.mean - float(fitted))
         # For each domain in which users have a noise level, the one to expect of a user without ratings there.

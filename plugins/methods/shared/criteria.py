@@ -49,7 +49,7 @@ def _scale_of(column: Floats, target: Ratings, overall: Scale) -> Scale:
     )
 
 
-class Weighing(Method):
+class CriteriaMethod(Method):
     """A subclass calls `learn_scales` and sets `weights` and `everyone`, as an aggregator gives them."""
 
     criteria: list[str] = []  # noqa: RUF012  Replaced, never changed.

@@ -17,7 +17,7 @@ def brute_force(scores, rated, allowed, n):
 def test_both_ways_of_filling_equal_brute_force(seed):
     generator = np.random.default_rng(seed)
     users, items, width = (generator.choice(sizes) for sizes in ([1, 7, 130], [1, 15, 16, 129, 700], [0, 1, 5, 17]))
-    # Small whole numbers make every sum exact, and many of them equal. Long item vectors let shelves be skipped.
+    # Small whole numbers make every sum exact, and many of them equal. Long item vectors let tiles be skipped.
     user_vectors = generator.integers(-2, 3, (users, width + 1))
     item_vectors = generator.integers(-2, 3, (items, width + 1)) * generator.choice([1, 1, 1, 8], (items, 1))
     scores = user_vectors[:, :-1] @ item_vectors[:, :-1].T + user_vectors[:, -1:] + item_vectors[:, -1] + 3

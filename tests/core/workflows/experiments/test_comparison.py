@@ -128,9 +128,9 @@ def test_a_weak_baseline_cannot_show_that_the_source_helped():
 
 def test_plain_has_the_settings_of_auto_and_joins_where_it_can_differ_from_the_biases():
     tuned = SMALL_AUTO | {"graph": {"neighbours": {"grid": [5, 50]}}, "tuning": {"folds": 2}}
-    assert "plain" not in plan_experiment(write_registry({"a": tuned}), "test").entrants
-    entrants = plan_experiment(write_registry({"a": tuned}, evaluator="cold-start"), "test").entrants
-    ours, plain = (entrants[name].choice.settings() for name in ("a", "plain"))
+    assert "plain" not in plan_experiment(write_registry({"a": tuned}), "test").models
+    models = plan_experiment(write_registry({"a": tuned}, evaluator="cold-start"), "test").models
+    ours, plain = (models[name].choice.settings() for name in ("a", "plain"))
     assert plain == ours | {
         "model": {"method": "plain", "without": ["source", "criteria"], "shuffled": False, "model": ours["model"]}
     }

@@ -123,7 +123,7 @@ def tastebridge_methods():
 def test_a_method_that_needs_its_source_runs_and_is_not_credited(cli, method, said):
     Path("needy.py").write_text(NEEDY)
     project = write_registry({"m": method}, top={"plugins": {"files": "needy.py"}})
-    assert ("m without source" in plan_experiment(project, "test").entrants) == (method == "needy")
+    assert ("m without source" in plan_experiment(project, "test").models) == (method == "needy")
     assert f"In test, {said}" in cli("run").stdout
 
 

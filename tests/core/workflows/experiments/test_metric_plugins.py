@@ -10,7 +10,7 @@ from helpers.pages import blocks
 
 from tastebridge import core
 from tastebridge.core import Metric, TastebridgeError, Workers, check_component, run_experiment
-from tastebridge.core.workflows.experiments.scores import Scores
+from tastebridge.core.workflows.experiments.run_results import RunResults
 
 PLUGIN = """
 from dataclasses import replace
@@ -169,7 +169,7 @@ def test_a_broken_contract_is_found(fault, message):
 
 def test_findings_of_the_first_release_keep_their_directions(cli):
     shutil.copy(Path(__file__).parents[3] / "fixtures/store-0.1.0.db", "tastebridge.db")
-    scores = Scores.read(store := core.Project().store, store.runs.get(1))
+    scores = RunResults.read(store := core.Project().store, store.runs.get(1))
     directions = [
         scores.meanings[name].higher_is_better for name in ("rmse", "mae", "ndcg@10", "popularity", "coverage")
     ]

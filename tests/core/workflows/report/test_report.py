@@ -11,7 +11,7 @@ from helpers.experiments import COLD_RMSE, EMCDR, write_registry
 
 from tastebridge.core import run_experiment
 from tastebridge.core.cli import metric_table
-from tastebridge.core.workflows.experiments.scores import Scores
+from tastebridge.core.workflows.experiments.run_results import RunResults
 from tastebridge.core.workflows.report.figures import charts_of
 
 AWKWARD = "=_<script>x=1</script>|$\\a$ 映"
@@ -52,7 +52,7 @@ def test_charts_hold_the_stored_figures():
     evaluator = COLD_RMSE | {"fractions": [0.3, 0.1]}
     project = write_registry({"paper": EMCDR}, sweep={"selection.top": [1, 0.5]}, evaluator=evaluator)
     runs = run_experiment(project, "test")
-    charts = {chart.title: chart for chart in charts_of([Scores.read(project.store, run) for run in runs])}
+    charts = {chart.title: chart for chart in charts_of([RunResults.read(project.store, run) for run in runs])}
     stored = {(row["run"], row["condition"][-3:]): row for row in metric_table(project.store, runs)}
     model, baseline = charts["RMSE by cold fraction, selection.top=1"].lines
     assert (model.x, baseline.label) == ([0.1, 0.3], "bias")

@@ -65,8 +65,8 @@ def test_auto_is_tuned_for_its_lists_in_an_experiment_without_ratings():
     dataset = {"source": "source.csv", "target": {"path": "target.csv", "implicit": True}}
     model = {"method": "auto", "graph": {"neighbours": {"grid": [1, 40]}}}
     plan = plan_experiment(write_registry({"m": model}, dataset=dataset, evaluator="cold-start"), "test")
-    assert plan.entrants["m"].choice.config.tuning.metric.label == "ndcg@10"
-    assert list(plan.entrants) == ["m", "popular", "m without source"]
+    assert plan.models["m"].choice.config.tuning.metric.label == "ndcg@10"
+    assert list(plan.models) == ["m", "popular", "m without source"]
 
 
 def test_a_budget_samples_a_larger_grid(caplog):

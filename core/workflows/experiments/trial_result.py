@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -20,7 +21,9 @@ WEIGHT_EDGES = np.linspace(0, 1, 21)
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Findings:
+class TrialResult:
+    stored_as: ClassVar[str] = "Findings"
+
     measures: Measures
     seconds: float
     test_ratio: float
@@ -37,19 +40,19 @@ class Findings:
     """By component's name, what is along the two axes of its curve, if it says."""
 
     @classmethod
-    def read(cls, packed: Packed) -> "Findings":
-        findings: Findings = unpack(packed, installed_catalog())
-        return findings if findings.meanings else _upgraded(findings)
+    def read(cls, packed: Packed) -> "TrialResult":
+        result: TrialResult = unpack(packed, installed_catalog())
+        return result if result.meanings else _upgraded(result)
 
 
-def _upgraded(findings: Findings) -> Findings:
-    """Findings of version 0.1.0 do not describe their metrics and curves, so the built-in components are asked."""
+def _upgraded(result: TrialResult) -> TrialResult:
+    """Results of version 0.1.0 do not describe their metrics and curves, so the built-in components are asked."""
     catalog, meanings = builtin_catalog(), {}
-    for label in findings.measures.overall():
+    for label in result.measures.overall():
         name = label.partition("@")[0]
         is_built_in = name in catalog.named(MetricFormula.stage)
         meanings[label] = meaning_of(MetricChoice.built_in(name).build()) if is_built_in else Meaning()
-    return replace(findings, meanings=meanings, curve_axes=curve_axes_of(e.provided for e in catalog.entries.values()))
+    return replace(result, meanings=meanings, curve_axes=curve_axes_of(e.provided for e in catalog.entries.values()))
 
 
 def curve_axes_of(components: Iterable[Component | type[Component]]) -> dict[str, tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""A run's findings, split by split, and their difference from another run's."""
+"""A run's results, split by split, and their difference from another run's."""
 
 import itertools
 from collections import defaultdict
@@ -12,9 +12,9 @@ from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.stages.evaluation.measures import Meaning
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
-from tastebridge.core.workflows.experiments.findings import Findings
 from tastebridge.core.workflows.experiments.paired import Difference, Paired, paired_by_repeat, paired_by_user
 from tastebridge.core.workflows.experiments.results import require_experiment
+from tastebridge.core.workflows.experiments.trial_result import TrialResult
 
 Pairing = Literal["user", "repeat"]
 Lengths = tuple[int, float]
@@ -24,22 +24,22 @@ _MEANING_OF_METRICS = ("liked", "candidates", "negatives")
 
 
 @dataclass(frozen=True)
-class Scores:
+class RunResults:
     run: Run
-    findings: dict[int, Findings]
+    trials: dict[int, TrialResult]
     """By split, for the trials that succeeded."""
     conditions: dict[int, str]
     figures: dict[int, dict[str, float]]
 
     @classmethod
-    def read(cls, store: Store, run: Run) -> "Scores":
-        trials = [trial for trial in store.runs.trials(require_experiment(run).id) if not trial.error]
-        findings = {split: Findings.read(packed) for split, packed in store.runs.details(run.id).items()}
-        return cls(run, findings, {t.split: t.condition for t in trials}, {t.split: t.metrics for t in trials})
+    def read(cls, store: Store, run: Run) -> "RunResults":
+        done = [trial for trial in store.runs.trials(require_experiment(run).id) if not trial.error]
+        trials = {split: TrialResult.read(packed) for split, packed in store.runs.details(run.id).items()}
+        return cls(run, trials, {t.split: t.condition for t in done}, {t.split: t.metrics for t in done})
 
     @property
     def role(self) -> dict[str, Any]:
-        """See `Entrant`."""
+        """See `PlannedModel`."""
         return dict(self.run.config["role"])
 
     @property
@@ -53,21 +53,21 @@ class Scores:
 
     @property
     def meanings(self) -> dict[str, Meaning]:
-        return {name: meaning for findings in self.findings.values() for name, meaning in findings.meanings.items()}
+        return {name: meaning for trial in self.trials.values() for name, meaning in trial.meanings.items()}
 
     @property
     def extras(self) -> frozenset[str]:
-        return frozenset(name for findings in self.findings.values() for name in findings.extras)
+        return frozenset(name for trial in self.trials.values() for name in trial.extras)
 
     def values(self, metric: str) -> list[float]:
         return [figures[metric] for figures in self.figures.values() if metric in figures]
 
-    def within(self, condition: str) -> "Scores":
+    def within(self, condition: str) -> "RunResults":
         kept = [split for split, name in self.conditions.items() if name == condition]
         return replace(self, figures={split: self.figures[split] for split in kept})
 
     def against(
-        self, baseline: "Scores", metric: str, pairing: Pairing = "user", lengths: Lengths = EVERYONE
+        self, baseline: "RunResults", metric: str, pairing: Pairing = "user", lengths: Lengths = EVERYONE
     ) -> Difference | None:
         """On the splits where both have the metric; None if there are none."""
         splits = [
@@ -75,7 +75,7 @@ class Scores:
         ]
         if not splits:
             return None
-        if metric in self.findings[splits[0]].measures.totals:
+        if metric in self.trials[splits[0]].measures.totals:
             if lengths != EVERYONE:
                 return None
             whole = paired_by_repeat(
@@ -84,7 +84,7 @@ class Scores:
             return whole if pairing == "repeat" else Difference(whole.value, whole.baseline, 0)
         paired = {}
         for split in splits:
-            ours, theirs = self.findings[split].measures, baseline.findings[split].measures
+            ours, theirs = self.trials[split].measures, baseline.trials[split].measures
             chosen = (ours.history_lengths >= lengths[0]) & (ours.history_lengths <= lengths[1])
             first, second = (
                 replace(m, weights=m.weights * chosen) for m in (ours.per_user[metric], theirs.per_user[metric])
@@ -102,19 +102,19 @@ class Scores:
             by_condition[self.conditions[split]].append(pair)
         repeats = [[pair for pair in repeat if pair] for repeat in itertools.zip_longest(*by_condition.values())]
         # Repeats draw their cold items from one pool; Nadeau and Bengio's allowance for that is the test ratio.
-        ratio = float(np.mean([self.findings[split].test_ratio for split in paired]))
+        ratio = float(np.mean([self.trials[split].test_ratio for split in paired]))
         return paired_by_user(repeats, ratio if self.run.config["cold"] == "items" else 0)
 
 
-def meanings_in(scores: Sequence[Scores]) -> dict[str, Meaning]:
+def meanings_in(scores: Sequence[RunResults]) -> dict[str, Meaning]:
     """For every metric that was measured, in the order of tables."""
     return {name: each.meanings[name] for each in scores for name in each.metrics}
 
 
-def best_of(candidates: Sequence[Scores], metric: str) -> Scores | None:
+def best_of(candidates: Sequence[RunResults], metric: str) -> RunResults | None:
     """Of those with the most trials that have the metric, so that none wins by failing the hard splits."""
 
-    def merit(scores: Scores) -> tuple[int, float]:
+    def merit(scores: RunResults) -> tuple[int, float]:
         values = scores.values(metric)
         return len(values), scores.meanings[metric].gain(float(np.mean(values)))
 
