@@ -1,6 +1,7 @@
 """The commands and code of the README and the main pages run as written, and every link leads somewhere."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,12 @@ def test_the_page_on_criteria(cli):
 def test_the_page_on_python(capsys):
     exec(blocks("python.md", "python")[0], {})
     assert "(synthwave)" in capsys.readouterr().out.splitlines()[0]
+
+
+def test_the_kernel_of_the_api_reference(capsys):
+    Path("example.py").write_text(blocks("api.md", "python")[0])
+    runpy.run_path("example.py")
+    assert capsys.readouterr().out == "[5. 0. 2.]\n"
 
 
 def test_the_multi_criteria_papers_registry_runs_on_generated_data_in_its_layout(cli):
