@@ -10,7 +10,6 @@ import numpy as np
 from tastebridge.core import Fold, RatingsFile, Split
 from tastebridge.core.data.loading import load_dataset
 from tastebridge.core.data.spec import DatasetSpec
-from tastebridge.plugins.evaluators.cold_start import cold_split
 
 FOLDER = Path(os.environ.get("TASTEBRIDGE_DATA", "data"))
 BOOKS, MUSIC = FOLDER / "douban/book.dat", FOLDER / "douban/music.dat"
@@ -52,7 +51,7 @@ def cold_fold(pair, validation=False):
         keys = [imdb.get(key) for key in keys]
 
     def split(salt):
-        return cold_split(data, np.array([is_held_out(key, salt) for key in keys]) & data.in_source & data.in_target)
+        return Split.cold(data, np.array([is_held_out(key, salt) for key in keys]) & data.in_source & data.in_target)
 
     if validation:
         data = data.with_target(data.target.take(split(0).train))

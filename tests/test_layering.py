@@ -68,6 +68,20 @@ def test_plugins_use_only_what_core_exports():
     assert offences("plugins", lambda name: name in public or name.startswith("tastebridge.plugins")) == []
 
 
+def test_plugin_folders_use_only_each_others_registered_components():
+    components = [entry.provided for (stage, _), entry in builtin_catalog().entries.items() if stage != "command"]
+    classes = [*components, *(component.config_class() for component in components)]
+    registered = {f"{kind.__module__}.{kind.__name__}" for kind in classes}
+    for marker in (ROOT / "plugins").glob("*/**/__init__.py"):
+        folder = marker.parent.relative_to(ROOT).parts
+        if folder == ("plugins", "methods") or len(folder) > 3:
+            continue
+        # auto is a blend of other methods, and weighs their intermediate results.
+        own = folder[:2] if folder[-1] == "auto" else folder
+        allowed = ("tastebridge.core", "tastebridge.plugins.methods.shared.", f"tastebridge.{'.'.join(own)}.")
+        assert offences(Path(*folder), lambda name, ok=allowed: name in registered or name.startswith(ok)) == []
+
+
 @pytest.mark.parametrize("command", ["--help", "runs", "plugins"])
 def test_quick_commands_load_no_slow_library(cli, command):
     cli("fit", "m", *cross_domain(30, 10).write(), "--method", "bias")
@@ -86,3 +100,13 @@ def test_core_names_components_only_among_its_defaults():
         if file.name != "defaults.py" and isinstance(node, ast.Constant) and str(node.value).split("@")[0] in names
     ]
     assert found == []
+
+
+def test_no_message_or_comment_of_core_quotes_a_built_in_component():
+    names = "|".join(re.escape(name) for stage, name in builtin_catalog().entries if stage != "command")
+    found = {
+        (file.name, name)
+        for file in (ROOT / "core").rglob("*.py")
+        for name in re.findall(rf"`({names})(?:@\d+)?`", file.read_text(encoding="utf-8"))
+    }
+    assert found == set()

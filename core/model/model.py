@@ -222,7 +222,7 @@ class Model:
     def population_weights(self) -> Table:
         """The one set of weights that fits everyone best, with 95% intervals."""
         if not (weights := self.predictor.method.population_weights()):
-            raise UnsupportedError("this model has no criteria: fit it with --criteria, and `auto` or `multi-criteria`")
+            raise UnsupportedError("this model has no criteria: fit it with --criteria and a method that weighs them")
         figures = map(cells, np.transpose(list(weights.values())))
         return Table({"criterion": list(weights), **dict(zip(("weight", "low", "high"), figures, strict=True))})
 

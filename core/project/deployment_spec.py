@@ -20,9 +20,18 @@ ItemList = Annotated[
 class GateSpec(Config):
     """What a new version must beat. Whatever is left unset follows from the model and the data."""
 
-    baseline: ModelName | None = Field(None, description="By default `bias` for an error, `popular` for a ranking")
-    metric: str | None = Field(None, description="By default `rmse`, or `ndcg@10` if the model or baseline only ranks")
-    evaluator: Choice[Evaluator] | None = Field(None, description="By default `cold-start` or `holdout`")
+    baseline: ModelName | None = Field(
+        None,
+        description=f"By default `{defaults.RATING_BASELINE}` for an error, `{defaults.LIST_BASELINE}` for a ranking",
+    )
+    metric: str | None = Field(
+        None,
+        description=f"By default `{defaults.RATING_METRIC}`, or `{defaults.LIST_METRIC}@{defaults.LIST_LENGTH}` "
+        "if the model or baseline only ranks",
+    )
+    evaluator: Choice[Evaluator] | None = Field(
+        None, description=f"By default `{defaults.COLD_EVALUATOR}` or `{defaults.WARM_EVALUATOR}`"
+    )
     margin: float = Field(0, ge=0, description="How much better, in the metric's units")
     tolerance: float | None = Field(
         0.02, ge=0, description="The share by which it may be worse than the live version; null compares nothing"

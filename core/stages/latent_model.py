@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-from tastebridge.core.base.arrays import Floats
+from tastebridge.core.base.arrays import Floats, Mask
 from tastebridge.core.base.component import Component
 from tastebridge.core.base.context import Context
+from tastebridge.core.base.errors import UnsupportedError
 from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.scoring.factors import Factors
 from tastebridge.core.scoring.fold_in import Population
@@ -23,6 +24,19 @@ class LatentModel(Component, ABC):
     @abstractmethod
     def fit(self, ratings: Ratings, context: Context) -> None:
         """Set `self.factors`, with a row for every user and item, including those without ratings."""
+
+    def fit_near(self, ratings: Ratings, side: Side, priors: Floats, held: Mask, pull: float, context: Context) -> None:
+        """`fit`, with the vectors of `side` that `held` marks drawn toward their rows of `priors`, not toward zero.
+
+        `priors` has the shape of those factors. `pull` is above 0 and at most 1, where the held rows that have
+        ratings equal their priors. A held row without ratings ends near its prior.
+        """
+        raise UnsupportedError(f"'{self.name}' cannot train toward a prior")
+
+    @classmethod
+    def takes_prior(cls) -> bool:
+        """Whether it defines `fit_near`."""
+        return cls.fit_near is not LatentModel.fit_near
 
     def fold_in(self, history: Ratings, side: Side, context: Context, start: Floats | None = None) -> Floats:
         """A vector for each of the `side` of `history`, with the other side's held fixed.

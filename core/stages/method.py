@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from tastebridge.core.base import defaults
 from tastebridge.core.base.arrays import Floats, Rows
 from tastebridge.core.base.component import Component
 from tastebridge.core.base.context import Context
@@ -92,7 +93,7 @@ class Method(Component, ABC):
 
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
         """The standard deviation of each pair's rating about its prediction."""
-        raise UnsupportedError(f"'{self.name}' gives no intervals; `joint` and `auto` do")
+        raise UnsupportedError(f"'{self.name}' gives no intervals; `{defaults.METHOD}` does")
 
     def criterion_weights(self) -> dict[str, Floats]:
         """By criterion, each user's weight."""
@@ -105,6 +106,27 @@ class Method(Component, ABC):
     def criterion_ratings(self, users: Rows, items: Rows, context: Context) -> tuple[Floats, Floats]:
         """Pairs x criteria, twice: the rating on the criterion's own scale, and its part of the overall rating."""
         raise UnsupportedError(f"'{self.name}' has no criteria")
+
+    @classmethod
+    def fits_columns(cls) -> bool:
+        """Whether it defines `fit_columns`, and so learns several ratings of each pair in one pass."""
+        return cls.fit_columns is not Method.fit_columns
+
+    def fit_columns(self, data: Dataset, columns: Floats, context: Context) -> None:
+        """`fit`, with `columns` (target rows x columns; NaN is a blank) in place of the target's ratings."""
+        raise UnsupportedError(f"'{self.name}' fits one column of ratings at a time")
+
+    def predict_columns(self, users: Rows, items: Rows, context: Context) -> Floats:
+        """After `fit_columns`, the predicted ratings: pairs x columns."""
+        raise UnsupportedError(f"'{self.name}' does not define predict_columns")
+
+    def fold_in_columns(self, history: Dataset, columns: Floats, side: Side, context: Context) -> "Method":
+        """After `fit_columns`, `fold_in` with `columns` in place of the history's target ratings."""
+        raise UnsupportedError(f"'{self.name}' cannot work from a new history")
+
+    def leave_one_out(self, context: Context) -> Floats:
+        """The shape of the `columns` last fitted, or folded in for users: each row predicted without itself."""
+        raise UnsupportedError(f"'{self.name}' cannot leave a rating out")
 
     def summary(self) -> str:
         """What `fit` found or chose, if the user should hear of it."""

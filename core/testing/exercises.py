@@ -14,6 +14,7 @@ from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError, UnsupportedError
 from tastebridge.core.base.packing import fingerprint
 from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.scoring.biases import fit_biases
 from tastebridge.core.stages.aggregator import Aggregator
 from tastebridge.core.stages.evaluation.measures import Metric
@@ -98,6 +99,19 @@ class LatentModelExercise(Exercise):
         for side in ("users", "items"):
             history = first_rows(ratings.by(side), _NEWCOMERS, COLD - 1).by(side)
             yield Output(f"fold_in of {side}", component.fold_in(history, side, context), (_NEWCOMERS, width))
+            if component.takes_prior():
+                yield from _near_prior(component, ratings, side, context)
+
+
+def _near_prior(fitted: LatentModel, ratings: Ratings, side: Side, context: Context) -> Observations:
+    """The priors are the trained vectors in reverse order: on the right scale, but not what the ratings ask for."""
+    priors, held = fitted.factors.vectors(side)[::-1].copy(), ratings.counts(side) > 0
+    held[::2] = False
+    model = type(fitted)(fitted.config)
+    model.fit_near(ratings, side, priors, held, 1.0, context)
+    vectors = model.factors.vectors(side)
+    yield Output(f"fit_near of {side}", vectors, priors.shape)
+    yield Rule(_close(vectors[held], priors[held]), f"fit_near with a pull of 1 leaves {side} away from their priors")
 
 
 class SelectionExercise(Exercise):
@@ -244,6 +258,26 @@ class MethodExercise(Exercise):
                 newcomers = component.fold_in(Dataset(target, tuple(sources), data.shared), side, context)
                 yield from _scores(newcomers, target.shape, f" after fold_in of {side}", context)
         yield Rule(_close(component.predict(users, items, context), before), "fold_in changed the method itself")
+        if component.fits_columns() and data.target.values is not None:
+            yield from _columns(component, data, context)
+
+
+def _columns(component: Method, data: Dataset, context: Context) -> Observations:
+    """The columns are the ratings, and their mirror image with some blanks."""
+    target = data.target
+    columns = np.column_stack([target.rated, sum(target.scale) - target.rated])
+    columns[::7, 1] = np.nan
+    method = type(component)(component.config)
+    method.fit_columns(data, columns, context)
+    predicted = method.predict_columns(target.users, target.items, context)
+    yield Output("predict_columns", predicted, columns.shape, blanks=True)
+    with contextlib.suppress(UnsupportedError):
+        yield Output("leave_one_out", method.leave_one_out(context), columns.shape, blanks=True)
+    with contextlib.suppress(UnsupportedError):
+        history = data if data.shared == "users" else Dataset(target, shared=data.shared)
+        folded = method.fold_in_columns(history, columns, "users", context)
+        predicted = folded.predict_columns(target.users, target.items, context)
+        yield Output("predict_columns after fold_in_columns", predicted, columns.shape, blanks=True)
 
 
 def _scores(method: Method, shape: tuple[int, int], when: str, context: Context) -> Observations:

@@ -11,11 +11,9 @@ from tastebridge.core import (
     Dataset,
     Evaluator,
     EvaluatorConfig,
-    Mask,
     OneOrMore,
     Split,
     TastebridgeError,
-    other,
 )
 
 
@@ -24,15 +22,6 @@ class ColdStartConfig(EvaluatorConfig):
         (0.2,), min_length=1, max_length=100, description="Shares of the shared users or items to hide"
     )
     repeats: int = Field(3, ge=1, le=1000)
-
-
-def cold_split(data: Dataset, hidden: Mask, condition: str = "") -> Split:
-    """Test on the hidden users' or items' rows, less those whose other side would be unknown too."""
-    train = ~hidden[data.target.rows_of(data.shared)]
-    partners = data.target.rows_of(other(data.shared))
-    trained = np.bincount(partners[train], minlength=len(data.target.counts(other(data.shared)))) > 0
-    # New items compete with each other: against the whole catalogue every list would measure the warm ones.
-    return Split(train, ~train & trained[partners], condition, hidden if data.shared == "items" else None)
 
 
 class ColdStart(Evaluator):
@@ -51,4 +40,4 @@ class ColdStart(Evaluator):
             for repeat in range(self.config.repeats):
                 hidden = np.zeros_like(data.in_target)
                 hidden[context.child(repeat).rng().permutation(shared)[:count]] = True
-                yield cold_split(data, hidden, f"fraction={fraction:g}")
+                yield Split.cold(data, hidden, f"fraction={fraction:g}")

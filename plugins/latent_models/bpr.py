@@ -7,8 +7,7 @@ from pydantic import Field
 
 from tastebridge.core import Context, Floats, Mask, Ratings, Rows, Side, TastebridgeError
 from tastebridge.core.kernels import LANES, kernel, lanes, spans
-from tastebridge.plugins.latent_models.anchor import Anchor
-from tastebridge.plugins.latent_models.descent import MAX_FACTORS, Descent, DescentConfig, DescentModel
+from tastebridge.plugins.latent_models.descent import MAX_FACTORS, Descent, DescentConfig, DescentModel, Prior
 from tastebridge.plugins.latent_models.grid import Grid
 from tastebridge.plugins.latent_models.pairs import lower_rated_pairs, unobserved_pairs
 
@@ -41,8 +40,8 @@ class Bpr(DescentModel):
             raise TastebridgeError(f"bpr with `pairs: {self.config.pairs}` needs ratings, but a domain has none")
         return BprDescent(ratings, held_out, self.config, context)
 
-    def fit(self, ratings: Ratings, context: Context, anchor: Anchor | None = None) -> None:
-        super().fit(ratings, context, anchor)
+    def train(self, ratings: Ratings, prior: Prior | None, context: Context) -> None:
+        super().train(ratings, prior, context)
         counts = ratings.counts("items")
         self.bias_line = np.linalg.lstsq(_count_features(counts[counts > 0]), self.factors.items[counts > 0, -1])[0]
 

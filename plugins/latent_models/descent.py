@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import Config, Context, Factors, Floats, LatentModel, Mask, Ratings, Rows, TastebridgeError
+from tastebridge.core import Config, Context, Factors, Floats, LatentModel, Mask, Ratings, Rows, Side, TastebridgeError
 from tastebridge.core.kernels import padded, require_memory
-from tastebridge.plugins.latent_models.anchor import Anchor
 from tastebridge.plugins.latent_models.grid import Grid
 
 MAX_FACTORS = 1024
@@ -25,6 +25,17 @@ class DescentConfig(Config):
         0.1, ge=0, le=0.5, description="Share of rows that decides when to stop; 0 runs every epoch"
     )
     learning_rate: float = Field(gt=0)
+
+
+@dataclass(frozen=True)
+class Prior:
+    """The arguments of `LatentModel.fit_near`."""
+
+    side: Side
+    vectors: Floats
+    held: Mask
+    pull: float
+    """The share of its distance from the prior that a vector gives up after an epoch at the first step size."""
 
 
 class Descent(ABC):
@@ -46,22 +57,22 @@ class Descent(ABC):
         """What each side's factors start around."""
         self._pull: Callable[[float], None] = lambda rate: None
 
-    def hold_near(self, anchor: Anchor, counts: Rows, first_rate: float) -> None:
-        """Start at the anchor, and after each epoch take the step that a squared distance from it calls for."""
-        side = int(anchor.side == "items")
-        places = (self.grid.users, self.grid.items)[side].places[anchor.held]
-        goal = (anchor.vectors[anchor.held] / self.units).astype(np.float32)
+    def hold_near(self, prior: Prior, counts: Rows, first_rate: float) -> None:
+        """Start at the prior, and after each epoch take the step that a squared distance from it calls for."""
+        side = int(prior.side == "items")
+        places = (self.grid.users, self.grid.items)[side].places[prior.held]
+        means = (prior.vectors[prior.held] / self.units).astype(np.float32)
         vectors, biases = self.vectors[side][:, : self.width], self.biases[side]
         # The random part of the start stays, since factors that are all zero never move.
-        vectors[places] += goal[:, :-1] - self.centres[side]
-        biases[places] = goal[:, -1]
-        is_rated = counts[anchor.held] > 0
-        places, goal = places[is_rated], goal[is_rated]
+        vectors[places] += means[:, :-1] - self.centres[side]
+        biases[places] = means[:, -1]
+        is_rated = counts[prior.held] > 0
+        places, means = places[is_rated], means[is_rated]
 
         def pull(rate: float) -> None:
-            share = np.float32(1 - (1 - anchor.pull) ** (rate / first_rate))
-            vectors[places] += share * (goal[:, :-1] - vectors[places])
-            biases[places] += share * (goal[:, -1] - biases[places])
+            share = np.float32(1 - (1 - prior.pull) ** (rate / first_rate))
+            vectors[places] += share * (means[:, :-1] - vectors[places])
+            biases[places] += share * (means[:, -1] - biases[places])
 
         self._pull = pull
 
@@ -105,11 +116,17 @@ class DescentModel(LatentModel):
     @abstractmethod
     def start(self, ratings: Ratings, held_out: Mask, context: Context) -> Descent: ...
 
-    def fit(self, ratings: Ratings, context: Context, anchor: Anchor | None = None) -> None:
+    def fit(self, ratings: Ratings, context: Context) -> None:
+        self.train(ratings, None, context)
+
+    def fit_near(self, ratings: Ratings, side: Side, priors: Floats, held: Mask, pull: float, context: Context) -> None:
+        self.train(ratings, Prior(side, priors, held, pull), context)
+
+    def train(self, ratings: Ratings, prior: Prior | None, context: Context) -> None:
         def begin(held_out: Mask) -> Descent:
             descent = self.start(ratings, held_out, context)
-            if anchor:
-                descent.hold_near(anchor, ratings.counts(anchor.side), self.config.learning_rate)
+            if prior:
+                descent.hold_near(prior, ratings.counts(prior.side), self.config.learning_rate)
             return descent
 
         config, held_out = self.config, np.zeros(len(ratings), bool)
@@ -154,7 +171,7 @@ class DescentModel(LatentModel):
                 best, best_epochs = loss, len(rates)
                 for copy, array in zip(kept, descent.parameters(), strict=True):
                     copy[:] = array
-            # A run that is about to use up its epochs settles too, rather than end at full stride.
+            # A run that is about to use up its epochs settles too, rather than end at its first step size.
             checks_left = (self.config.epochs - len(rates)) // self.epochs_per_check
             if stalled or (checks_left < self.halvings - stalls and epoch >= self.warm_up_epochs):
                 rate, stalls = rate / 2, stalls + 1

@@ -7,8 +7,7 @@ from pydantic import Field
 
 from tastebridge.core import Context, Factors, Floats, Mask, Ratings, Rows
 from tastebridge.core.kernels import LANES, kernel, lanes
-from tastebridge.plugins.latent_models.anchor import Anchor
-from tastebridge.plugins.latent_models.descent import Descent, DescentConfig, DescentModel
+from tastebridge.plugins.latent_models.descent import Descent, DescentConfig, DescentModel, Prior
 from tastebridge.plugins.latent_models.grid import Grid
 
 _LOOK_AHEAD = 4
@@ -35,8 +34,8 @@ class Mf(DescentModel):
     def start(self, ratings: Ratings, held_out: Mask, context: Context) -> Descent:
         return MfDescent(ratings, held_out, self.config, context)
 
-    def fit(self, ratings: Ratings, context: Context, anchor: Anchor | None = None) -> None:
-        super().fit(ratings, context, anchor)
+    def train(self, ratings: Ratings, prior: Prior | None, context: Context) -> None:
+        super().train(ratings, prior, context)
         if self.curve and self.config.biases:
             self.noise = max(min(self.curve), 0.05) ** 2 * ratings.moments[1] ** 2
 

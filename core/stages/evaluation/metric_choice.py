@@ -1,4 +1,4 @@
-"""A setting that names a metric: `rmse`, `ndcg@10`, or `{name: mine@10, setting: 2}`."""
+"""A setting that names a metric: `NAME`, `NAME@10`, or `{name: NAME@10, setting: 2}`."""
 
 from collections.abc import Mapping
 from typing import Any

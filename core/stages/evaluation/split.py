@@ -30,6 +30,15 @@ class Split:
         if (self.train & self.test).any():
             raise ValueError("a split has rows that are both training and test")
 
+    @classmethod
+    def cold(cls, data: Dataset, hidden: Mask, condition: str = "") -> "Split":
+        """Test on the rows of the `hidden` shared users or items, less those whose other side would be unknown too."""
+        train = ~hidden[data.target.rows_of(data.shared)]
+        partners = data.target.rows_of(other(data.shared))
+        trained = np.bincount(partners[train], minlength=len(data.target.counts(other(data.shared)))) > 0
+        # New items compete with each other: against the whole catalogue every list would measure the warm ones.
+        return cls(train, ~train & trained[partners], condition, hidden if data.shared == "items" else None)
+
 
 @storable
 @dataclass(frozen=True, eq=False)

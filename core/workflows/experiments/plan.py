@@ -155,7 +155,7 @@ def _baselines(spec: ExperimentSpec, plan: Plan) -> tuple[str, ...]:
     if spec.baselines is not None:
         return spec.baselines
     # Only a good model without the extras shows what they add. It beats the biases for someone it knows, and by
-    # weighing ratings and popularity together, its one list for all newcomers can beat both `bias` and `popular`.
+    # weighing ratings and popularity together, its one list for all newcomers can beat both simple baselines.
     has_extras = plan.data.sources or plan.data.target.criteria
     ranks_rated = plan.data.target.values is not None and plan.evaluator.build().can_measure(predicts_ratings=False)
     can_differ = has_extras and (plan.cold_share < 1 or ranks_rated)

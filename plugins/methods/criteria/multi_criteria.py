@@ -1,5 +1,6 @@
 """Hwang's method (2010): predict each criterion on its own, then weigh the predictions as the user does."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -18,16 +19,18 @@ from tastebridge.core import (
     Rows,
     Side,
     TastebridgeError,
+    UnsupportedError,
     choose,
 )
-from tastebridge.plugins.methods.criteria.user_cf import UserCf
 from tastebridge.plugins.methods.shared.criteria import CriteriaMethod, check_criteria, without_blanks
 
 
 class MultiCriteriaConfig(Config):
     predictor: Choice[Method] = choose("user-cf")
     aggregator: Choice[Aggregator] = choose("ga")
-    folds: int = Field(5, ge=2, le=100, description="For a wrapper's predictions, unless the predictor is user-cf")
+    folds: int = Field(
+        5, ge=2, le=100, description="For a wrapper's predictions, unless the predictor has leave_one_out"
+    )
     overall_only: bool = Field(False, description="Take the overall rating as the one criterion, for a control")
 
 
@@ -80,11 +83,12 @@ class MultiCriteria(CriteriaMethod):
         self.weights, self.everyone = self.aggregator.weights, self.aggregator.population()
 
     def _fit_predictors(self, data: Dataset, columns: Floats, context: Context) -> list[Method]:
-        if isinstance(together := self.config.predictor.build(), UserCf):
-            together.fit_columns(data.target, columns)
-            return [together]
         # One seed for all, so that whatever the criteria share, such as a source's factors, is the same work.
         context = context.child("predictor")
+        if self._fits_at_once:
+            predictor = self.config.predictor.build()
+            predictor.fit_columns(data, columns, context)
+            return [predictor]
         return [
             context.fit(self.config.predictor, self._one_criterion(data, name, column))
             for name, column in zip(context.track(self.criteria, "Criteria"), columns.T, strict=True)
@@ -102,14 +106,20 @@ class MultiCriteria(CriteriaMethod):
         return replace(data, target=without_blanks(data.target, column), sources=tuple(sources))
 
     @property
-    def _user_cf(self) -> UserCf | None:
-        """It alone takes all the criteria at once, and can leave a single rating out."""
-        return self.predictors[0] if isinstance(self.predictors[0], UserCf) else None
+    def _fits_at_once(self) -> bool:
+        """Whether one predictor serves all the criteria. Otherwise `predictors` has one for each."""
+        return self.config.predictor.component.fits_columns()
+
+    def _leave_one_out(self, context: Context) -> Floats | None:
+        if self._fits_at_once:
+            with suppress(UnsupportedError):
+                return self.predictors[0].leave_one_out(context)
+        return None
 
     def _held_out(self, data: Dataset, columns: Floats, context: Context) -> Floats:
         """A prediction for each training row from predictors that have not seen it."""
-        if self._user_cf:
-            return self._user_cf.leave_one_out(context)
+        if (left_out := self._leave_one_out(context)) is not None:
+            return left_out
         folds = context.child("folds").rng().permutation(len(columns)) % self.config.folds
         predictions = np.empty_like(columns)
         for fold in context.track(range(min(self.config.folds, len(columns))), "Folds"):
@@ -120,9 +130,10 @@ class MultiCriteria(CriteriaMethod):
         return predictions
 
     def predict_columns(self, users: Rows, items: Rows, context: Context) -> Floats:
-        if self._user_cf:
-            return self._user_cf.predict_columns(users, items, context)
-        columns = np.column_stack([predictor.predict(users, items, context) for predictor in self.predictors])
+        if self._fits_at_once:
+            columns = self.predictors[0].predict_columns(users, items, context)
+        else:
+            columns = np.column_stack([predictor.predict(users, items, context) for predictor in self.predictors])
         return np.where(np.isnan(columns), self.means, columns)
 
     def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
@@ -133,8 +144,8 @@ class MultiCriteria(CriteriaMethod):
         """Where a newcomer gives no criteria, the overall rating stands for each of them."""
         given = self.history_columns(history.target)
         columns = np.where(np.isnan(given).all(axis=1, keepdims=True), history.target.rated[:, None], given)
-        if self._user_cf:
-            folded = self.copy_with(predictors=[self._user_cf.fold_in_columns(history.target, columns, side)])
+        if self._fits_at_once:
+            folded = self.copy_with(predictors=[self.predictors[0].fold_in_columns(history, columns, side, context)])
         else:
             parts = zip(self.predictors, self.criteria, columns.T, strict=True)
             folded = self.copy_with(
@@ -145,8 +156,9 @@ class MultiCriteria(CriteriaMethod):
             )
         if side == "users":
             if self.aggregator.learns_from_predictions and history.target.criteria:
-                # Other predictors cannot predict a newcomer's rows unseen, which leaves everyone's weights.
-                given = folded._user_cf.leave_one_out(context) if folded._user_cf else np.full_like(given, np.nan)
+                # Without leave-one-out predictions of their rows, newcomers get everyone's weights.
+                left_out = folded._leave_one_out(context)
+                given = np.full_like(given, np.nan) if left_out is None else left_out
             folded.weights = self.aggregator.fold_in(history.target, given, context)
         return folded
 

@@ -29,10 +29,10 @@ class UserCf(Method):
     config: UserCfConfig
 
     def fit(self, data: Dataset, context: Context) -> None:
-        self.fit_columns(data.target, data.target.rated[:, None])
+        self.fit_columns(data, data.target.rated[:, None], context)
 
-    def fit_columns(self, ratings: Ratings, columns: Floats) -> None:
-        """`columns` has a row for each of `ratings`; NaN is a blank."""
+    def fit_columns(self, data: Dataset, columns: Floats, context: Context) -> None:
+        ratings = data.target
         self.means: Floats = np.asarray(np.nanmean(columns, axis=0, dtype=np.float64), np.float32)
         self.item_biases = np.zeros((ratings.item_count, len(self.means)), np.float32)
         self.shrinkages = np.zeros((2, len(self.means)), np.float32)
@@ -109,16 +109,17 @@ class UserCf(Method):
         return means
 
     def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
-        return self.fold_in_columns(history.target, history.target.rated[:, None], side)
+        return self.fold_in_columns(history, history.target.rated[:, None], side, context)
 
-    def fold_in_columns(self, history: Ratings, columns: Floats, side: Side) -> "UserCf":
+    def fold_in_columns(self, history: Dataset, columns: Floats, side: Side, context: Context) -> Method:
+        target = history.target
         if side == "users":
             folded = self.copy_with(is_rater=False)
-            folded._take_users(history, columns)
+            folded._take_users(target, columns)
             return folded
         # New items go after the old ones, through which neighbours are still found.
-        biases, deviations = self._centred(history, columns - self.user_biases[history.users], "items")
-        starts, raters, theirs = self._by_item(history, deviations)
+        biases, deviations = self._centred(target, columns - self.user_biases[target.users], "items")
+        starts, raters, theirs = self._by_item(target, deviations)
         return self.copy_with(
             item_biases=biases,
             first_item=self.pairs.item_count,

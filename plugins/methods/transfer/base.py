@@ -21,8 +21,6 @@ from tastebridge.core import (
     TastebridgeError,
     choose,
 )
-from tastebridge.plugins.latent_models.anchor import Anchor
-from tastebridge.plugins.latent_models.descent import DescentModel
 
 
 class TransferConfig(Config):
@@ -73,21 +71,21 @@ class Transfer(FactorMethod):
             raise TastebridgeError(f"'{name}' needs ratings, but a domain has none: set latent_model to bpr")
 
 
-class AnchoredConfig(TransferConfig):
+class PriorTransferConfig(TransferConfig):
     pull: float = Field(0.5, gt=0, le=1, description="How firmly a vector is held to its prior; 1 fixes it there")
 
 
-class Anchored(Transfer):
+class PriorTransfer(Transfer):
     """The sources give each shared user or item a prior for its target vector, which is all that a cold one has."""
 
-    config: AnchoredConfig
+    config: PriorTransferConfig
     target: LatentModel
 
     def check(self, data: Dataset) -> None:
         super().check(data)
-        if not issubclass(kind := self.config.latent_model.component, DescentModel):
+        if not (kind := self.config.latent_model.component).takes_prior():
             raise TastebridgeError(
-                f"'{self.name}' trains towards a prior, which mf and bpr can and '{kind.name}' cannot"
+                f"'{self.name}' trains towards a prior, which '{kind.name}' cannot: it has no fit_near"
             )
 
     @abstractmethod
@@ -101,8 +99,7 @@ class Anchored(Transfer):
 
     def fit_near(self, ratings: Ratings, side: Side, priors: Floats, held: Mask, context: Context) -> LatentModel:
         model = self.config.latent_model.build()
-        assert isinstance(model, DescentModel), "check() refuses any other"
-        model.fit(ratings, context, Anchor(side, priors, held, self.config.pull))
+        model.fit_near(ratings, side, priors, held, self.config.pull, context)
         return model
 
     def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:

@@ -1,10 +1,10 @@
 """Coordinate system transfer (Pan et al., AAAI 2010), as the EMCDR paper uses it: source vectors are the prior."""
 
 from tastebridge.core import Context, Dataset, Floats, TastebridgeError
-from tastebridge.plugins.methods.transfer.base import Anchored
+from tastebridge.plugins.methods.transfer.base import PriorTransfer
 
 
-class Cst(Anchored):
+class Cst(PriorTransfer):
     name = "cst"
 
     def check(self, data: Dataset) -> None:

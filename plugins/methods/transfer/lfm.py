@@ -6,16 +6,16 @@ import numpy as np
 from pydantic import Field
 
 from tastebridge.core import Context, Dataset, Floats, LatentModel, Mask, Rows
-from tastebridge.plugins.methods.transfer.base import Anchored, AnchoredConfig
+from tastebridge.plugins.methods.transfer.base import PriorTransfer, PriorTransferConfig
 
 _EM_STEPS = 60
 
 
-class LfmConfig(AnchoredConfig):
+class LfmConfig(PriorTransferConfig):
     rounds: int = Field(2, ge=0, le=100, description="How often each domain is trained again, near the global vectors")
 
 
-class Lfm(Anchored):
+class Lfm(PriorTransfer):
     """A domain's vector is the global one times the domain's matrix, plus noise. The two levels are fitted in turn."""
 
     name = "lfm"

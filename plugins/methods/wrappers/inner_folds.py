@@ -6,7 +6,6 @@ import numpy as np
 
 from tastebridge.core import Context, Dataset, Evaluator, EvaluatorConfig, Split
 from tastebridge.core.workflows.tuning import Tuning
-from tastebridge.plugins.evaluators.cold_start import cold_split
 
 
 class InnerFoldsConfig(EvaluatorConfig):
@@ -30,6 +29,6 @@ class InnerFolds(Evaluator):
         for part in np.array_split(context.rng().permutation(np.flatnonzero(eligible)), self.config.folds):
             hidden = np.zeros_like(eligible)
             hidden[part] = True
-            split = cold_split(data, hidden) if self.config.cold else Split(~hidden, hidden)
+            split = Split.cold(data, hidden) if self.config.cold else Split(~hidden, hidden)
             if split.train.any() and split.test.any():
                 yield split

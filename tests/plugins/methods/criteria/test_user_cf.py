@@ -52,8 +52,9 @@ def test_columns_with_blanks_get_what_each_would_alone():
     first = random_matrix((30, 25), 0.7)
     second, ratings, model = first * 0 + random_matrix((30, 25), 0.8, seed=1), ratings_of(first), UserCf()
     model.fit_columns(
-        ratings,
+        Dataset(ratings),
         np.column_stack([matrix[ratings.users, ratings.items] for matrix in (first, second)]).astype(np.float32),
+        Context(),
     )
     pairs = (*np.nonzero(np.isnan(first)), Context())
     alone = np.column_stack([fitted(matrix).predict(*pairs) for matrix in (first, second)])
