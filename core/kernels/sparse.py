@@ -89,6 +89,12 @@ class SparseMatrix:
         """As kernels take it."""
         return self.starts, self.columns, self.values
 
+    def holds(self, columns: Rows) -> Mask:
+        """For a table with a row of columns for each of these rows, which have an entry. A negative one has none."""
+        width = np.int64(self.width)
+        keys = np.arange(self.height)[:, None] * width + columns
+        return np.isin(keys, self.rows * width + self.columns) & (columns >= 0)
+
     def row_sums(self) -> Floats:
         return np.bincount(self.rows, self.values, self.height).astype(np.float32)
 

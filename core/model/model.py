@@ -32,6 +32,7 @@ from tastebridge.core.model.answers import answer_columns
 from tastebridge.core.model.filters import Filters, list_fault, require_listed
 from tastebridge.core.model.history import Rated, number_history, records_of
 from tastebridge.core.scoring.top_n import EMPTY
+from tastebridge.core.stages.pipeline import RowQuery, make_lists
 from tastebridge.core.stages.predictor import Predictor
 
 IdList = Iterable[str | int] | str | int | Path | TableFile
@@ -136,7 +137,7 @@ class Model:
             yield self._lists(names[batch], rows[batch], n, allowed, explain, context)
 
     def _lists(self, names: list[str], rows: Rows, n: int, allowed: Mask, explain: bool, context: Context) -> Table:
-        lists = self.predictor.top(rows, n, allowed, context)
+        lists = make_lists(self.predictor, RowQuery(rows, n, allowed), context)
         items, scores, length = lists.items.ravel(), lists.scores.ravel(), lists.items.shape[1]
         lengths = [length] * len(names)
         if EMPTY in lists.items[:, -1].tolist():

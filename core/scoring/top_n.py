@@ -8,19 +8,27 @@ from tastebridge.core.data.events import Events
 from tastebridge.core.kernels import lanes
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.layout import LANES
+from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.scoring.factors import Factors
 from tastebridge.core.scoring.item_panels import GROUP, RUN, TILE, may_reach, panels_of, score_panel, score_run
 
 EMPTY = -1
 _USERS_PER_JOB = 20 * GROUP
+_NOTHING_RATED = np.zeros(1, np.int64), np.zeros(0, np.int32)
 
 
 class TopLists:
     """A list of up to `n` items for each of a block of users. Once it is filled, unused places hold EMPTY."""
 
-    def __init__(self, users: Rows, n: int, rated: Events, allowed: Mask) -> None:
-        self.users, self._rules = for_kernel(users, np.int32), (rated.starts, rated.items, allowed)
+    def __init__(self, users: Rows, n: int, rated: Events | None, allowed: Mask) -> None:
+        self.users = for_kernel(users, np.int32)
+        starts, items = _NOTHING_RATED if rated is None else (rated.starts, rated.items)
+        self._rules: tuple[Rows, Rows, Mask] = starts, items, allowed
         self.items, self.scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
+
+    @property
+    def length(self) -> int:
+        return int(self.items.shape[1])
 
     def _block(self, span: slice) -> tuple[Floats, Rows, Rows, Rows, Rows, Mask]:
         return self.scores[span], self.items[span], self.users[span], *self._rules
@@ -28,6 +36,18 @@ class TopLists:
     def fill_from_scores(self, span: slice, scores: Floats) -> None:
         """Fill the lists of `users[span]` from their scores for every item."""
         _select_from_scores(for_kernel(scores, np.float32), *self._block(span))
+
+    def fill_from_candidates(self, span: slice, candidates: SparseMatrix) -> None:
+        """Fill the lists of `users[span]` from a row each of distinct items, with scores as its values."""
+        starts, items = for_kernel(candidates.starts, np.int64), for_kernel(candidates.columns, np.int32)
+        _select_from_candidates(starts, items, for_kernel(candidates.values, np.float32), *self._block(span))
+
+    def leave_out(self, withheld: SparseMatrix, n: int) -> None:
+        """Take each user's row of items out of their filled list, and keep the first `n` of the rest."""
+        dropped = withheld.holds(self.items)
+        self.items[dropped], self.scores[dropped] = EMPTY, -np.inf
+        order = np.argsort(self.items == EMPTY, axis=1, kind="stable")[:, :n]
+        self.items, self.scores = np.take_along_axis(self.items, order, 1), np.take_along_axis(self.scores, order, 1)
 
     def fill_from_factors(self, factors: Factors, context: Context) -> None:
         """An unknown user is scored as user 0."""
@@ -80,7 +100,7 @@ def _offer(
 ) -> None:
     """`user` is a position in the block, and `row` that user's row in the ratings."""
     if _worse(scores[user, 0], items[user, 0], score, item) and allowed[item]:
-        low, last = (starts[row], starts[row + 1]) if row >= 0 else (0, 0)
+        low, last = (starts[row], starts[row + 1]) if row >= 0 and len(rated) else (0, 0)
         high = last
         while low < high:
             middle = (low + high) >> 1
@@ -113,6 +133,25 @@ def _select_from_scores(
             if not whole or lanes.any_at_least(lanes.load(block, user * count + start), lanes.splat(scores[user, 0])):
                 for item in range(start, min(start + LANES, count)):
                     _offer(scores, items, user, users[user], starts, rated, allowed, block[user, item], item)
+    _sort_best_first(scores, items)
+
+
+@kernel
+def _select_from_candidates(
+    firsts: Rows,
+    candidates: Rows,
+    candidate_scores: Floats,
+    scores: Floats,
+    items: Rows,
+    users: Rows,
+    starts: Rows,
+    rated: Rows,
+    allowed: Mask,
+) -> None:
+    _clear(scores, items)
+    for user in range(len(users)):
+        for entry in range(firsts[user], firsts[user + 1]):
+            _offer(scores, items, user, users[user], starts, rated, allowed, candidate_scores[entry], candidates[entry])
     _sort_best_first(scores, items)
 
 

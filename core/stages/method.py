@@ -8,12 +8,13 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from tastebridge.core.base import defaults
-from tastebridge.core.base.arrays import Floats, Rows
+from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.base.component import Component
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError, UnsupportedError
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Ratings, Side
+from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.scoring.biases import Biases, fit_biases
 from tastebridge.core.scoring.factors import Factors
 from tastebridge.core.stages.search_space import as_tuned
@@ -79,6 +80,18 @@ class Method(Component, ABC):
     def ranking_factors(self) -> Factors | None:
         """Factors that give `score`, if there are any; top-N is then much faster."""
         return None
+
+    def shortlist(self, users: Rows, n: int, allowed: Mask, repeats: bool, context: Context) -> SparseMatrix | None:
+        """Users x items: each user's distinct candidates, with their `score` as values. None scores every item.
+
+        A row may hold items that are not `allowed`, or that the user has had; lists leave those out, the latter unless
+        `repeats`. It must hold `n` others, or all that there are. Whether it is None must not depend on the users.
+        """
+        return None
+
+    def item_notes(self, items: Rows) -> list[str]:
+        """For each item, a reason that holds for everyone, such as "rising this week", or a blank."""
+        return [""] * len(items)
 
     def fallback(self, target: Ratings) -> Biases:
         """What rates the pairs that `predict` cannot, given the training rows. Asked once, after `fit`."""

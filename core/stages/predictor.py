@@ -1,12 +1,12 @@
 """A fitted method with the rules that hold for every method: fallbacks, clipping, and the basis of each answer."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Floats, Mask, Rows
+from tastebridge.core.base.arrays import Floats, Rows
 from tastebridge.core.base.blas import one_blas_thread
 from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.context import Context, spans
@@ -16,7 +16,6 @@ from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.scoring.biases import Biases
 from tastebridge.core.scoring.factors import Factors
-from tastebridge.core.scoring.top_n import TopLists
 from tastebridge.core.stages.method import Method
 
 BASES = ("warm", "cold", "fallback")
@@ -131,24 +130,6 @@ class Predictor:
         if factors is not None:
             return factors.score_all(users)
         return self.method.score_all(users, self.data.target.item_count, context)
-
-    def top(self, users: Rows, n: int, allowed: Mask, context: Context) -> TopLists:
-        lists = TopLists(users, min(n, self.data.target.item_count), self.data.target.events.goals, allowed)
-        factors, count = self.method.ranking_factors(), sum(user >= 0 for user in users.tolist())
-        if 0 < count < len(users):
-            for part in (users >= 0, users < 0):
-                filled = self.top(users[part], n, allowed, context)
-                lists.items[part], lists.scores[part] = filled.items, filled.scores
-        elif not count:
-            lists.fill_from_factors(self.popularity, context)
-        elif factors is not None:
-            lists.fill_from_factors(factors, context)
-        else:
-            alone = replace(context, threads=1)
-            context.map(
-                lambda span: lists.fill_from_scores(span, self.score_all(users[span], alone)), self.blocks(len(users))
-            )
-        return lists
 
 
 @dataclass(frozen=True, eq=False)

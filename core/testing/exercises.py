@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tastebridge.core.base.arrays import Floats
 from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.config import Config
 from tastebridge.core.base.context import Context
@@ -15,6 +16,7 @@ from tastebridge.core.base.errors import TastebridgeError, UnsupportedError
 from tastebridge.core.base.packing import fingerprint
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Ratings, Side
+from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.scoring.biases import fit_biases
 from tastebridge.core.stages.aggregator import Aggregator
 from tastebridge.core.stages.evaluation.measures import Metric
@@ -238,7 +240,9 @@ class MethodExercise(Exercise):
 
     def findings(self, component: Method, inputs: Inputs, context: Context) -> Observations:
         (data,) = inputs
-        yield from _scores(component, data.target.shape, "", context)
+        yield from _scores(component, data.target, "", context)
+        notes = component.item_notes(np.arange(data.target.item_count, dtype=np.int32))
+        yield Rule([*map(type, notes)] == [str] * data.target.item_count, "item_notes is not a text for each item")
         users, items = data.target.users, data.target.items
         with contextlib.suppress(UnsupportedError):
             yield Output("spread", component.spread(users, items, context), users.shape, blanks=True)
@@ -256,7 +260,7 @@ class MethodExercise(Exercise):
             target, *sources = (first_rows(domain.by(side), _NEWCOMERS, COLD - 1).by(side) for domain in domains)
             with contextlib.suppress(UnsupportedError):
                 newcomers = component.fold_in(Dataset(target, tuple(sources), data.shared), side, context)
-                yield from _scores(newcomers, target.shape, f" after fold_in of {side}", context)
+                yield from _scores(newcomers, target, f" after fold_in of {side}", context)
         yield Rule(_close(component.predict(users, items, context), before), "fold_in changed the method itself")
         if component.fits_columns() and data.target.values is not None:
             yield from _columns(component, data, context)
@@ -280,7 +284,8 @@ def _columns(component: Method, data: Dataset, context: Context) -> Observations
         yield Output("predict_columns after fold_in_columns", predicted, columns.shape, blanks=True)
 
 
-def _scores(method: Method, shape: tuple[int, int], when: str, context: Context) -> Observations:
+def _scores(method: Method, target: Ratings, when: str, context: Context) -> Observations:
+    shape = target.shape
     everyone = np.arange(shape[0], dtype=np.int32)
     users, items = np.indices(shape, np.int32).reshape(2, -1)
     scores, rows = method.score(users, items, context), method.score_all(everyone, shape[1], context)
@@ -291,6 +296,27 @@ def _scores(method: Method, shape: tuple[int, int], when: str, context: Context)
     if (factors := method.ranking_factors()) is not None:
         yield Output(f"ranking_factors{when}", factors.score_all(np.arange(len(factors.users))), shape)
         yield Rule(_close(factors.score_all(everyone), rows), f"ranking_factors and score disagree{when}")
+    yield from _shortlists(method, target, rows, f"shortlist{when}", context)
+
+
+def _shortlists(method: Method, target: Ratings, scores: Floats, name: str, context: Context) -> Observations:
+    """`scores` is users x items."""
+    everyone, items = np.arange(target.user_count, dtype=np.int32), np.arange(target.item_count)
+    had = np.zeros(target.shape, bool)
+    had[target.events.goals.users, target.events.goals.items] = True
+    for n, allowed, repeats in ((3, items >= 0, False), (3, items >= 0, True), (5, items % 3 == 0, False)):
+        if (found := method.shortlist(everyone, n, allowed, repeats, context)) is None:
+            continue
+        yield Rule(isinstance(found, SparseMatrix) and found.shape == target.shape, f"{name} is not users x items")
+        yield Rule(np.isin(found.columns, items).all(), f"{name} has an item that does not exist")
+        yield Output(name, found.values, found.columns.shape, blanks=True)
+        listed = np.zeros(target.shape, bool)
+        listed[found.rows, found.columns] = True
+        yield Rule(listed.sum() == len(found), f"{name} has an item twice for one user")
+        yield Rule(_close(found.values, scores[found.rows, found.columns]), f"{name} and score disagree")
+        eligible = allowed & (repeats | ~had) & ~np.isnan(scores)
+        enough = (listed & eligible).sum(axis=1) >= np.minimum(eligible.sum(axis=1), n)
+        yield Rule(enough.all(), f"{name} has too few allowed items for a list of {n}")
 
 
 EXERCISES: dict[str, Exercise] = {

@@ -86,9 +86,7 @@ class Predictions:
 
     @cached_property
     def _hits(self) -> Mask:
-        hits, places = np.zeros((len(self.users), self.k), bool), self.ranks.positions()
-        hits[self.ranks.owners[places < self.k], places[places < self.k]] = True
-        return hits
+        return self.ranks.hits(self.k)
 
     def _over_sampled_lists(self, formula: Callable[[Mask, Rows], Array]) -> Metric:
         """One list per relevant item, among distinct negatives: the exact mean over all possible samples.

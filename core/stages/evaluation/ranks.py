@@ -1,38 +1,120 @@
 """Where each relevant test item lands among the candidates that a model could have offered instead."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from tastebridge.core.base.arrays import Floats, Mask, Rows, runs_of, starts_of
-from tastebridge.core.base.context import Context
-from tastebridge.core.data.events import Ratings
+from tastebridge.core.base.context import Context, spans
+from tastebridge.core.data.events import Events
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.random import random_below
-from tastebridge.core.scoring.top_n import TopLists
+from tastebridge.core.kernels.sparse import SparseMatrix
+from tastebridge.core.scoring.top_n import EMPTY, TopLists
 from tastebridge.core.stages.evaluation.split import Fold
+from tastebridge.core.stages.pipeline import USERS_PER_SHORTLIST, RowQuery, has_shortlist, make_lists
 from tastebridge.core.stages.predictor import Predictor
+
+_EXTREME = np.float32(1e30)
 
 
 @dataclass(frozen=True)
-class Ranks:
-    """An entry per relevant item that the model can rank; each user's are together, best first."""
-
+class _FullRanking:
     owners: Rows
-    """The entry's user, as a position among the test users."""
     ahead: Rows
-    """How many irrelevant candidates outscore it."""
     negatives: Rows
-    """Per user: how many irrelevant candidates there are."""
+    lists: Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Ranks:
+    """The test users' lists, and an entry per relevant item that the model can rank; each user's together, best first.
+
+    Where a list is more than the top of all the scores, it is the one that would be served, and the other candidates
+    follow it by score. Those are scored only if a metric asks for the entries.
+    """
+
     relevant: Rows
     """Per user: how many relevant items there are, including those the model has never seen."""
-    lists: Rows
-    """Per user: the top of the list, in the model's numbering."""
+    _predictor: Predictor
+    _query: RowQuery
+    _wanted: SparseMatrix
+    """A row per user of the relevant items that the model knows."""
+    _tie_seeds: Rows
+    _context: Context
+
+    @property
+    def owners(self) -> Rows:
+        """The entry's user, as a position among the test users."""
+        return self._full.owners
+
+    @property
+    def ahead(self) -> Rows:
+        """How many irrelevant candidates outscore the entry."""
+        return self._full.ahead
+
+    @property
+    def negatives(self) -> Rows:
+        """Per user: how many irrelevant candidates there are."""
+        return self._full.negatives
+
+    @property
+    def lists(self) -> Rows:
+        """Per user: the top of the list, in the model's numbering."""
+        return self._full.lists if self._served is None else self._served
 
     def positions(self) -> Rows:
         """Each entry's place in its user's full list, from 0."""
         first = starts_of(np.bincount(self.owners))[self.owners]
         return self.ahead + np.arange(len(self.owners)) - first
+
+    def hits(self, k: int) -> Mask:
+        """Users x k: which places hold a relevant item."""
+        hits = np.zeros((len(self.relevant), k), bool)
+        if self._served is None:
+            places = self.positions()
+            hits[self.owners[places < k], places[places < k]] = True
+        else:
+            lists = self._served[:, :k]
+            hits[:, : lists.shape[1]] = self._wanted.holds(lists)
+        return hits
+
+    @cached_property
+    def _served(self) -> Rows | None:
+        """The pipeline's lists, unless they are just the top of all the scores."""
+        if not has_shortlist(self._predictor, self._query, self._context):
+            return None
+        alone = replace(self._context, threads=1)
+
+        def lists_of(span: slice) -> Rows:
+            return make_lists(self._predictor, self._query.part(np.arange(span.start, span.stop)), alone).items
+
+        return np.concatenate(self._context.map(lists_of, spans(len(self.relevant), USERS_PER_SHORTLIST)))
+
+    @cached_property
+    def _full(self) -> _FullRanking:
+        query, served, alone = self._query, self._served, replace(self._context, threads=1)
+        lists = TopLists(query.users, min(query.n, len(query.allowed)), None, query.allowed)
+
+        def rank(span: slice) -> tuple[Rows, Rows, Rows]:
+            block, tie_seeds = np.arange(span.start, span.stop), self._tie_seeds[span]
+            scores = _candidate_scores(self._predictor, query.part(block), alone)
+            if served is not None:
+                _put_first(scores, served[span])
+            lists.fill_from_scores(span, scores)
+            owners, items = _cells(self._wanted.take_rows(block))
+            rankable = ~np.isnan(scores[owners, items])
+            owners, items = owners[rankable], items[rankable]
+            keys = _keys(scores, tie_seeds, owners, items)
+            scores[owners, items] = np.nan
+            starts = starts_of(np.bincount(owners, minlength=len(scores)))
+            ahead, negatives = _count_ahead(scores, tie_seeds, starts, keys[np.lexsort((-keys, owners))])
+            return owners + span.start, ahead, negatives
+
+        ranked = self._context.map(rank, self._predictor.blocks(len(query.users)))
+        owners, ahead, negatives = map(np.concatenate, zip(*ranked, strict=True))
+        return _FullRanking(owners, ahead, negatives, lists.items)
 
 
 def rank_relevant(
@@ -41,39 +123,49 @@ def rank_relevant(
     """`relevant` is a mask over the test rows. With `only_tested`, a user's candidates are their test items."""
     model_users, model_items = fold.model_rows("users")[users], fold.model_rows("items")
     offered = np.ones(len(model_items), bool) if fold.split.candidates is None else fold.split.candidates
-    offered = offered[model_items >= 0]
+
+    def by_user(rows: Events) -> SparseMatrix:
+        """A row per test user, with the items numbered as in the model."""
+        return rows.sparse().take_rows(users).take_columns(model_items >= 0)
+
     wanted = fold.test.take(relevant)
-    withheld = fold.data.target.with_values(None).take(~fold.split.test)
-    lists = TopLists(model_users, min(length, len(offered)), predictor.data.target, offered)
-    alone, tie_seeds = replace(context, threads=1), fold.tie_seeds()[users]
+    unused = fold.data.target.with_values(None).take(~fold.split.train & ~fold.split.test)
+    query = RowQuery(
+        model_users,
+        length,
+        offered[model_items >= 0],
+        candidates=by_user(fold.test) if only_tested else None,
+        withheld=by_user(unused),
+    )
+    return Ranks(wanted.counts("users")[users], predictor, query, by_user(wanted), fold.tie_seeds()[users], context)
 
-    def cells(ratings: Ratings, span: slice) -> tuple[Rows, Rows]:
-        """The (position in the block, model item) of these users' rows."""
-        counts = ratings.counts("users")[users[span]]
-        rows = runs_of(ratings.starts[users[span]], counts)
-        owners, items = np.repeat(np.arange(len(counts)), counts), model_items[ratings.items[rows]]
-        return owners[items >= 0], items[items >= 0]
 
-    def rank(span: slice) -> tuple[Rows, Rows, Rows]:
-        scores = np.fmax(predictor.score_all(model_users[span], alone), np.float32(-1e30), dtype=np.float32, order="C")
-        if only_tested:
-            tested = cells(fold.test, span)
-            kept = scores[tested]
-            scores[:] = np.nan
-            scores[tested] = kept
-        scores[:, ~offered] = scores[cells(withheld, span)] = np.nan
-        lists.fill_from_scores(span, scores)
-        owners, items = cells(wanted, span)
-        rankable = ~np.isnan(scores[owners, items])
-        owners, items = owners[rankable], items[rankable]
-        keys = _keys(scores, tie_seeds[span], owners, items)
-        scores[owners, items] = np.nan
-        starts = starts_of(np.bincount(owners, minlength=len(scores)))
-        ahead, negatives = _count_ahead(scores, tie_seeds[span], starts, keys[np.lexsort((-keys, owners))])
-        return owners + span.start, ahead, negatives
+def _cells(matrix: SparseMatrix) -> tuple[Rows, Rows]:
+    return matrix.rows, matrix.columns
 
-    owners, ahead, negatives = map(np.concatenate, zip(*context.map(rank, predictor.blocks(len(users))), strict=True))
-    return Ranks(owners, ahead, negatives, wanted.counts("users")[users], lists.items)
+
+def _candidate_scores(predictor: Predictor, query: RowQuery, context: Context) -> Floats:
+    """Users x items, with NaN for an item that could not be in the user's list."""
+    scores: Floats = np.fmax(predictor.score_all(query.users, context), -_EXTREME, dtype=np.float32, order="C")
+    if query.candidates is not None:
+        kept = scores[_cells(query.candidates)]
+        scores[:] = np.nan
+        scores[_cells(query.candidates)] = kept
+    scores[:, ~query.allowed] = np.nan
+    if query.withheld is not None:
+        scores[_cells(query.withheld)] = np.nan
+    if not query.repeats:
+        known, had = np.flatnonzero(query.users >= 0), predictor.data.target.events.goals
+        counts = had.counts("users")[query.users[known]]
+        scores[known.repeat(counts), had.items[runs_of(had.starts[query.users[known]], counts)]] = np.nan
+    return scores
+
+
+def _put_first(scores: Floats, lists: Rows) -> None:
+    """Raise the listed items' scores above all others, in the lists' order."""
+    np.minimum(scores, _EXTREME, out=scores)
+    owners, places = np.nonzero(lists != EMPTY)
+    scores[owners, lists[owners, places]] = _EXTREME * (1 + lists.shape[1] - places)
 
 
 @inline_kernel

@@ -1,6 +1,7 @@
 """The base of methods that only decide how another one is trained."""
 
-from tastebridge.core import Context, Dataset, Factors, Floats, Method, Ratings, Rows, Side
+from tastebridge.core import Context, Dataset, Factors, Floats, Mask, Method, Ratings, Rows, Side
+from tastebridge.core.kernels import SparseMatrix
 from tastebridge.core.scoring import Biases
 
 
@@ -20,6 +21,12 @@ class Wrapper(Method):
 
     def ranking_factors(self) -> Factors | None:
         return self.inner.ranking_factors()
+
+    def shortlist(self, users: Rows, n: int, allowed: Mask, repeats: bool, context: Context) -> SparseMatrix | None:
+        return self.inner.shortlist(users, n, allowed, repeats, context)
+
+    def item_notes(self, items: Rows) -> list[str]:
+        return self.inner.item_notes(items)
 
     def fallback(self, target: Ratings) -> Biases:
         return self.inner.fallback(target)
