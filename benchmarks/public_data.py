@@ -7,9 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tastebridge.core import Fold, RatingsFile, Split
+from tastebridge.core import Context, Fold, RatingsFile, Split
 from tastebridge.core.data.loading import load_dataset
 from tastebridge.core.data.spec import DatasetSpec
+from tastebridge.plugins.evaluators.later import Later
+from tastebridge.plugins.evaluators.next_event import Next, cuts_before_last
 
 FOLDER = Path(os.environ.get("TASTEBRIDGE_DATA", "data"))
 BOOKS, MUSIC = FOLDER / "douban/book.dat", FOLDER / "douban/music.dat"
@@ -115,3 +117,71 @@ def _validation_fold(data, training):
     data = data.with_target(data.target.take(training))
     test = np.random.default_rng(1).random(len(data.target)) < 0.2
     return Fold(data, Split(~test, test))
+
+
+LATER = ("MovieTweetings", "Food", "Kitchen")
+# By name, how the test item is ranked: the settings for `measured`.
+NEXT = {"Beauty": {}, "Food": {"negatives": 999}, "Kitchen": {"negatives": 999}, "Taobao": {}}
+TAOBAO = {"target": FOLDER / "taobao/train.csv.gz", "goal": "buy"}
+
+
+def _timed(name, time):
+    """The dataset, with the column `time` as its times. Food and kitchen are each other's source."""
+    import pandas as pd
+
+    def part(frame):
+        return {"data": frame[["user", "item", time]].rename(columns={time: "time"})}
+
+    if name == "MovieTweetings":
+        spec = {"target": TWEETS}
+    elif name == "Beauty":
+        spec = {"target": part(pd.read_csv(FOLDER / "beauty/events.csv.gz"))}
+    else:
+        frame = pd.read_csv(FOLDER / "food-kitchen/events.csv.gz")
+        in_target = frame["domain"] == name.lower()
+        spec = {"target": part(frame[in_target]), "source": part(frame[~in_target])}
+    return load_dataset(DatasetSpec.model_validate(spec))[0]
+
+
+def later_fold(name, validation=False):
+    """The last tenth of all events, of known users and items. `validation` does the same within the training part."""
+
+    def fold_of(data):
+        return Fold(data, next(Later(users="known", items="known").splits(data, Context())))
+
+    fold = fold_of(_timed(name, "time"))
+    return fold_of(fold.training) if validation else fold
+
+
+def next_fold(name, validation=False):
+    """Fit without each user's last two events, ask with all but the last, and test on the last.
+
+    `validation` does the same with the last event deleted. Taobao has no times, and a split of its own.
+    """
+    if name == "Taobao":
+        return _taobao_fold(validation)
+    data = _timed(name, "position")
+    if validation:
+        data = Fold(data, Split.at(data, cuts_before_last(data, 1)[0])).training
+    return Fold(data, next(Next(fold_in=True).splits(data, Context())))
+
+
+def _taobao_fold(validation):
+    """One purchase a user. For `validation` it is drawn from the training purchases of users who have several."""
+    files = [] if validation else [RatingsFile(path=FOLDER / "taobao/test.csv.gz")]
+    data, _ = load_dataset(DatasetSpec.model_validate(TAOBAO), files)
+    if not validation:
+        return Fold(data, Split(data.target.parts == 0, data.target.parts == 1))
+    counts, test = data.target.counts("users"), np.zeros(len(data.target), bool)
+    test[data.target.starts[:-1][counts > 1] + np.random.default_rng(1).integers(counts[counts > 1])] = True
+    return Fold(data, Split(~test, test))
+
+
+def plays_fold(implicit=False, validation=False):
+    """A random fifth of Last.fm's pairs. With `implicit` the same pairs, without their play counts."""
+    target = {"path": FOLDER / "lastfm/user_artists.dat", "columns": {"user": 1, "item": 2, "count": 3}}
+    data, _ = load_dataset(DatasetSpec.model_validate({"target": target}))
+    if implicit:
+        data = data.with_target(data.target.with_values(None))
+    test = np.random.default_rng(0).random(len(data.target)) < 0.2
+    return _validation_fold(data, ~test) if validation else Fold(data, Split(~test, test))

@@ -18,9 +18,10 @@ from tastebridge.core.project.project import Project, fit
 from tastebridge.core.scoring.factors import Factors
 from tastebridge.core.serving.start import serve
 from tastebridge.core.stages.aggregator import Aggregator
+from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.measures import Measures, Metric
 from tastebridge.core.stages.evaluation.predictions import Predictions
-from tastebridge.core.stages.evaluation.split import Fold, Split
+from tastebridge.core.stages.evaluation.split import Split
 from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig
 from tastebridge.core.stages.latent_model import LatentModel
 from tastebridge.core.stages.mapper import Mapper

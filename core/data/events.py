@@ -147,6 +147,17 @@ class Events:
             item_attributes=self.item_attributes and self.item_attributes.take(items),
         )
 
+    def renumbered(self, rows: dict[Side, Rows], counts: dict[Side, int]) -> "Events":
+        """For each side in `rows`, number `n` becomes `rows[side][n]`, of `counts[side]` in all."""
+        numbers = {side: self.rows_of(side) for side in SIDES}
+        sizes = dict(zip(SIDES, self.shape, strict=True))
+        columns = {each.name: getattr(self, each.name) for each in fields(Events)[3:]}
+        for side, new in rows.items():
+            numbers[side], sizes[side] = new[numbers[side]], counts[side]
+            if attributes := self.attributes(side):
+                columns[f"{side[:-1]}_attributes"] = attributes.at_rows(new, counts[side])
+        return Events.from_rows(numbers["users"], numbers["items"], (sizes["users"], sizes["items"]), **columns)
+
     def sparse(self, values: Floats | None = None) -> SparseMatrix:
         """A users x items matrix of `values`, one per row; by default of ones."""
         entries = np.ones(len(self), np.float32) if values is None else values

@@ -3,12 +3,47 @@
 import numpy as np
 
 from tastebridge.core.base.arrays import Floats
-from tastebridge.core.data.clock import DAY
-from tastebridge.core.data.events import Events
+from tastebridge.core.data.clock import DAY, is_clock, latest_time
+from tastebridge.core.data.events import Events, Ratings
+
+HALF_LIVES = (1.0, 2.0, 4.0, 7.0, 14.0, 30.0, 60.0, 120.0, 365.0)
+_VALIDATION_SHARE = 0.1
 
 
 def decayed_counts(events: Events, now: float, half_life: float) -> Floats:
     """For each item, the sum over its events of 2^(-age in days / half_life). An event after `now` has the age 0."""
     assert events.times is not None, "only events with dates have an age"
-    ages = np.maximum(now - events.times, 0).astype(np.float32)
+    ages = np.nan_to_num(np.maximum(now - events.times, 0), nan=np.inf).astype(np.float32)
     return np.bincount(events.items, np.exp2(ages / np.float32(-DAY * half_life)), events.item_count).astype(np.float32)
+
+
+def trend_of(target: Ratings, half_life: float | None = None) -> tuple[Floats, float | None]:
+    """Each item's decayed count of the goal's events, and the half-life used, which by default is chosen.
+
+    Without dates, or if old events foretell as well as new ones, it is each item's number of users, and None.
+    """
+    events = target.events.goals
+    if events.times is not None and is_clock(events.times):
+        half_life = half_life or _best_half_life(events)
+        if half_life is not None:
+            return decayed_counts(events, latest_time([events.times]), half_life), half_life
+    return target.counts("items").astype(np.float32), None
+
+
+def _best_half_life(events: Events) -> float | None:
+    """The half-life whose ranking, made before the last tenth of the events, best foretells them.
+
+    A ranking's merit is the sum over items of (the item's later events) / log2(1 + its place)^2: a list's discount,
+    squared so that the long tail does not outweigh the top. Ties go to the longer half-life.
+    """
+    assert events.times is not None, "only events with dates have an age"
+    cut = float(np.nanquantile(events.times, 1 - _VALIDATION_SHARE, method="lower"))
+    earlier = events.take(events.times <= cut)
+    later = np.bincount(events.items[events.times > cut], minlength=events.item_count)
+    discounts = np.log2(np.arange(events.item_count) + 2) ** -2
+
+    def merit(half_life: float | None) -> float:
+        counts = earlier.counts("items") if half_life is None else decayed_counts(earlier, cut, half_life)
+        return float((later[np.argsort(-counts, kind="stable")] * discounts).sum())
+
+    return max((None, *reversed(HALF_LIVES)), key=merit)

@@ -15,11 +15,12 @@ from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.reading import RatingsFile
+from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.measures import Meaning, Measures, Metric
 from tastebridge.core.stages.evaluation.metric_choice import MAX_LIST_LENGTH, MetricChoice, usual_metric
 from tastebridge.core.stages.evaluation.predictions import Predictions
 from tastebridge.core.stages.evaluation.ranks import rank_relevant
-from tastebridge.core.stages.evaluation.split import Fold, Split
+from tastebridge.core.stages.evaluation.split import Split
 from tastebridge.core.stages.metric import meaning_of
 from tastebridge.core.stages.predictor import Predictor
 
@@ -74,7 +75,7 @@ class Evaluator(Component, ABC):
     def splits(self, data: Dataset, context: Context) -> Iterable[Split]: ...
 
     def measure(self, predictor: Predictor, fold: Fold, context: Context) -> Measures:
-        config, test = self.config, fold.test
+        config, test, predictor = self.config, fold.test, fold.asked(predictor, context)
         users = np.flatnonzero(test.counts("users"))
         rates, ranks = test.values is not None and predictor.method.predicts_ratings, None
         if self._ranks:

@@ -19,10 +19,11 @@ from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.scoring.biases import fit_biases
 from tastebridge.core.stages.aggregator import Aggregator
+from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.measures import Metric
 from tastebridge.core.stages.evaluation.predictions import Predictions
 from tastebridge.core.stages.evaluation.ranks import rank_relevant
-from tastebridge.core.stages.evaluation.split import Fold, Split
+from tastebridge.core.stages.evaluation.split import Split
 from tastebridge.core.stages.evaluator import Evaluator
 from tastebridge.core.stages.latent_model import LatentModel
 from tastebridge.core.stages.mapper import Mapper
@@ -187,9 +188,6 @@ class EvaluatorExercise(Exercise):
         for number, split in enumerate(splits, start=1):
             yield Output(f"train of split {number}", split.train, (len(data.target),), np.bool_)
             yield Output(f"test of split {number}", split.test, (len(data.target),), np.bool_)
-            yield Rule(len(split.sources) in (0, len(data.sources)), "a split has masks for only some sources")
-            for source, kept in zip(data.sources, split.sources, strict=False):
-                yield Output(f"sources of split {number}", kept, (len(source),), np.bool_)
         yield Rule(bool(splits), "there are no splits")
         yield Rule(all(split.train.any() and split.test.any() for split in splits), "a split has an empty part")
         fold = Fold(data, splits[0])

@@ -28,7 +28,7 @@ def _domain(tastes: Floats, width: int, skipped: slice, generator: np.random.Gen
         (len(tastes), width),
         overall,
         criteria=dict(zip(CRITERIA, criteria, strict=True)),
-        times=generator.permutation(len(users)).astype(np.float64),
+        times=1.7e9 + 1e7 * generator.permutation(len(users)) / len(users),
     )
 
 

@@ -6,8 +6,10 @@ from tastebridge.plugins.evaluators.fixed import Fixed
 from tastebridge.plugins.evaluators.given_n import GivenN
 from tastebridge.plugins.evaluators.holdout import Holdout
 from tastebridge.plugins.evaluators.k_fold import KFold
+from tastebridge.plugins.evaluators.later import Later
+from tastebridge.plugins.evaluators.next_event import Next
 
 
 @hookimpl
 def tastebridge_evaluators() -> list[type[Evaluator]]:
-    return [ColdStart, Holdout, KFold, GivenN, Fixed]
+    return [ColdStart, Later, Next, Holdout, KFold, GivenN, Fixed]

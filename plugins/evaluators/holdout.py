@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
-import numpy as np
 from pydantic import Field
 
-from tastebridge.core import Context, Dataset, Evaluator, EvaluatorConfig, Split, TastebridgeError
+from tastebridge.core import Context, Dataset, Evaluator, EvaluatorConfig, Split
+from tastebridge.plugins.evaluators.cuts import moment_before, require_times, split_at_moment
 
 
 class HoldoutConfig(EvaluatorConfig):
@@ -27,25 +27,8 @@ class Holdout(Evaluator):
             self._by_time(data)
 
     def _by_time(self, data: Dataset) -> Split:
-        times = data.target.times
-        if times is None or np.isnan(times).all():
-            raise TastebridgeError("'holdout' by time needs a time column in the target")
-        moment = np.nanquantile(times, 1 - self.config.fraction, method="lower")
-        sources = []
-        for number, source in enumerate(data.sources, start=1):
-            name = "the source" if len(data.sources) == 1 else f"source {number}"
-            if source.times is None:
-                raise TastebridgeError(
-                    f"'holdout' by time needs a time column in {name} too, or models would learn from its future: "
-                    "name the column in `columns`, or split at random"
-                )
-            sources.append(source.times <= moment)
-            if not sources[-1].any():
-                raise TastebridgeError(
-                    f"'holdout' by time leaves nothing of {name}: it has no row as early as the target's cut, "
-                    f"{moment:.15g}. Are their times in the same unit?"
-                )
-        return Split(times <= moment, times > moment, sources=tuple(sources))
+        target_times, *_ = require_times(data, "'holdout' by time")
+        return split_at_moment(data, "'holdout' by time", moment_before(target_times, self.config.fraction))
 
     def splits(self, data: Dataset, context: Context) -> Iterator[Split]:
         if self.config.by == "time":

@@ -6,6 +6,7 @@ from tastebridge.plugins.methods.baselines.ave import Ave
 from tastebridge.plugins.methods.baselines.bias import Bias
 from tastebridge.plugins.methods.baselines.popular import Popular
 from tastebridge.plugins.methods.baselines.target_only import TargetBpr, TargetMf
+from tastebridge.plugins.methods.baselines.trending import Trending
 from tastebridge.plugins.methods.criteria.multi_criteria import MultiCriteria
 from tastebridge.plugins.methods.criteria.user_cf import UserCf
 from tastebridge.plugins.methods.graph.method import Graph
@@ -37,6 +38,7 @@ def tastebridge_methods() -> list[type[Method]]:
         Ave,
         Bias,
         Popular,
+        Trending,
         Tuned,
         Plain,
     ]

@@ -1,11 +1,14 @@
 """Metrics per user, and how they add up."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Floats, Rows
+from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.base.packing import storable
+
+GROUP_MARK = ":"
 
 
 @storable
@@ -55,6 +58,15 @@ class Measures:
 
     def overall(self) -> dict[str, float]:
         return {name: metric.overall() for name, metric in self.per_user.items()} | self.totals
+
+    def with_groups(self, groups: Mapping[str, Mask]) -> "Measures":
+        """Also each metric for each group apart, as `rmse:warm`. A group is a mask over the dataset's users."""
+        per_user = dict(self.per_user)
+        for group, members in groups.items():
+            for name, metric in self.per_user.items():
+                if metric.higher_is_better is not None and (weights := metric.weights * members[self.users]).any():
+                    per_user[f"{name}{GROUP_MARK}{group}"] = replace(metric, weights=weights)
+        return replace(self, per_user=per_user)
 
 
 def user_means(owners: Rows, values: Floats, user_count: int, *, root: bool = False) -> Metric:

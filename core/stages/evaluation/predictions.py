@@ -9,9 +9,9 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Array, Floats, Mask, Rows
 from tastebridge.core.base.context import Context, spans
+from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.measures import Metric, user_means
 from tastebridge.core.stages.evaluation.ranks import Ranks
-from tastebridge.core.stages.evaluation.split import Fold
 from tastebridge.core.stages.predictor import Predictor
 
 _PLACES_PER_BLOCK = 1 << 22
@@ -61,7 +61,7 @@ class Predictions:
     @property
     def item_counts(self) -> Rows:
         """Each item's number of training rows."""
-        return self.predictor.data.target.counts("items")
+        return self.predictor.trained_on.target.counts("items")
 
     @property
     def candidate_count(self) -> int:

@@ -12,7 +12,7 @@ from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.random import random_below
 from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.scoring.top_n import EMPTY, TopLists
-from tastebridge.core.stages.evaluation.split import Fold
+from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.pipeline import USERS_PER_SHORTLIST, RowQuery, has_shortlist, make_lists
 from tastebridge.core.stages.predictor import Predictor
 
@@ -129,13 +129,12 @@ def rank_relevant(
         return rows.sparse().take_rows(users).take_columns(model_items >= 0)
 
     wanted = fold.test.take(relevant)
-    unused = fold.data.target.with_values(None).take(~fold.split.train & ~fold.split.test)
     query = RowQuery(
         model_users,
         length,
         offered[model_items >= 0],
         candidates=by_user(fold.test) if only_tested else None,
-        withheld=by_user(unused),
+        withheld=by_user(fold.withheld),
     )
     return Ranks(wanted.counts("users")[users], predictor, query, by_user(wanted), fold.tie_seeds()[users], context)
 

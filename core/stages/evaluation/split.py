@@ -1,21 +1,22 @@
-"""One division of a dataset's rows into training and test."""
+"""One division of a dataset into training and test."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, fields
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Array, Mask, Rows
-from tastebridge.core.base.packing import storable
+from tastebridge.core.base.arrays import Array, Floats, Mask
+from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.data.events import Ratings, Side, other
-from tastebridge.core.data.ids import UNKNOWN
+from tastebridge.core.data.events import Events, other
+
+Cut = float | Floats
+"""A time for everyone, or one for each of the target's users. An event at that very time is before the cut."""
 
 
 @storable
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Masks over the target's rows. A row in neither is not learnt, not tested and not offered as a candidate."""
+    """Masks over the target's rows. A row in neither is not learnt and not tested. `Split.at` makes one by time."""
 
     train: Mask
     test: Mask
@@ -23,8 +24,14 @@ class Split:
     """Splits with the same condition, such as `fraction=0.2`, are repeats of each other and are averaged."""
     candidates: Mask | None = None
     """The items that lists are made from; by default all."""
-    sources: tuple[Mask, ...] = ()
-    """For each source, the rows that may be learnt; by default all."""
+    cut: Cut | None = None
+    """No event after it is learnt, in any domain."""
+    asked: Cut | None = None
+    """A later cut. The trained model is handed each user's events up to it as a history, and tested on what follows."""
+    until: Cut | None = None
+    """No event after it is tested."""
+    left_out: tuple[Mask, Mask] | None = None
+    """The users and the items none of whose target events are learnt."""
 
     def __post_init__(self) -> None:
         if (self.train & self.test).any():
@@ -39,91 +46,60 @@ class Split:
         # New items compete with each other: against the whole catalogue every list would measure the warm ones.
         return cls(train, ~train & trained[partners], condition, hidden if data.shared == "items" else None)
 
+    @classmethod
+    def at(
+        cls, data: Dataset, cut: Cut, *, asked: Cut | None = None, until: Cut | None = None, condition: str = ""
+    ) -> "Split":
+        """Learn the events up to `cut`, and test on the pairs that first occur after it.
+
+        A pair with events on both sides is learnt as it stood at the cut. It is not tested, as no list would offer it.
+        """
+        target, goals = data.target, data.target.events.goals
+        counts = np.ones(len(goals), bool) if target.values is None or goals.values is None else ~np.isnan(goals.values)
+        start = cut if asked is None else asked
+        later = counts & is_before(goals, np.inf if until is None else until) & ~np.isnan(_times(goals))
+        test = _has_event(target, goals, later) & ~_has_event(target, goals, is_before(goals, start))
+        return cls(_has_event(target, goals, is_before(goals, cut)), test, condition, None, cut, asked, until)
+
+
+def is_before(events: Events, cut: Cut) -> Mask:
+    """An event with a blank time may be from after the cut, so it is before none but an infinite one."""
+    limits = cut[events.users] if isinstance(cut, np.ndarray) else cut
+    before: Mask = (_times(events) <= limits) | (limits == np.inf)
+    return before
+
+
+def _times(events: Events) -> Floats:
+    return np.full(len(events), np.nan) if events.times is None else events.times
+
+
+def _has_event(pairs: Events, events: Events, chosen: Mask) -> Mask:
+    return chosen if events is pairs else np.isin(pairs.pair_keys(), events.pair_keys()[chosen])
+
 
 @storable
 @dataclass(frozen=True, eq=False)
 class SmallSplit:
-    """A split at a bit per row, for holding many and for sending."""
+    """A split at a bit per row, for holding many and for sending. Stored runs are matched by its fingerprint."""
 
     rows: int
     train: Array
     test: Array
     condition: str
     candidates: Mask | None
+    cut: Cut | None = added_field(None)
+    asked: Cut | None = added_field(None)
+    until: Cut | None = added_field(None)
+    left_out: tuple[Mask, Mask] | None = added_field(None)
 
     @classmethod
     def of(cls, split: Split) -> "SmallSplit":
-        target = (len(split.train), np.packbits(split.train), np.packbits(split.test))
-        if all(kept.all() for kept in split.sources):
-            return SmallSplit(*target, split.condition, split.candidates)
-        sources = tuple((len(kept), np.packbits(kept)) for kept in split.sources)
-        return _SmallSplitOfSources(*target, split.condition, split.candidates, sources)
+        others = (getattr(split, name) for name in _UNPACKED)
+        return cls(len(split.train), np.packbits(split.train), np.packbits(split.test), *others)
 
     def expanded(self) -> Split:
-        return Split(_mask(self.rows, self.train), _mask(self.rows, self.test), self.condition, self.candidates)
+        train, test = (np.unpackbits(bits, count=self.rows).view(bool) for bits in (self.train, self.test))
+        return Split(train, test, *(getattr(self, name) for name in _UNPACKED))
 
 
-@storable
-@dataclass(frozen=True, eq=False)
-class _SmallSplitOfSources(SmallSplit):
-    """A record of its own, since every field is hashed and stored runs are matched by their splits' hash."""
-
-    sources: tuple[tuple[int, Array], ...]
-
-    def expanded(self) -> Split:
-        return replace(super().expanded(), sources=tuple(_mask(rows, bits) for rows, bits in self.sources))
-
-
-def _mask(rows: int, bits: Array) -> Mask:
-    return np.unpackbits(bits, count=rows).view(bool)
-
-
-@dataclass(frozen=True, eq=False)
-class Fold:
-    """A split applied to its dataset. The model trains on renumbered data that holds no trace of the other rows."""
-
-    data: Dataset
-    split: Split
-
-    @cached_property
-    def _visible(self) -> Dataset:
-        sources = self.data.sources
-        if self.split.sources:
-            cuts = zip(sources, self.split.sources, strict=True)
-            sources = tuple(_cut(source, kept, self.data.shared) for source, kept in cuts)
-        return replace(self.data.with_target_rows(self.split.train), sources=sources)
-
-    @cached_property
-    def training(self) -> Dataset:
-        return self._visible.compacted()
-
-    @cached_property
-    def test(self) -> Ratings:
-        """The test rows without their criteria, numbered as the whole dataset is."""
-        return self.data.target.with_values(self.data.target.values).take(self.split.test)
-
-    def model_rows(self, side: Side) -> Rows:
-        """The model's row for each of the dataset's users or items."""
-        known = self._visible.known(side)
-        return np.where(known, np.cumsum(known) - 1, UNKNOWN).astype(np.int32)
-
-    def tie_seeds(self) -> Rows:
-        """For each user, the number that orders their tied items. Users met only in cut source rows do not shift it."""
-        counted = np.ones(self.data.target.user_count, bool)
-        if self.split.sources:
-            counted = self._visible.with_target(self.data.target).known("users")
-        seeds: Rows = np.cumsum(counted) - 1
-        return seeds
-
-    def history_lengths(self) -> Rows:
-        """How many ratings the model had from each of the dataset's users, in any domain."""
-        domains = (self._visible.target, *(self._visible.sources if self.data.shared == "users" else ()))
-        lengths: Rows = np.sum([domain.counts("users") for domain in domains], axis=0)
-        return lengths
-
-
-def _cut(source: Ratings, kept: Mask, shared: Side) -> Ratings:
-    """The kept rows, with the side that is not shared renumbered to those who still have one."""
-    rows = source.take(kept)
-    used = {shared: np.ones(len(rows.counts(shared)), bool), other(shared): Dataset(rows).known(other(shared))}
-    return rows.without_unused(used["users"], used["items"])
+_UNPACKED = [field.name for field in fields(Split) if field.name not in ("train", "test")]

@@ -15,9 +15,9 @@ from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.project.deployment_spec import GateSpec
 from tastebridge.core.project.project import Project
 from tastebridge.core.project.tuning_spec import Tuning
+from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.measures import Meaning, Measures
 from tastebridge.core.stages.evaluation.metric_choice import MetricChoice, usual_metric
-from tastebridge.core.stages.evaluation.split import Fold
 from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig, main_metric, meanings_of, measured_by
 from tastebridge.core.stages.method import Method
 from tastebridge.core.stages.metric import MetricFormula

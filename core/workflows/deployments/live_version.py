@@ -9,10 +9,11 @@ import numpy as np
 from tastebridge.core.base.arrays import Array, Mask, Rows
 from tastebridge.core.base.packing import Packed
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.data.events import Ratings, Side
+from tastebridge.core.data.events import Events, Ratings, Side
 from tastebridge.core.data.ids import Ids, Labels
 from tastebridge.core.project.project import Project, unpack_model
-from tastebridge.core.stages.evaluation.split import Fold
+from tastebridge.core.stages.evaluation.fold import Fold
+from tastebridge.core.stages.evaluation.split import Split
 
 _SIDES: tuple[Side, ...] = ("users", "items")
 
@@ -43,60 +44,34 @@ class LiveVersion:
         ]
 
     def on_own_data(self, fold: Fold, labels: Labels) -> Fold:
-        """A fold with the test rows of `fold`, and for training the live version's rows that `fold` does not hide.
+        """A fold with the test rows of `fold`, and for training the live version's events that `fold` does not hide.
 
         The live model itself has learnt most of the test rows, so it is trained again on this fold. A user or item
         that is tested as a newcomer is new here too. Row numbers are those of `labels`, followed by the live
         version's other users and items.
         """
-        data, split, new = fold.data, fold.split, fold.data.target
-        if data.shared != self.data.shared or (new.values is None) != (self.data.target.values is None):
+        data, split, shared = fold.data, fold.split, fold.data.shared
+        if shared != self.data.shared or (data.target.values is None) != (self.data.target.values is None):
             return fold  # Another kind of data: only the settings can be compared.
         rows = {side: _continued_rows(self.labels.of(side), labels.of(side)) for side in _SIDES}
         sizes = {side: max(len(labels.of(side)), int(rows[side].max()) + 1) for side in _SIDES}
-        live = {side: rows[side][self.data.target.rows_of(side)] for side in _SIDES}
+        new_rows: dict[Side, Rows] = {side: np.arange(len(labels.of(side))) for side in _SIDES}
+        new = _renumbered(data.target, new_rows, sizes)
+        new_sources = tuple(_renumbered(each, {shared: new_rows[shared]}, sizes) for each in data.sources)
 
-        # Both sets of rows as sorted keys, user * items + item, which is the order of a `Ratings`.
-        new_keys = new.users.astype(np.int64) * sizes["items"] + new.items
-        live_keys = live["users"].astype(np.int64) * sizes["items"] + live["items"]
-        keys = np.union1d(new_keys, live_keys)
-        new_at, live_at = np.searchsorted(keys, new_keys), np.searchsorted(keys, live_keys)
-
-        def from_new(column: Array, otherwise: float) -> Array:
-            widened = np.full(len(keys), otherwise, column.dtype)
-            widened[new_at] = column
-            return widened
-
-        learnable = from_new(split.train, True)[live_at]
-        for side in _SIDES:
-            learnable &= ~_padded(_newcomers(fold, side), sizes[side])[live[side]]
-        train = np.zeros(len(keys), bool)
-        train[live_at[learnable]] = True
-        values = None
-        if new.values is not None:
-            values = from_new(new.values, 0)
-            values[live_at] = self.data.target.rated
-            values[new_at[~split.train]] = new.values[~split.train]
-        # A stored model keeps no criteria or times, so those of the new rows stand in for them.
-        users, items = np.divmod(keys, sizes["items"])
-        target = Ratings.from_rows(
-            users,
-            items,
-            (sizes["users"], sizes["items"]),
-            values,
-            criteria={name: from_new(column, np.nan) for name, column in new.criteria.items()},
-            times=None if new.times is None else from_new(new.times, float(np.nanmin(new.times))),
-            declared_scale=self.data.target.declared_scale,
-            criterion_scales=new.criterion_scales,
+        live = _completed(_renumbered(self.data.target, rows, sizes).events, new)
+        hidden = live.is_goal & np.isin(
+            live.pair_keys(), new.pair_keys()[~split.train if split.cut is None else split.test]
         )
-        # Without times, the live version's sources cannot be cut as the new ones were.
-        sources, shared_rows = self.data.sources, rows[data.shared]
-        if split.sources:
-            sources, shared_rows = data.sources, np.arange(len(labels.of(data.shared)))
-        sources = tuple(_renumbered(source, data.shared, shared_rows, sizes[data.shared]) for source in sources)
-        candidates = None if split.candidates is None else _padded(split.candidates, sizes["items"])
-        split = replace(split, train=train, test=from_new(split.test, False), candidates=candidates)
-        return Fold(Dataset(target, sources, data.shared), split)
+        if split.cut is None:
+            for side in _SIDES:
+                hidden |= _padded(_newcomers(fold, side), sizes[side])[live.rows_of(side)]
+        sources = tuple(_renumbered(each, {shared: rows[shared]}, sizes) for each in self.data.sources)
+        # Without times, the live version's sources cannot be cut as the new ones are.
+        if split.cut is not None and any(source.events.times is None for source in sources):
+            sources = new_sources
+        substitute = Dataset(live.take(~hidden).ratings, sources, shared)
+        return Fold(Dataset(new, new_sources, shared), _widened(split, sizes), substitute)
 
 
 def _is_component(node: dict[str, Any]) -> bool:
@@ -125,10 +100,35 @@ def _padded(mask: Mask, length: int) -> Mask:
     return np.pad(mask, (0, length - len(mask)))
 
 
-def _renumbered(source: Ratings, shared: Side, rows: Rows, count: int) -> Ratings:
-    if shared == "users":
-        users, items, shape = rows[source.users], source.items, (count, source.item_count)
-    else:
-        users, items, shape = source.users, rows[source.items], (source.user_count, count)
-    kept = {name: getattr(source, name) for name in ("criteria", "times", "declared_scale", "criterion_scales")}
-    return Ratings.from_rows(users, items, shape, source.values, **kept)
+def _widened(split: Split, sizes: dict[Side, int]) -> Split:
+    """The same split with room for further users and items, which it neither cuts nor leaves out."""
+    changes: dict[str, Any] = {}
+    for name in ("cut", "asked", "until"):
+        if isinstance(cut := getattr(split, name), np.ndarray):
+            changes[name] = np.pad(cut, (0, sizes["users"] - len(cut)), constant_values=np.inf)
+    if split.candidates is not None:
+        changes["candidates"] = _padded(split.candidates, sizes["items"])
+    if split.left_out is not None:
+        changes["left_out"] = tuple(map(_padded, split.left_out, sizes.values()))
+    return replace(split, **changes)
+
+
+def _completed(live: Events, new: Ratings) -> Events:
+    """A stored model keeps no criteria, and may have no times, so those of the same pair in the new data stand in."""
+    keys, new_keys = live.pair_keys(), new.pair_keys()
+    places = np.minimum(np.searchsorted(new_keys, keys), len(new) - 1)
+    is_in_new = new_keys[places] == keys
+
+    def from_new(column: Array, otherwise: float) -> Array:
+        return np.where(is_in_new, column[places], column.dtype.type(otherwise))
+
+    criteria = {name: from_new(column, np.nan) for name, column in new.criteria.items()}
+    times = live.times
+    if times is None and new.times is not None:
+        times = from_new(new.times, float(np.nanmin(new.times)))
+    return replace(live, criteria=criteria, criterion_scales=new.criterion_scales, times=times)
+
+
+def _renumbered(ratings: Ratings, rows: dict[Side, Rows], sizes: dict[Side, int]) -> Ratings:
+    """For each side in `rows`, number `n` becomes `rows[side][n]`, of `sizes[side]` in all."""
+    return ratings.events.renumbered(rows, sizes).ratings

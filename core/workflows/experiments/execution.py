@@ -8,7 +8,7 @@ from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.packing import fingerprint
 from tastebridge.core.project.project import Project
-from tastebridge.core.stages.evaluation.split import Fold
+from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig
 from tastebridge.core.stages.latent_model import LatentModel
 from tastebridge.core.store.cache import TRIAL, CacheEntry

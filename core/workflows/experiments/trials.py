@@ -16,8 +16,9 @@ from tastebridge.core.base.config import Config, validate
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError, describe
 from tastebridge.core.base.packing import Packed, pack
+from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.measures import Measures
-from tastebridge.core.stages.evaluation.split import Fold, SmallSplit
+from tastebridge.core.stages.evaluation.split import SmallSplit
 from tastebridge.core.stages.evaluator import Evaluator, meanings_of
 from tastebridge.core.stages.method import Method
 from tastebridge.core.stages.predictor import Predictor

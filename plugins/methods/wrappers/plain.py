@@ -67,9 +67,6 @@ def _with_shuffled_sources(data: Dataset, context: Context) -> Dataset:
     new_row[data.in_source] = context.rng().permutation(new_row[data.in_source])
 
     def shuffled(source: Ratings) -> Ratings:
-        rows = {"users": source.users, "items": source.items}
-        rows[data.shared] = new_row[rows[data.shared]]
-        others = {name: getattr(source, name) for name in ("criteria", "times", "declared_scale", "criterion_scales")}
-        return Ratings.from_rows(rows["users"], rows["items"], source.shape, source.values, **others)
+        return source.events.renumbered({data.shared: new_row}, {data.shared: len(new_row)}).ratings
 
     return replace(data, sources=tuple(map(shuffled, data.sources)))

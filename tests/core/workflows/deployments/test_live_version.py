@@ -107,7 +107,7 @@ def test_the_live_version_learns_its_own_rows_and_none_that_are_hidden():
 
     assert rows(fold.test) == {("a", "y", 5), ("b", "x", 4)}
     # The split makes b a newcomer, so b's other row is hidden too.
-    assert rows(fold.data.target.take(fold.split.train)) == {("a", "x", 1), ("c", "y", 1), ("left", "x", 5)}
+    assert rows(fold.substitute.target) == {("a", "x", 1), ("c", "y", 1), ("left", "x", 5)}
 
 
 def test_a_damaged_live_version_can_be_replaced(cli, describe):

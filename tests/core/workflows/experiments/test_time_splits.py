@@ -74,8 +74,8 @@ def test_a_source_that_cannot_be_cut_is_refused(change, message):
         run_experiment(project, "test")
 
 
-def test_only_a_cut_source_changes_a_splits_hash():
-    train, whole = np.arange(5) < 3, np.ones(9, bool)
-    hashes = [fingerprint(SmallSplit.of(Split(train, ~train, sources=cut))) for cut in ((), (whole,), (~whole,))]
-    assert hashes[0] == hashes[1] == "e9d6024330957c04"  # As in stores of version 0.1.0.
-    assert hashes[2] != hashes[0]
+def test_a_split_without_a_cut_keeps_the_hash_that_old_stores_have():
+    train = np.arange(5) < 3
+    hashes = [fingerprint(SmallSplit.of(Split(train, ~train, cut=cut))) for cut in (None, 1.0, 2.0)]
+    assert hashes[0] == "e9d6024330957c04"  # As in stores of version 0.1.0.
+    assert len(set(hashes)) == 3
