@@ -76,7 +76,7 @@ class Catalog:
         self.problems: list[str] = []
         self.found: set[tuple[str, str]] = set()
         """The stage and name of each component that has been asked for."""
-        self._recipe = (tuple(files), tuple(disable), others)
+        self._arguments = (tuple(files), tuple(disable), others)
         plugins: list[tuple[str, Origin, Callable[[], object]]] = [
             (point.name, _origin_of(point.dist), point.load)
             for point in importlib.metadata.entry_points(group=hooks.PROJECT)
@@ -84,7 +84,7 @@ class Catalog:
         ]
         # Ours come first, so that installing a package never changes what a name in use means.
         plugins.sort(key=lambda plugin: (plugin[1].name != hooks.PROJECT, plugin[1].name, plugin[0]))
-        plugins += [(Path(file.path).stem, file.origin, file.load) for file in self._recipe[0]]
+        plugins += [(Path(file.path).stem, file.origin, file.load) for file in self._arguments[0]]
         names = {name for plugin in plugins for name in (plugin[0], plugin[1].name)}
         self.problems += [f"plugins.disable: {unknown('plugin', name, names)}" for name in disable if name not in names]
         for name, origin, load in plugins:
@@ -95,7 +95,7 @@ class Catalog:
                     self.problems.append(f"plugin '{name}' from {origin.name} is left out: {describe(error)}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Catalog, self._recipe
+        return Catalog, self._arguments
 
     def copy(self, *components: type[Component]) -> "Catalog":
         """The same catalog with nothing `found` yet, and with these components whether or not a plugin has them."""

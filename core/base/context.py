@@ -1,4 +1,4 @@
-"""What the engine lends a component while it works: a seed, threads, a progress display and a cache."""
+"""What a component is given while it works: a seed, threads, a progress display and a cache."""
 
 import contextlib
 import functools

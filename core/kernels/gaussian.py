@@ -145,9 +145,9 @@ def _solve(
                 coefficient = system[np.uint32(pivot), np.uint32(later)]
                 mean -= coefficient * chunk[0, np.uint32(later)]
                 sample -= coefficient * chunk[1, np.uint32(later)]
-            jolt = draws[row, pivot] * np.sqrt(inverses[pivot]) if len(draws) else np.float32(0)
+            perturbation = draws[row, pivot] * np.sqrt(inverses[pivot]) if len(draws) else np.float32(0)
             found[0, row, pivot] = chunk[0, pivot] = mean * inverses[pivot]
-            found[1, row, pivot] = chunk[1, pivot] = sample * inverses[pivot] + jolt
+            found[1, row, pivot] = chunk[1, pivot] = sample * inverses[pivot] + perturbation
 
         chunk[1, size], total = -1, 0.0
         for pivot in range(size + 1):

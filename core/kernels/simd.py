@@ -1,4 +1,4 @@
-"""Vectors of 16 float32 lanes for kernels, reached as `tastebridge.core.lanes`.
+"""Vectors of 16 float32 lanes for kernels, reached as `tastebridge.core.kernels.lanes`.
 
 LLVM lowers them to whatever the processor has. Unlike auto-vectorised loops they fix the order of every sum, and one
 compiled kernel is fast for any number of factors. Offsets count elements of a C-ordered array and are not checked.

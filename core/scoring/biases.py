@@ -43,7 +43,11 @@ class Biases:
 
 
 def fit_biases(ratings: Ratings) -> Biases:
-    """Alternating least squares, with each side's shrinkage set by empirical Bayes (MacKay's update)."""
+    """Alternating least squares, with each side's shrinkage set by empirical Bayes (MacKay's update).
+
+    It minimises sum (rating - mean - user bias - item bias)^2 + sum over both sides of shrinkage * |biases|^2.
+    After each sweep, shrinkage = noise variance * the side's degrees of freedom / |biases|^2.
+    """
     mean = float(ratings.rated.mean(dtype=np.float64))
     centred = ratings.rated - np.float32(mean)
     deviations, pattern = ratings.matrix(centred), ratings.matrix()

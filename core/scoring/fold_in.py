@@ -50,20 +50,20 @@ class Population:
         return row_posteriors(centred, self.partners, start, precision, context, row_weights=1 / noise).means
 
     def from_choices(self, history: Ratings, start: Floats) -> Floats:
-        """One Newton step on the chance of the history, if each pick is a softmax over the scores."""
+        """One Newton step on the history's log posterior, if each pick is a softmax over the scores."""
         sample = _sample(self.partners)
         scores = sample[:, :-1] @ self.mean[:-1] + sample[:, -1]
-        chances = np.exp(scores - scores.max())
-        expected = np.average(sample[:, :-1], axis=0, weights=chances)
-        curvature = np.atleast_2d(np.cov(sample[:, :-1].T, aweights=chances, bias=True))
+        probabilities = np.exp(scores - scores.max())
+        expected = np.average(sample[:, :-1], axis=0, weights=probabilities)
+        curvature = np.atleast_2d(np.cov(sample[:, :-1].T, aweights=probabilities, bias=True))
         counts = history.counts("users")[:, None]
-        slopes = (history.matrix() @ self.partners)[:, :-1] - counts * (
-            expected + (start - self.mean)[..., :-1] @ curvature
-        )
+        chosen_sums = (history.matrix() @ self.partners)[:, :-1]
+        expected_at_start = expected + (start - self.mean)[..., :-1] @ curvature
+        gradients = chosen_sums - counts * expected_at_start
         # In the basis where the prior is the identity and the curvature is diagonal, every row's solve is a division.
         root = np.linalg.cholesky(self.covariance[:-1, :-1])
-        strengths, directions = np.linalg.eigh(root.T @ curvature @ root)
-        basis = root @ directions
-        steps = (slopes @ basis / (1 + counts * strengths)) @ basis.T
+        eigenvalues, eigenvectors = np.linalg.eigh(root.T @ curvature @ root)
+        basis = root @ eigenvectors
+        steps = (gradients @ basis / (1 + counts * eigenvalues)) @ basis.T
         vectors: Floats = start + np.pad(steps, ((0, 0), (0, 1)))
         return vectors

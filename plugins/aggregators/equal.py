@@ -6,6 +6,8 @@ from tastebridge.core import Aggregator, Context, Floats, Ratings
 
 
 class Equal(Aggregator):
+    """weights[user, c] = 1 / the number of criteria: the baseline of Hwang (2010)."""
+
     name = "equal"
 
     def fit(self, overall: Ratings, criteria: Floats, context: Context) -> None:

@@ -3,13 +3,16 @@
 import numpy as np
 
 from tastebridge.core import Context, Floats
-from tastebridge.plugins.aggregators.learnt import Learnt
+from tastebridge.plugins.aggregators.least_squares import LeastSquares
 from tastebridge.plugins.aggregators.objective import Objective
 from tastebridge.plugins.aggregators.simplex import descend, minimise
 
 
-class Exact(Learnt):
-    """Blanks make the error non-convex; for a user who has some, this is the minimum nearest to everyone's weights."""
+class Exact(LeastSquares):
+    """The minimum of `LeastSquares`' objective, by pivoting on each user's criteria x criteria quadratic form.
+
+    Blanks make the error non-convex. For a user who has some, Gauss-Newton steps start from the population weights.
+    """
 
     name = "exact"
 

@@ -5,21 +5,28 @@ from pydantic import Field
 
 from tastebridge.core import Context, Floats, Rows
 from tastebridge.core.kernels import LANES, inline_kernel, kernel, lanes, random_bits, spans
-from tastebridge.plugins.aggregators.learnt import Learnt, LearntConfig
+from tastebridge.plugins.aggregators.least_squares import LeastSquares, LeastSquaresConfig
 from tastebridge.plugins.aggregators.objective import LEAST_TOTAL, Objective
 
 _EVALUATIONS_PER_JOB = 1 << 19
 _PRESSURE = 0.25  # The best chromosome is (1 + 1 / _PRESSURE) times as fit as one with the mean error.
 
 
-class GaConfig(LearntConfig):
+class GaConfig(LeastSquaresConfig):
     population: int = Field(50, ge=2, le=10_000, description="Chromosomes per user")
     generations: int = Field(100, ge=1, le=10_000)
-    crossover: float = Field(0.9, ge=0, le=1, description="The chance that a pair swaps genes after one point")
-    mutation: float = Field(0.05, ge=0, le=1, description="The chance that a gene is drawn anew")
+    crossover: float = Field(0.9, ge=0, le=1, description="The probability that a pair swaps genes after one point")
+    mutation: float = Field(0.05, ge=0, le=1, description="The probability that a gene is drawn anew")
 
 
-class Ga(Learnt):
+class Ga(LeastSquares):
+    """Searches for the minimum of `LeastSquares`' objective by a genetic algorithm (Hwang, 2010).
+
+    A chromosome has a gene per criterion, and its weights are genes / sum(genes). Each generation draws parents by
+    roulette, crosses them at one point, mutates single genes and keeps the best chromosome. With
+    excess = error - the generation's least error, fitness is 1 / (excess + _PRESSURE * the mean excess).
+    """
+
     name = "ga"
     config: GaConfig
     curve_axes = ("generation", "RMSE of the fittest")
@@ -58,11 +65,10 @@ def _with_penalty(objective: Objective, penalty: Floats) -> tuple[Rows, Floats, 
 
 
 @inline_kernel
-def _fraction(bits: np.uint64, part: int) -> np.float32:
+def _uniform(bits: np.uint64, part: int) -> np.float32:
     """One of four numbers between 0 and 1 in 64 random bits."""
-    return (np.float32(np.int32(bits >> np.uint64(16 * part) & np.uint64(0xFFFF))) + np.float32(0.5)) / np.float32(
-        1 << 16
-    )
+    sixteen_bits = np.int32(bits >> np.uint64(16 * part) & np.uint64(0xFFFF))
+    return (np.float32(sixteen_bits) + np.float32(0.5)) / np.float32(1 << 16)
 
 
 @inline_kernel
@@ -91,11 +97,11 @@ def _score(genes: Floats, grams: Floats, present: Floats, first: int, last: int,
 
 
 @inline_kernel
-def _spin(wheel: Floats, count: int, fraction: np.float32) -> np.uint32:
-    """Roulette: the first chromosome whose running total of fitness passes the ball. Unused places hold infinity."""
-    ball, passed = lanes.splat(fraction * wheel[count - 1]), 0
-    for lane in range(0, len(wheel), LANES):
-        passed += lanes.count_at_least(ball, lanes.load(wheel, lane))
+def _roulette(cumulative_fitness: Floats, count: int, fraction: np.float32) -> np.uint32:
+    """The first chromosome whose cumulative fitness exceeds a uniform draw. Unused places hold infinity."""
+    draw, passed = lanes.splat(fraction * cumulative_fitness[count - 1]), 0
+    for lane in range(0, len(cumulative_fitness), LANES):
+        passed += lanes.count_at_least(draw, lanes.load(cumulative_fitness, lane))
     return np.uint32(min(passed, count - 1))
 
 
@@ -115,13 +121,13 @@ def _evolve(
     """Every user draws the same random numbers, so a user's weights depend on their own ratings alone."""
     size, width = weights.shape[1], (count + LANES) // LANES * LANES
     genes, children = np.ones((size, width), np.float32), np.ones((size, width), np.float32)
-    errors, wheel = np.zeros(width, np.float32), np.full(width, np.inf, np.float32)
+    errors, cumulative_fitness = np.zeros(width, np.float32), np.full(width, np.inf, np.float32)
     for user in range(len(weights)):
         if starts[user] == starts[user + 1]:
             continue
         draws = size * count
         for draw in range(draws):
-            genes[draw % size, draw // size] = _gene(_fraction(random_bits(seed, draw), 0))
+            genes[draw % size, draw // size] = _gene(_uniform(random_bits(seed, draw), 0))
         for row in range(len(seeded)):
             genes[row, 0] = seeded[row] + LEAST_TOTAL
         for generation in range(len(curve)):
@@ -134,31 +140,28 @@ def _evolve(
             curve[generation] += least
             for row in range(size):
                 weights[user, row] = genes[row, best]
-            floor, running = (
-                np.float32(_PRESSURE) * max(total / np.float32(count) - least, np.float32(1e-20)),
-                np.float32(0),
-            )
+            mean_excess = max(total / np.float32(count) - least, np.float32(1e-20))
+            floor, running = np.float32(_PRESSURE) * mean_excess, np.float32(0)
             for one in range(count):
                 running += floor / (errors[one] - least + floor)
-                wheel[one] = running
+                cumulative_fitness[one] = running
             for child in range(0, count, 2):
                 bits, draws = random_bits(seed, draws), draws + 1
-                mother, father = _spin(wheel, count, _fraction(bits, 0)), _spin(wheel, count, _fraction(bits, 1))
-                cut = (
-                    1 + np.int32(_fraction(bits, 2) * np.float32(size - 1)) if _fraction(bits, 3) < crossover else size
-                )
+                mother = _roulette(cumulative_fitness, count, _uniform(bits, 0))
+                father = _roulette(cumulative_fitness, count, _uniform(bits, 1))
+                crosses = _uniform(bits, 3) < crossover
+                cut = 1 + np.int32(_uniform(bits, 2) * np.float32(size - 1)) if crosses else size
                 for row in range(size):
                     children[row, child] = genes[row, mother if row < cut else father]
                     children[row, child + 1] = genes[row, father if row < cut else mother]
             place = -1
             while True:
                 bits, draws = random_bits(seed, draws), draws + 1
-                place += 1 + int(np.log(_fraction(bits, 0)) * gap_unit)
+                place += 1 + int(np.log(_uniform(bits, 0)) * gap_unit)
                 if place >= size * count:
                     break
-                children[np.uint32(place) % np.uint32(size), np.uint32(place) // np.uint32(size)] = _gene(
-                    _fraction(bits, 1)
-                )
+                criterion, chromosome = np.uint32(place) % np.uint32(size), np.uint32(place) // np.uint32(size)
+                children[criterion, chromosome] = _gene(_uniform(bits, 1))
             for row in range(size):
                 children[row, 0] = genes[row, best]
             genes, children = children, genes

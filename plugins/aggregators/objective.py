@@ -30,12 +30,12 @@ class Objective:
             order = np.lexsort((*np.packbits(present[usable], axis=1).T, users))
             usable, users = usable[order], users[order]
         present = present[usable]
-        opens = np.ones(len(usable), bool)
-        opens[1:] = (users[1:] != users[:-1]) | (present[1:] != present[:-1]).any(axis=1)
-        gaps = np.where(present, criteria[usable] - overall.rated[usable, None], 0).astype(np.float32)
-        grams = _sum_products(gaps, np.append(np.flatnonzero(opens), len(usable)))
-        starts = starts_of(np.bincount(users[opens], minlength=overall.user_count))
-        return cls(starts, grams, present[opens].astype(np.float64), len(usable))
+        starts_group = np.ones(len(usable), bool)
+        starts_group[1:] = (users[1:] != users[:-1]) | (present[1:] != present[:-1]).any(axis=1)
+        differences = np.where(present, criteria[usable] - overall.rated[usable, None], 0).astype(np.float32)
+        grams = _sum_products(differences, np.append(np.flatnonzero(starts_group), len(usable)))
+        starts = starts_of(np.bincount(users[starts_group], minlength=overall.user_count))
+        return cls(starts, grams, present[starts_group].astype(np.float64), len(usable))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -46,8 +46,8 @@ class Objective:
         return not self.present.all()
 
     def _per_group(self, weights: Floats) -> tuple[Floats, Floats]:
-        spread = np.repeat(np.broadcast_to(weights, self.shape), np.diff(self.starts), axis=0) + LEAST_TOTAL
-        return spread, (spread * self.present).sum(axis=1)
+        group_weights = np.repeat(np.broadcast_to(weights, self.shape), np.diff(self.starts), axis=0) + LEAST_TOTAL
+        return group_weights, (group_weights * self.present).sum(axis=1)
 
     def _per_user(self, by_group: Floats) -> Floats:
         sums, rated = np.zeros((self.shape[0], *by_group.shape[1:])), np.diff(self.starts) > 0
@@ -56,33 +56,33 @@ class Objective:
 
     def errors(self, weights: Floats) -> Floats:
         """Each user's sum of squared errors, under their own weights or one set for all."""
-        spread, totals = self._per_group(weights)
-        return self._per_user(np.einsum("gi,gij,gj->g", spread, self.grams, spread) / np.square(totals))
+        group_weights, totals = self._per_group(weights)
+        return self._per_user(np.einsum("gi,gij,gj->g", group_weights, self.grams, group_weights) / np.square(totals))
 
     def quadratic(self, near: Floats) -> Floats:
         """For each user a matrix A whose w'Aw has the error's value and slope at `near`. Exact without blanks."""
         if not self.has_blanks:
             return self._per_user(self.grams)
-        spread, totals = self._per_group(near)
-        shares = spread / totals[:, None]
+        group_weights, totals = self._per_group(near)
+        shares = group_weights / totals[:, None]
         steps = np.eye(self.shape[1]) / totals[:, None, None]
         jacobians = steps + shares[:, :, None] * (1 - self.present / totals[:, None])[:, None, :]
         return self._per_user(jacobians.transpose(0, 2, 1) @ self.grams @ jacobians)
 
 
-def pull_toward(centre: Floats) -> Floats:
+def distance_form(centre: Floats) -> Floats:
     """The matrix whose w'Aw is |w - centre|^2, for weights that sum to one."""
     offsets = np.eye(len(centre)) - centre[:, None]
     return offsets.T @ offsets
 
 
 @kernel
-def _sum_products(gaps: Floats, edges: Rows) -> Floats:
-    size = gaps.shape[1]
+def _sum_products(differences: Floats, edges: Rows) -> Floats:
+    size = differences.shape[1]
     grams = np.zeros((len(edges) - 1, size, size))
     for group in range(len(grams)):
         for row in range(edges[group], edges[group + 1]):
             for first in range(size):
                 for second in range(size):
-                    grams[group, first, second] += np.float64(gaps[row, first]) * gaps[row, second]
+                    grams[group, first, second] += np.float64(differences[row, first]) * differences[row, second]
     return grams

@@ -11,14 +11,13 @@ from tastebridge.plugins.latent_models.descent import MAX_FACTORS, Descent, Desc
 from tastebridge.plugins.latent_models.grid import Grid
 from tastebridge.plugins.latent_models.pairs import lower_rated_pairs, unobserved_pairs
 
-_UPDATES_AT_FULL_PACE = 10
-_BIAS_PACE = 0.2  # At full pace, biases learn popularity before the factors can learn taste.
-_RIVALS = 512
-_REACH, _STEPS_PER_UNIT = 8, 128
+_UPDATES_AT_FULL_STEP = 10
+_BIAS_STEP_SCALE = 0.2  # At a full step, biases learn popularity before the factors can learn taste.
+_VALIDATION_NEGATIVES = 512
+_MAX_MARGIN, _STEPS_PER_UNIT = 8, 128
 # The slope of -log(sigmoid(margin)), tabulated: an exponential would cost as much as the rest of an update.
-_SLOPES = (1 / (1 + np.exp((np.arange(2 * _REACH * _STEPS_PER_UNIT) + 0.5) / _STEPS_PER_UNIT - _REACH))).astype(
-    np.float32
-)
+_MARGINS = (np.arange(2 * _MAX_MARGIN * _STEPS_PER_UNIT) + 0.5) / _STEPS_PER_UNIT - _MAX_MARGIN
+_SLOPES = (1 / (1 + np.exp(_MARGINS))).astype(np.float32)
 
 
 class BprConfig(DescentConfig):
@@ -31,6 +30,13 @@ class BprConfig(DescentConfig):
 
 
 class Bpr(DescentModel):
+    """BPR (Rendle et al., UAI 2009). Over sampled (user, better item, worse item), it minimises
+
+        -log sigmoid(score(user, better) - score(user, worse)) + regularization / 2 * the three squared lengths
+
+    where score(user, item) = item bias + user vector . item vector. Each side is rows x (`factors` + 1), bias last.
+    """
+
     name = "bpr"
     config: BprConfig
     validation_rows, epochs_per_check, warm_up_epochs, least_gain, halvings = 5_000, 3, 12, 4e-3, 3
@@ -67,26 +73,26 @@ class BprDescent(Descent):
         self.in_use = grid.items.placed(ratings.counts("items")) > 0
         # Rows that are updated often take smaller steps, so that one learning rate suits sparse and dense data.
         updates = ratings.counts("users"), ratings.counts("items") + len(ratings) / self.in_use.sum()
-        self.paces = (
-            grid.users.placed((1 + updates[0] / _UPDATES_AT_FULL_PACE) ** -0.5),
-            grid.items.placed((1 + updates[1] / _UPDATES_AT_FULL_PACE) ** -0.5),
+        self.step_scales = (
+            grid.users.placed((1 + updates[0] / _UPDATES_AT_FULL_STEP) ** -0.5),
+            grid.items.placed((1 + updates[1] / _UPDATES_AT_FULL_STEP) ** -0.5),
         )
         if held_out.any():
-            self._choose_rivals(ratings, held_out)
+            self._sample_negatives(ratings, held_out)
 
-    def _choose_rivals(self, ratings: Ratings, held_out: Mask) -> None:
-        """Validation ranks each held-out item among the same few hundred others, as far as it should beat them."""
+    def _sample_negatives(self, ratings: Ratings, held_out: Mask) -> None:
+        """Validation ranks each held-out item among one sample of items, counting those that it should outrank."""
         used = np.flatnonzero(ratings.counts("items"))
-        rivals = np.sort(self.context.child("rivals").rng().permutation(used)[:_RIVALS])
+        generator = self.context.child("rivals").rng()  # The label is part of the seed.
+        negatives = np.sort(generator.permutation(used)[:_VALIDATION_NEGATIVES])
         # The grid keeps held-out rows in their original order.
         users = ratings.users[held_out]
-        rated = ratings.matrix()[:, rivals][users].toarray() > 0
-        self.beatable = ~rated if self.config.pairs != "ratings" else np.zeros_like(rated)
+        rated = ratings.matrix()[:, negatives][users].toarray() > 0
+        self.is_negative = ~rated if self.config.pairs != "ratings" else np.zeros_like(rated)
         if self.config.pairs != "unobserved":
-            self.beatable |= rated & (
-                ratings.matrix(ratings.rated)[:, rivals][users].toarray() < ratings.rated[held_out, None]
-            )
-        self.rivals, self.stands_for = self.grid.items.places[rivals], len(used) / len(rivals)
+            negatives_ratings = ratings.matrix(ratings.rated)[:, negatives][users].toarray()
+            self.is_negative |= rated & (negatives_ratings < ratings.rated[held_out, None])
+        self.negatives, self.items_per_negative = self.grid.items.places[negatives], len(used) / len(negatives)
 
     def train_block(self, user_group: int, item_groups: list[int], rate: float, seed: int) -> None:
         rows = np.concatenate([self.grid.block(user_group, group) for group in item_groups])
@@ -96,22 +102,22 @@ class BprDescent(Descent):
             batches.append(unobserved_pairs(rows, ranges, self.in_use, seed))
         if self.config.pairs != "unobserved":
             batches.append(lower_rated_pairs(rows, seed))
-        steps = np.array([rate, rate * self.config.regularization, _BIAS_PACE], np.float32)
+        steps = np.array([rate, rate * self.config.regularization, _BIAS_STEP_SCALE], np.float32)
         for triples in batches:
-            _descend(triples, *self.vectors, self.biases[1], *self.paces, _SLOPES, steps)
+            _descend(triples, *self.vectors, self.biases[1], *self.step_scales, _SLOPES, steps)
 
     def validation_loss(self) -> float:
         """Minus the NDCG of the held-out items, from their estimated ranks in the whole catalogue."""
         (user_vectors, item_vectors), biases, rows = self.vectors, self.biases[1], self.grid.held_out
-        rivals = np.ascontiguousarray(item_vectors[self.rivals].T)
+        negatives = np.ascontiguousarray(item_vectors[self.negatives].T)
 
         def gains(part: slice) -> float:
             users, items = user_vectors[rows[part, 0]], rows[part, 1]
             own = np.einsum("ij,ij->i", users, item_vectors[items]) + biases[items]
-            scores = users @ rivals
-            scores += biases[self.rivals]
-            ahead = np.count_nonzero((scores >= own[:, None]) & self.beatable[part], axis=1)
-            return float(np.sum(1 / np.log2(2 + ahead * self.stands_for)))
+            scores = users @ negatives
+            scores += biases[self.negatives]
+            ahead = np.count_nonzero((scores >= own[:, None]) & self.is_negative[part], axis=1)
+            return float(np.sum(1 / np.log2(2 + ahead * self.items_per_negative)))
 
         if not np.abs(item_vectors).max() < 1e6:
             return np.nan
@@ -124,8 +130,8 @@ def _descend(
     users: Floats,
     items: Floats,
     biases: Floats,
-    user_paces: Floats,
-    item_paces: Floats,
+    user_scales: Floats,
+    item_scales: Floats,
     slopes: Floats,
     steps: Floats,
 ) -> None:
@@ -137,19 +143,23 @@ def _descend(
         at_user, at_better, at_worse = np.int64(user) * width, np.int64(better) * width, np.int64(worse) * width
         products = lanes.splat(0)
         for lane in range(0, width, LANES):
-            gap = lanes.load(items, at_better + lane) - lanes.load(items, at_worse + lane)
-            products = lanes.multiply_add(lanes.load(users, at_user + lane), gap, products)
+            difference = lanes.load(items, at_better + lane) - lanes.load(items, at_worse + lane)
+            products = lanes.multiply_add(lanes.load(users, at_user + lane), difference, products)
         margin = biases[better] - biases[worse] + lanes.total(products)
-        cell = (margin + np.float32(_REACH)) * np.float32(_STEPS_PER_UNIT)
+        cell = (margin + np.float32(_MAX_MARGIN)) * np.float32(_STEPS_PER_UNIT)
         cell = cell if cell > 0 else np.float32(0)  # Also catches NaN.
-        pull = rate * slopes[np.uint32(cell if cell < last_cell else last_cell)]
-        pace, pace_better, pace_worse = user_paces[user], item_paces[better], item_paces[worse]
-        kept_better, kept_worse = one - decay * pace_better, one - decay * pace_worse
-        biases[better] = kept_better * biases[better] + pull * pace_better * steps[2]
-        biases[worse] = kept_worse * biases[worse] - pull * pace_worse * steps[2]
-        step, up, down = lanes.splat(pull * pace), lanes.splat(pull * pace_better), lanes.splat(-pull * pace_worse)
+        gradient = rate * slopes[np.uint32(cell if cell < last_cell else last_cell)]
+        scale, scale_better, scale_worse = user_scales[user], item_scales[better], item_scales[worse]
+        kept_better, kept_worse = one - decay * scale_better, one - decay * scale_worse
+        biases[better] = kept_better * biases[better] + gradient * scale_better * steps[2]
+        biases[worse] = kept_worse * biases[worse] - gradient * scale_worse * steps[2]
+        step, up, down = (
+            lanes.splat(gradient * scale),
+            lanes.splat(gradient * scale_better),
+            lanes.splat(-gradient * scale_worse),
+        )
         keep, keep_better, keep_worse = (
-            lanes.splat(one - decay * pace),
+            lanes.splat(one - decay * scale),
             lanes.splat(kept_better),
             lanes.splat(kept_worse),
         )

@@ -12,7 +12,7 @@ MOST_USER_GROUPS = 16
 
 
 @dataclass(frozen=True)
-class Axis:
+class GridSide:
     """Users or items, shuffled into places and cut into groups of about equal work. A group's places are adjacent."""
 
     places: Rows
@@ -20,7 +20,7 @@ class Axis:
     edges: Rows
 
     @classmethod
-    def of(cls, counts: Rows, group_count: int, context: Context) -> "Axis":
+    def of(cls, counts: Rows, group_count: int, context: Context) -> "GridSide":
         order = context.rng().permutation(len(counts))
         places = np.empty(len(counts), np.int32)
         places[order] = np.arange(len(counts))
@@ -44,9 +44,9 @@ class Grid:
     ) -> None:
         self.size = int(min(2 ** int(np.log2(max(len(ratings) / ROWS_PER_BLOCK, 1)) / 2), MOST_USER_GROUPS))
         self._columns = self.size * item_groups_per_job
-        self.users = Axis.of(ratings.counts("users"), self.size, context.child("users"))
-        self.items = Axis.of(ratings.counts("items"), self._columns, context.child("items"))
-        self.rows, self._starts = _deal(
+        self.users = GridSide.of(ratings.counts("users"), self.size, context.child("users"))
+        self.items = GridSide.of(ratings.counts("items"), self._columns, context.child("items"))
+        self.rows, self._starts = _sort_into_blocks(
             ratings.starts, ratings.items, values.view(np.int32), held_out,
             self.users.places, self.users.groups, self.items.places, self.items.groups, self.size, self._columns,
         )  # fmt: skip
@@ -74,7 +74,7 @@ class Grid:
 
 
 @kernel
-def _deal(
+def _sort_into_blocks(
     user_starts: Rows,
     items: Rows,
     values: Rows,

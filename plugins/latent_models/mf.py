@@ -26,6 +26,13 @@ class MfConfig(DescentConfig):
 
 
 class Mf(DescentModel):
+    """rating = mean + user bias + item bias + user vector . item vector (Koren, Bell and Volinsky, 2009).
+
+    On standardised ratings it minimises the squared errors plus, for each user and item with n ratings,
+    (regularization * n + prior) * |vector|^2 + bias_prior * bias^2. Each side is rows x (`factors` + 1), bias last.
+    The defaults were tuned on validation parts of the accuracy benchmark's training data (docs/accuracy.md).
+    """
+
     name = "mf"
     config: MfConfig
     predicts_ratings = True

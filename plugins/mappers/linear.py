@@ -14,6 +14,12 @@ class LinearConfig(Config):
 
 
 class Linear(Mapper):
+    """Minimises |source @ matrix + offset - target|^2 + regularization * |matrix|^2: EMCDR's linear map.
+
+    `matrix` is source width x target width. By default each target column gets its own penalty. The source is Man,
+    Shen, Jin and Cheng (IJCAI 2017), whose map has no offset.
+    """
+
     name = "linear"
     config: LinearConfig
 
@@ -21,23 +27,24 @@ class Linear(Mapper):
         source, target = source.astype(np.float64), target.astype(np.float64)
         source_mean, target_mean = (matrix.mean(axis=0) * self.config.intercept for matrix in (source, target))
         source, target = source - source_mean, target - target_mean
-        strengths, directions = np.linalg.eigh(source.T @ source)
-        real = strengths > max(strengths.max(), 0) * 1e-12
-        strengths, directions = strengths[real, None], directions[:, real]
-        projections = directions.T @ (source.T @ target)
+        eigenvalues, eigenvectors = np.linalg.eigh(source.T @ source)
+        nonzero = eigenvalues > max(eigenvalues.max(), 0) * 1e-12
+        eigenvalues, eigenvectors = eigenvalues[nonzero, None], eigenvectors[:, nonzero]
+        projections = eigenvectors.T @ (source.T @ target)
         penalty: Floats | float | None = self.config.regularization
         if penalty is None:
-            penalty = self._best_penalties(strengths, projections, target)
-        self.matrix: Floats = directions @ (projections / (strengths + penalty))
+            penalty = self._best_penalties(eigenvalues, projections, target)
+        self.matrix: Floats = eigenvectors @ (projections / (eigenvalues + penalty))
         self.offset: Floats = target_mean - source_mean @ self.matrix
 
-    def _best_penalties(self, strengths: Floats, projections: Floats, target: Floats) -> Floats:
+    def _best_penalties(self, eigenvalues: Floats, projections: Floats, target: Floats) -> Floats:
         """For each target column, the penalty with the least generalised cross-validation error."""
-        penalties = strengths.sum() * np.logspace(2, -7, 37)
-        kept = strengths / (strengths + penalties)
-        errors = np.square(target).sum(axis=0) - (kept * (2 - kept)).T @ (np.square(projections) / strengths)
-        freedom = np.maximum(len(target) - self.config.intercept - kept.sum(axis=0), 1e-9)
-        best: Floats = penalties[np.argmin(errors / np.square(freedom)[:, None], axis=0)]
+        penalties = eigenvalues.sum() * np.logspace(2, -7, 37)
+        shrink_factors = eigenvalues / (eigenvalues + penalties)
+        explained = (shrink_factors * (2 - shrink_factors)).T @ (np.square(projections) / eigenvalues)
+        errors = np.square(target).sum(axis=0) - explained  # Penalties x target columns.
+        residual_freedom = np.maximum(len(target) - self.config.intercept - shrink_factors.sum(axis=0), 1e-9)
+        best: Floats = penalties[np.argmin(errors / np.square(residual_freedom)[:, None], axis=0)]
         return best
 
     def map(self, source: Floats) -> Floats:

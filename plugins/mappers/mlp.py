@@ -29,16 +29,23 @@ def gradients(layers: list[Floats], inputs: Floats, targets: Floats) -> list[Flo
     """Of half the summed squared error."""
     hidden, outputs = forward(layers, inputs)
     errors = outputs - targets
-    blame = (errors @ layers[2].T) * (1 - hidden * hidden)
-    return [inputs.T @ blame, blame.sum(axis=0), hidden.T @ errors, errors.sum(axis=0)]
+    hidden_errors = (errors @ layers[2].T) * (1 - hidden * hidden)
+    return [inputs.T @ hidden_errors, hidden_errors.sum(axis=0), hidden.T @ errors, errors.sum(axis=0)]
 
 
 class Mlp(Mapper):
+    """map(x) = tanh(x @ W1 + b1) @ W2 + b2 on standardised vectors: EMCDR's MLP (Man, Shen, Jin and Cheng, IJCAI 2017).
+
+    It minimises the summed squared error plus `regularization` times the squared weights, from the start of Glorot and
+    Bengio (2010), and keeps the epoch with the least validation error. W1 is source width x `hidden`, and W2 is
+    `hidden` x target width.
+    """
+
     name = "mlp"
     config: MlpConfig
 
     def fit(self, source: Floats, target: Floats, context: Context) -> None:
-        # One unit per matrix, not per column, so that faint factors stay faint.
+        # One unit per matrix, not per column, so that factors of small variance stay small.
         self.centres = [matrix.mean(axis=0) for matrix in (source, target)]
         self.units = [float(np.sqrt(matrix.var(axis=0).max())) or 1.0 for matrix in (source, target)]
         inputs, targets = self._scaled(source, 0), self._scaled(target, 1)
@@ -53,7 +60,7 @@ class Mlp(Mapper):
             ]
         order = generator.permutation(len(source))
         count = int(len(source) * self.config.validation)
-        watched, training = (order[:count], order[count:]) if count >= FEWEST_VALIDATION_ROWS else (order, order)
+        validation, training = (order[:count], order[count:]) if count >= FEWEST_VALIDATION_ROWS else (order, order)
 
         self.curve: list[float] = []
         rate, best, kept, waited = self.config.learning_rate, np.inf, self.layers, 0
@@ -61,7 +68,7 @@ class Mlp(Mapper):
             rows = generator.permutation(training)
             with np.errstate(all="ignore"):
                 self._run_epoch(inputs[rows], targets[rows], rate)
-                loss = float(np.square(forward(self.layers, inputs[watched])[1] - targets[watched]).mean())
+                loss = float(np.square(forward(self.layers, inputs[validation])[1] - targets[validation]).mean())
             if not loss < 1e3:
                 raise TastebridgeError(
                     f"training 'mlp' diverged: lower its learning_rate from {self.config.learning_rate:g}"

@@ -5,7 +5,7 @@ import numpy as np
 from tastebridge.core import Metric, MetricFormula, Predictions
 
 
-class Popularity(MetricFormula):
+class ListPopularity(MetricFormula):
     """The listed items' mean popularity percentile: 0.5 is the catalogue's median, and 1 its most rated item."""
 
     name = "popularity"

@@ -15,7 +15,10 @@ class PopularityConfig(Config):
 
 
 class Popularity(Selection):
-    """Ranks by the harmonic mean of the two counts, since a pair of vectors is as poor as its poorer half."""
+    """Keeps the `top` share by the harmonic mean of the two counts: a pair of vectors is as noisy as its noisier half.
+
+    Training the mapper on well-rated users or items only is from Man, Shen, Jin and Cheng (IJCAI 2017).
+    """
 
     name = "popularity"
     config: PopularityConfig

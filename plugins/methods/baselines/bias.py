@@ -5,6 +5,8 @@ from tastebridge.core.scoring import fit_biases
 
 
 class Bias(FactorMethod):
+    """rating(user, item) = mean + user bias + item bias, by ridge regression with penalties from `fit_biases`."""
+
     name = "bias"
 
     def fit(self, data: Dataset, context: Context) -> None:

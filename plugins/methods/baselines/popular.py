@@ -6,6 +6,8 @@ from tastebridge.core import Context, Dataset, FactorMethod, Factors
 
 
 class Popular(FactorMethod):
+    """score(user, item) = the number of users who have the item in the target."""
+
     name = "popular"
 
     @property

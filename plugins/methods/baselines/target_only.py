@@ -25,10 +25,14 @@ class TargetOnly(FactorMethod):
 
 
 class TargetMf(TargetOnly):
+    """The latent model `mf`, fitted to the target's ratings."""
+
     name, latent_model = "mf", Mf
     config: MfConfig
 
 
 class TargetBpr(TargetOnly):
+    """The latent model `bpr`, fitted to the target's pairs."""
+
     name, latent_model = "bpr", Bpr
     config: BprConfig

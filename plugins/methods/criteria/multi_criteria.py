@@ -35,7 +35,11 @@ class MultiCriteriaConfig(Config):
 
 
 class MultiCriteria(CriteriaMethod):
-    """rating(user, item) = sum over criteria c of weight[user, c] * predictor_c(user, item)."""
+    """rating(user, item) = sum over criteria c of weights[user, c] * predictor_c(user, item) (Hwang, 2010).
+
+    `weights` is users x criteria, from the aggregator. `source_criteria` has, for each source, the slope and intercept
+    that put each of its criteria on the scale of its overall ratings.
+    """
 
     name = "multi-criteria"
     config: MultiCriteriaConfig
@@ -72,7 +76,7 @@ class MultiCriteria(CriteriaMethod):
             scales = {"overall": target.scale}
             data = data.with_target(replace(target, criteria={"overall": target.rated}, criterion_scales=scales))
         self.learn_scales(data.target)
-        self.source_criteria = [_lendable(source, self.criteria) for source in data.sources]
+        self.source_criteria = [_rescalings(source, self.criteria) for source in data.sources]
         columns = self.columns_of(data.target)
         self.means = np.nanmean(columns, axis=0)
         self.predictors = self._fit_predictors(data, columns, context)
@@ -95,13 +99,14 @@ class MultiCriteria(CriteriaMethod):
         ]
 
     def _one_criterion(self, data: Dataset, name: str, column: Floats) -> Dataset:
-        """A source lends its criterion of the same name, or else its overall ratings."""
+        """The dataset for one criterion. A source's values are its criterion of that name, or else its overall ones."""
         sources = []
-        for source, lendable in zip(data.sources, self.source_criteria, strict=False):
+        for source, rescalings in zip(data.sources, self.source_criteria, strict=False):
             values = source.values
-            if name in lendable and name in source.criteria:
-                lent = source.criteria[name] * lendable[name][0] + lendable[name][1]
-                values = np.where(np.isnan(lent), source.rated, lent)
+            if name in rescalings and name in source.criteria:
+                slope, intercept = rescalings[name]
+                rescaled = source.criteria[name] * slope + intercept
+                values = np.where(np.isnan(rescaled), source.rated, rescaled)
             sources.append(source.with_values(values))
         return replace(data, target=without_blanks(data.target, column), sources=tuple(sources))
 
@@ -163,11 +168,11 @@ class MultiCriteria(CriteriaMethod):
         return folded
 
 
-def _lendable(source: Ratings, wanted: list[str]) -> dict[str, tuple[float, float]]:
-    """The stretch and shift that give a criterion the source's overall mean and deviation, so either can stand in."""
-    lendable = {}
+def _rescalings(source: Ratings, wanted: list[str]) -> dict[str, tuple[float, float]]:
+    """By criterion, the slope and intercept that give it the mean and deviation of the source's overall ratings."""
+    rescalings = {}
     for name in wanted:
         if name in source.criteria and len(criterion := without_blanks(source, source.criteria[name])):
-            stretch = source.moments[1] / criterion.moments[1]
-            lendable[name] = stretch, source.moments[0] - stretch * criterion.moments[0]
-    return lendable
+            slope = source.moments[1] / criterion.moments[1]
+            rescalings[name] = slope, source.moments[0] - slope * criterion.moments[0]
+    return rescalings

@@ -23,7 +23,13 @@ class UserCfConfig(Config):
 
 
 class UserCf(Method):
-    """Works on several columns of ratings at once, which is how `multi-criteria` uses it."""
+    """rating(u, i) = baseline(u, i) + sum_v s(u, v) * (rating(v, i) - baseline(v, i)) / (damping + sum_v s(u, v)).
+
+    v runs over the `neighbours` raters of i with the highest positive correlation s. With `plain`, this is the
+    predictor of Hwang (2010). `own` holds the deviations from the baseline in the order of users and `theirs` in
+    the order of items; both are ratings x columns.
+    The defaults were tuned on validation parts of the accuracy benchmark's training data (docs/accuracy.md).
+    """
 
     name = "user-cf"
     config: UserCfConfig
@@ -48,7 +54,8 @@ class UserCf(Method):
         order, counts = stable_order(ratings.items), ratings.counts("items")
         if counts.max() > self.config.raters:
             order = np.lexsort((-self.pairs.counts("users")[ratings.users], ratings.items))
-            order = order[np.arange(len(order)) - np.repeat(starts_of(counts)[:-1], counts) < self.config.raters]
+            place_within_item = np.arange(len(order)) - np.repeat(starts_of(counts)[:-1], counts)
+            order = order[place_within_item < self.config.raters]
         return starts_of(np.minimum(counts, self.config.raters)), ratings.users[order], deviations[order]
 
     def _take_users(self, ratings: Ratings, columns: Floats) -> None:
@@ -83,9 +90,8 @@ class UserCf(Method):
             others = (_sums(pairs, side, present) + self.shrinkages[place] - 1)[pairs.rows_of(side)]
             # Without its only rating, a user's mean is everyone's.
             alone = self.user_biases[pairs.users]
-            shifts[:, place] = present * np.where(
-                others > 1e-6, np.nan_to_num(self.own) / np.maximum(others, 1e-6), alone
-            )
+            change_of_bias = np.nan_to_num(self.own) / np.maximum(others, 1e-6)
+            shifts[:, place] = present * np.where(others > 1e-6, change_of_bias, alone)
         baselines = self.means + self.user_biases[pairs.users] + self.item_biases[pairs.items] - shifts.sum(axis=1)
         ratings: Floats = baselines + self._neighbours(
             np.arange(pairs.user_count), pairs.starts, pairs.items, shifts, context

@@ -8,15 +8,15 @@ import numpy as np
 from tastebridge.core import Context, Floats, Ratings, Rows
 from tastebridge.core.kernels import row_posteriors
 
-# On standardised ratings. Factors start faint, and grow only as far as the data asks.
+# On standardised ratings. The factors' prior starts narrow, and widens only as far as the data asks.
 _FACTOR_VARIANCE, _BIAS_VARIANCE, _PRIOR_ROWS = 0.025, 0.15, 20
-_SIGNAL_RIDGE = 600
+_COVARIATE_RIDGE = 600
 _EM_STEPS = 2
 NOISE_SHAPE, _SHORT_HISTORY_SHAPE = 6, 100
 
 
 def noise_shapes(counts: Rows) -> Floats:
-    """Of the gamma prior on how exact a user's ratings are.
+    """The shape of the gamma prior on each user's noise precision.
 
     It is tight for short histories. Where most ratings are the top mark, one low rating would otherwise make its user
     look noisy and count for less, and every prediction would be too high.
@@ -33,29 +33,28 @@ class Partners:
 
 
 class Chain:
-    """Stacked over the domains, a row's vectors are normal with mean `signals @ slopes` and one `covariance`.
+    """Stacked over the domains, a row's vectors are normal with mean `covariates @ slopes` and one `covariance`.
 
     Rows are grouped by the domains in which they have ratings; the rest of their vectors is integrated out.
+    `means` and `samples` are domains x rows x width, and `precisions` and `squares` (of errors) domains x rows.
+    `slopes` is covariates x (domains * width), and `covariance` is square with that many columns.
     """
 
-    def __init__(self, domains: Sequence[Ratings], signals: Floats, width: int) -> None:
+    def __init__(self, domains: Sequence[Ratings], covariates: Floats, width: int) -> None:
         self.domains, self.width = domains, width
-        self.means = np.zeros((len(domains), len(signals), width), np.float32)
+        self.means = np.zeros((len(domains), len(covariates), width), np.float32)
         self.samples = self.means.copy()
         self.precisions = np.ones(self.means.shape[:2], np.float32)
         self.squares = np.zeros(self.means.shape[:2], np.float32)
         self.start = np.diag(np.tile([_FACTOR_VARIANCE] * (width - 1) + [_BIAS_VARIANCE], len(domains)))
         self.covariance: Floats = self.start
-        self.slopes: Floats = np.zeros((signals.shape[1], len(self.start)))
+        self.slopes: Floats = np.zeros((covariates.shape[1], len(self.start)))
         patterns = np.sum([(ratings.counts("users") > 0) << place for place, ratings in enumerate(domains)], axis=0)
-        self.groups = [
-            (
-                rows := np.flatnonzero(patterns == pattern),
-                [d for d in range(len(domains)) if pattern >> d & 1],
-                signals[rows],
-            )
-            for pattern in np.unique(patterns)
-        ]
+        self.groups: list[tuple[Rows, list[int], Floats]] = []
+        for pattern in np.unique(patterns):
+            rows = np.flatnonzero(patterns == pattern)
+            present = [domain for domain in range(len(domains)) if pattern >> domain & 1]
+            self.groups.append((rows, present, covariates[rows]))
 
     def _columns(self, domains: Sequence[int]) -> Rows:
         return np.arange(len(self.start)).reshape(-1, self.width)[list(domains)].reshape(-1)
@@ -64,20 +63,21 @@ class Chain:
         self, partners: Sequence[Partners], context: Context, generator: np.random.Generator | None = None
     ) -> None:
         """Draw each domain's vectors given everything else. Without a generator, move to their means."""
-        for rows, present, signals in self.groups:
+        for rows, present, covariates in self.groups:
             columns = self._columns(present)
-            expected = signals @ self.slopes.astype(np.float32)
-            gaps = (
-                np.hstack([expected[:, :0], *(self.samples[domain, rows] for domain in present)]) - expected[:, columns]
-            )
-            mean_gaps, precision = gaps.copy(), np.linalg.inv(self.covariance[np.ix_(columns, columns)])
+            expected = covariates @ self.slopes.astype(np.float32)
+            stacked = np.hstack([expected[:, :0], *(self.samples[domain, rows] for domain in present)])
+            residuals = stacked - expected[:, columns]
+            mean_residuals, precision = residuals.copy(), np.linalg.inv(self.covariance[np.ix_(columns, columns)])
             for place, domain in enumerate(present):
                 block, own = slice(place * self.width, (place + 1) * self.width), expected[:, self._columns([domain])]
-                pull = np.linalg.solve(precision[block, block], precision[block]).T.astype(np.float32)
+                coupling = np.linalg.solve(precision[block, block], precision[block]).T.astype(np.float32)
+                # The prior mean of this domain's vectors, given the row's vectors in its other domains.
+                conditional = own + residuals[:, block] - residuals @ coupling if len(present) > 1 else own
                 found = row_posteriors(
                     self.domains[domain].sparse(self.domains[domain].rated),
                     partners[domain].vectors,
-                    own + gaps[:, block] - gaps @ pull if len(present) > 1 else own,
+                    conditional,
                     precision[block, block],
                     context,
                     rows=rows,
@@ -87,39 +87,41 @@ class Chain:
                 )
                 self.samples[domain, rows], self.means[domain, rows] = found.samples, found.means
                 self.squares[domain, rows] = found.squares
-                gaps[:, block], mean_gaps[:, block] = found.samples - own, found.means - own
+                residuals[:, block], mean_residuals[:, block] = found.samples - own, found.means - own
             if absent := [domain for domain in range(len(self.domains)) if domain not in present]:
-                expected += mean_gaps @ (precision @ self.covariance[columns]).astype(np.float32)
+                expected += mean_residuals @ (precision @ self.covariance[columns]).astype(np.float32)
             for domain in absent:
                 self.means[domain, rows] = expected[:, self._columns([domain])]
 
     def draw_precisions(self, generator: np.random.Generator) -> None:
         for domain, ratings in enumerate(self.domains):
             shapes = noise_shapes(counts := ratings.counts("users"))
-            self.precisions[domain] = generator.standard_gamma(shapes + counts / 2) / (
-                shapes + self.squares[domain] / 2
-            )
+            rates = shapes + self.squares[domain] / 2
+            self.precisions[domain] = generator.standard_gamma(shapes + counts / 2) / rates
 
     def learn_prior(self) -> None:
         """EM on the samples' scatter matrices, which fills in the domains that a group lacks."""
-        scatters, signal_count = [], len(self.slopes)
-        for rows, present, signals in self.groups:
+        scatters, covariate_count = [], len(self.slopes)
+        for rows, present, covariates in self.groups:
             if present:
-                joined = np.hstack([signals, *(self.samples[domain, rows] for domain in present)])
+                joined = np.hstack([covariates, *(self.samples[domain, rows] for domain in present)])
                 scatters.append((len(rows), self._columns(present), joined.T @ joined))
-        penalty = np.diag([1] + [_SIGNAL_RIDGE] * (signal_count - 1))
+        penalty = np.diag([1] + [_COVARIATE_RIDGE] * (covariate_count - 1))
         for _ in range(_EM_STEPS if len(self.domains) > 1 else 1):
-            total = np.zeros((signal_count + len(self.start),) * 2)
+            total = np.zeros((covariate_count + len(self.start),) * 2)
             for count, columns, scatter in scatters:
-                gains = np.linalg.solve(self.covariance[np.ix_(columns, columns)], self.covariance[columns])
-                filling = np.zeros((len(scatter), len(total)))
-                filling[:signal_count] = np.hstack(
-                    [np.eye(signal_count), self.slopes - self.slopes[:, columns] @ gains]
+                regression = np.linalg.solve(self.covariance[np.ix_(columns, columns)], self.covariance[columns])
+                imputation = np.zeros((len(scatter), len(total)))
+                imputation[:covariate_count] = np.hstack(
+                    [np.eye(covariate_count), self.slopes - self.slopes[:, columns] @ regression]
                 )
-                filling[signal_count:, signal_count:] = gains
-                total += filling.T @ scatter @ filling
-                total[signal_count:, signal_count:] += count * (self.covariance - self.covariance[:, columns] @ gains)
-            crossed = total[:signal_count, signal_count:]
-            self.slopes = np.linalg.solve(total[:signal_count, :signal_count] + penalty, crossed)
-            left = total[signal_count:, signal_count:] - crossed.T @ self.slopes + _PRIOR_ROWS * self.start
-            self.covariance = (left + left.T) / 2 / (total[0, 0] + _PRIOR_ROWS)
+                imputation[covariate_count:, covariate_count:] = regression
+                total += imputation.T @ scatter @ imputation
+                unexplained = self.covariance - self.covariance[:, columns] @ regression
+                total[covariate_count:, covariate_count:] += count * unexplained
+            crossed = total[:covariate_count, covariate_count:]
+            self.slopes = np.linalg.solve(total[:covariate_count, :covariate_count] + penalty, crossed)
+            residual_scatter = (
+                total[covariate_count:, covariate_count:] - crossed.T @ self.slopes + _PRIOR_ROWS * self.start
+            )
+            self.covariance = (residual_scatter + residual_scatter.T) / 2 / (total[0, 0] + _PRIOR_ROWS)

@@ -1,8 +1,4 @@
-"""Bayesian factors, with one learned prior over a shared user's or item's vectors in all the domains.
-
-This is EMCDR's linear map with the uncertainty kept: a thin history shrinks, and target ratings update the same
-posterior as source ratings do.
-"""
+"""Bayesian factors, with one learned prior over a shared user's or item's vectors in all the domains."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,7 +22,7 @@ from tastebridge.core import (
 )
 from tastebridge.core.kernels import require_memory
 from tastebridge.plugins.methods.joint.chain import NOISE_SHAPE, Chain, Partners, noise_shapes
-from tastebridge.plugins.methods.joint.covariates import signals_of
+from tastebridge.plugins.methods.joint.covariates import covariates_of
 from tastebridge.plugins.methods.joint.sampler import Summary, sample, standardised, varying_raters
 
 MAX_SOURCES = 16
@@ -40,9 +36,22 @@ class JointConfig(Config):
 
 
 class Joint(FactorMethod):
+    """The posterior mean of this model of each domain d's standardised ratings, by Gibbs sampling:
+
+        rating(u, i) ~ Normal(bias_d[u] + bias_d[i] + vector_d[u] . vector_d[i], noise_d / precision_d[u])
+        a shared row's vectors and biases, stacked over the domains ~ Normal(covariates @ slopes, covariance)
+
+    The other side has such a prior in each domain alone, and EM fits the priors. A vector has `factors` + 1 columns,
+    the bias last. `common` summarises the shared side's chain, and `own` the other side's in each rated domain.
+
+    This is the linear map of EMCDR (Man, Shen, Jin and Cheng, IJCAI 2017) with the uncertainty kept: a short history
+    shrinks, and target ratings update the same posterior as source ratings do.
+    The defaults were tuned on validation parts of the accuracy benchmark's training data (docs/accuracy.md).
+    """
+
     name = "joint"
     config: JointConfig
-    state_version = 2
+    state_version = 3
 
     @property
     def uses_sources(self) -> bool:
@@ -78,43 +87,51 @@ class Joint(FactorMethod):
         self.variances = {}
         for side, summary in summaries.items():
             # The mean square of what a vector is multiplied by turns its variance into a rating's.
-            features = np.column_stack(
-                [summaries[other(side)]["vectors"][-1][:, :-1], np.ones(len(data.target.counts(other(side))))]
-            )
-            summary["reach"] = (features.T * data.target.counts(other(side))) @ features / len(data.target)
+            partner_counts = data.target.counts(other(side))
+            partner_factors = summaries[other(side)]["vectors"][-1][:, :-1]
+            features = np.column_stack([partner_factors, np.ones(len(partner_counts))])
+            summary["partner_moments"] = (features.T * partner_counts) @ features / len(data.target)
             self.variances[side] = self._variances(summary, domains if side == data.shared else domains[-1:], side)
         self.common["vectors"] = self.common["vectors"][-1:].copy()
 
     def upgrade(self, state: dict[str, Any], version: int) -> dict[str, Any]:
-        """Version 1 took the typical noise from the prior."""
-        return state | {"typical_noise": np.full(len(state["noises"]), NOISE_SHAPE / (NOISE_SHAPE - 1))}
+        """Version 1 took the typical noise from the prior. Version 2 had other names for two parts of a summary."""
+        if version < 2:
+            state = state | {"typical_noise": np.full(len(state["noises"]), NOISE_SHAPE / (NOISE_SHAPE - 1))}
+        names = {"recipe": "encoders", "reach": "partner_moments"}
+        common, *own = (
+            {names.get(key, key): value for key, value in summary.items()}
+            for summary in (state["common"], *state["own"])
+        )
+        return state | {"common": common, "own": own}
 
     def _on_scale(self, vectors: Floats) -> Floats:
         unit = self.moments[-1][1]
         return vectors * np.array([unit**0.5] * self.config.factors + [unit], np.float32)
 
     def _variances(self, summary: Summary, domains: Sequence[Ratings], side: Side) -> Floats:
-        """What each user or item adds to a rating's variance: doubt about its vector and, for a user, their noise."""
+        """What each user or item adds to a rating's variance: its vector's uncertainty and a user's noise."""
         width, counts = self.config.factors + 1, domains[-1].counts(side)
         sources = [ratings.counts(side) for ratings in domains[:-1] if ratings.values is not None]
-        relative, elsewhere = summary["variances"], np.sum([0 * counts, *sources], axis=0)
+        relative, source_counts = summary["variances"], np.sum([0 * counts, *sources], axis=0)
         noise = self.noises[-1]
         if side == "users":
             # How consistent someone is in the sources says something of how consistent they will be here.
             typical = self.typical_noise[-len(relative) : -1, None]
             ratios = np.where(np.reshape(sources, (-1, len(counts))) > 0, relative[:-1] / typical, 1)
-            borrowed = np.prod(ratios, axis=0) ** (0.5 / max(len(sources), 1))
-            noise = noise * np.where(counts > 0, relative[-1], self.typical_noise[-1] * borrowed)
+            source_ratio = np.prod(ratios, axis=0) ** (0.5 / max(len(sources), 1))
+            noise = noise * np.where(counts > 0, relative[-1], self.typical_noise[-1] * source_ratio)
 
-        def doubt(covariance: Floats) -> Floats:
-            strengths = np.maximum(np.linalg.eigvals(covariance @ summary["reach"]).real, 0)
-            left: Floats = (strengths / (1 + (counts / noise)[:, None] * strengths)).sum(axis=1)
-            return left
+        def vector_variance(covariance: Floats) -> Floats:
+            eigenvalues = np.maximum(np.linalg.eigvals(covariance @ summary["partner_moments"]).real, 0)
+            remaining: Floats = (eigenvalues / (1 + (counts / noise)[:, None] * eigenvalues)).sum(axis=1)
+            return remaining
 
         alone = summary["covariance"][-width:, -width:]
         given_sources = np.linalg.inv(np.linalg.inv(summary["covariance"])[-width:, -width:])
-        trust = elsewhere / (elsewhere + _SOURCE_RATINGS_AT_HALF)
-        total: Floats = (1 - trust) * doubt(alone) + trust * doubt(given_sources) + noise * (side == "users")
+        source_weight = source_counts / (source_counts + _SOURCE_RATINGS_AT_HALF)
+        uncertainty = (1 - source_weight) * vector_variance(alone) + source_weight * vector_variance(given_sources)
+        total: Floats = uncertainty + noise * (side == "users")
         return total.astype(np.float32)
 
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
@@ -130,8 +147,8 @@ class Joint(FactorMethod):
             for known, noise in zip(others, self.noises[-len(others) :], strict=True)
         ]
         rated = [ratings for ratings in domains if ratings.values is not None]
-        signals = signals_of(domains, summary["recipe"], context, fresh=True)
-        chain = Chain(rated, signals, self.config.factors + 1)
+        covariates = covariates_of(domains, summary["encoders"], context, fresh=True)
+        chain = Chain(rated, covariates, self.config.factors + 1)
         chain.slopes, chain.covariance = summary["slopes"], summary["covariance"]
         counts = np.array([ratings.counts("users") for ratings in rated])
         shapes = noise_shapes(counts)

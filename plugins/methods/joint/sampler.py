@@ -7,16 +7,20 @@ import numpy as np
 
 from tastebridge.core import Context, Factors, Floats, Mask, Ratings, Side, other
 from tastebridge.plugins.methods.joint.chain import Chain, Partners
-from tastebridge.plugins.methods.joint.covariates import learn_signals
+from tastebridge.plugins.methods.joint.covariates import learn_covariates
 
 _LEAST_SQUARES_SWEEPS = 5
-_LOOSE = 4
+_FIRST_PRIOR_SCALE = 4
 _ROWS_FOR_TAILS = 100_000
 _FEWEST_TO_BE_CONSTANT = 10
 COVERED, NORMAL_REACH = 0.8, 1.2816
 """Intervals are calibrated at this share, which for a normal is this many deviations."""
 Summary = dict[str, Any]
-"""A chain's `recipe`, and its mean `vectors`, `slopes`, `covariance` and relative noise `variances`."""
+"""A chain's `encoders`, and its mean `vectors`, `slopes`, `covariance` and relative noise `variances`.
+
+`partner_moments` is the mean outer product of what its vectors are multiplied by in the target. The shared side's
+`tails` scales a normal interval to the errors' true quantile.
+"""
 
 
 def standardised(ratings: Ratings, moments: Sequence[float]) -> Ratings:
@@ -36,15 +40,15 @@ def sample(
 ) -> tuple[list[Summary], Floats]:
     """For the shared side, then each rated domain's own side; and each rated domain's noise variance.
 
-    A domain without values only lends signals to the shared side.
+    A domain without values only gives covariates to the shared side.
     """
     by_shared, by_own = ([ratings.by(side) for ratings in domains] for side in (shared, other(shared)))
     rated = [place for place, ratings in enumerate(domains) if ratings.values is not None]
-    learnt = [learn_signals(by_shared, by_own, context)]
-    learnt += [learn_signals([by_own[place]], [by_shared[place]], context) for place in rated]
+    encoded = [learn_covariates(by_shared, by_own, context)]
+    encoded += [learn_covariates([by_own[place]], [by_shared[place]], context) for place in rated]
     members = [[by_shared[place] for place in rated], *([by_own[place]] for place in rated)]
     common, *own = chains = [
-        Chain(ratings, signals, width) for ratings, (_, signals) in zip(members, learnt, strict=True)
+        Chain(ratings, covariates, width) for ratings, (_, covariates) in zip(members, encoded, strict=True)
     ]
     generator, noises, noise_total = context.rng(), np.full(len(rated), 0.67, np.float32), np.zeros(len(rated))
     common.samples[:] = generator.standard_normal(common.samples.shape, np.float32) / 10
@@ -62,7 +66,7 @@ def sample(
 
     # Least squares finds strong factors in a few steps, where sampling would wander for dozens.
     for chain in chains:
-        chain.covariance = chain.start * _LOOSE
+        chain.covariance = chain.start * _FIRST_PRIOR_SCALE
     for _ in range(_LEAST_SQUARES_SWEEPS):
         update(None)
     for chain in chains:
@@ -80,7 +84,7 @@ def sample(
                 current: tuple[Floats, ...] = chain.means, chain.slopes, chain.covariance, 1 / chain.precisions
                 for name, value in zip(total, current, strict=True):
                     total[name] += value / kept
-    summaries = [{"recipe": recipe, **total} for (recipe, _), total in zip(learnt, totals, strict=True)]
+    summaries = [{"encoders": encoders, **total} for (encoders, _), total in zip(encoded, totals, strict=True)]
     # Errors have heavier tails than a normal's, so a normal with their variance would make intervals too wide.
     target, step = common.domains[-1], len(common.domains[-1]) // _ROWS_FOR_TAILS + 1
     rows = np.flatnonzero(varying_raters(domains[-1])[target.rows_of(shared)])[::step]

@@ -7,7 +7,7 @@ import numpy as np
 from tastebridge.core import Context, Floats, Method, Ratings, Rows, TastebridgeError
 
 MAX_CRITERIA = 64
-_STRAY_SHARE = 0.005
+_OUTLIER_SHARE = 0.005
 Scale = tuple[float, float]
 
 
@@ -23,10 +23,10 @@ def without_blanks(ratings: Ratings, column: Floats) -> Ratings:
     return ratings.with_values(column).take(~np.isnan(column))
 
 
-def _range_without_strays(values: Floats) -> Scale:
-    """A few values far from the rest are slips of the keyboard, not the end of the scale."""
-    stray_share = min(max(_STRAY_SHARE, 1 / len(values)), 0.05)
-    usual = np.quantile(values, [stray_share, 1 - stray_share], method="nearest")
+def _range_without_outliers(values: Floats) -> Scale:
+    """A few values far from the rest are typing errors, not the end of the scale."""
+    outlier_share = min(max(_OUTLIER_SHARE, 1 / len(values)), 0.05)
+    usual = np.quantile(values, [outlier_share, 1 - outlier_share], method="nearest")
     values = values[np.abs(values - usual.mean()) <= np.ptp(usual)]
     return float(values.min()), float(values.max())
 
@@ -35,29 +35,31 @@ def _scale_of(column: Floats, target: Ratings, overall: Scale) -> Scale:
     """An undeclared scale: the criterion's range, unless that is the overall's scale with an end unused or overshot."""
     present = ~np.isnan(column)
     values, (low, high) = column[present], overall
-    least, most = _range_without_strays(values)
+    least, most = _range_without_outliers(values)
     if least == most:
         return (low, high) if low <= least <= high else (least, most)
     if max(abs(least - low), abs(most - high)) > (high - low) / 3:
         return least, most
     mean, wanted = values.clip(least, most).mean(), target.rated[present].mean()
     rescaled = low + (mean - least) * (high - low) / (most - least)
-    return (
-        (low, high)
-        if (low <= least and most <= high) or abs(mean - wanted) <= abs(rescaled - wanted)
-        else (least, most)
-    )
+    is_within = low <= least and most <= high
+    is_nearer_unscaled = abs(mean - wanted) <= abs(rescaled - wanted)
+    return (low, high) if is_within or is_nearer_unscaled else (least, most)
 
 
 class CriteriaMethod(Method):
-    """A subclass calls `learn_scales` and sets `weights` and `everyone`, as an aggregator gives them."""
+    """A method whose rating is a weighted sum of criteria.
+
+    A subclass calls `learn_scales`, and sets `weights` (users x criteria) and `everyone` (3 x criteria: the
+    population's weights and their 95% intervals), as an aggregator gives them.
+    """
 
     criteria: list[str] = []  # noqa: RUF012  Replaced, never changed.
     weights: Floats
     everyone: Floats
 
     def learn_scales(self, target: Ratings) -> None:
-        overall = target.declared_scale or _range_without_strays(target.rated)
+        overall = target.declared_scale or _range_without_outliers(target.rated)
         self.criteria, self.scale = list(target.criteria), np.array(overall)
         scales = [
             target.criterion_scales.get(name) or _scale_of(column, target, overall)
@@ -66,16 +68,19 @@ class CriteriaMethod(Method):
         self.scales = np.array(scales, float)
 
     @property
-    def _stretch(self) -> Floats:
-        stretch: Floats = (np.ptp(self.scale) or 1) / np.where((widths := np.ptp(self.scales, axis=1)) > 0, widths, 1)
-        return stretch
+    def _slopes(self) -> Floats:
+        """By criterion, the width of the overall's scale over that of its own."""
+        widths = np.ptp(self.scales, axis=1)
+        slopes: Floats = (np.ptp(self.scale) or 1) / np.where(widths > 0, widths, 1)
+        return slopes
 
     def columns_of(self, ratings: Ratings) -> Floats:
         """Rows x criteria, on the overall's scale."""
         blank = np.full(len(ratings), np.nan)
         columns = np.column_stack([ratings.criteria.get(name, blank) for name in self.criteria])
-        scaled: Floats = ((columns - self.scales[:, 0]) * self._stretch + self.scale[0]).astype(np.float32)
-        clipped: Floats = np.clip(scaled, *(self.scale + np.ptp(self.scale) * np.array([-0.5, 0.5])).astype(np.float32))
+        scaled: Floats = ((columns - self.scales[:, 0]) * self._slopes + self.scale[0]).astype(np.float32)
+        low, high = (self.scale + np.ptp(self.scale) * np.array([-0.5, 0.5])).astype(np.float32)
+        clipped: Floats = np.clip(scaled, low, high)  # Outliers stay within half a scale of its ends.
         return clipped
 
     def history_columns(self, history: Ratings) -> Floats:
@@ -94,7 +99,7 @@ class CriteriaMethod(Method):
 
     def criterion_ratings(self, users: Rows, items: Rows, context: Context) -> tuple[Floats, Floats]:
         columns = np.clip(self.predict_columns(users, items, context), *self.scale)
-        return (columns - self.scale[0]) / self._stretch + self.scales[:, 0], columns * self.weights[users]
+        return (columns - self.scale[0]) / self._slopes + self.scales[:, 0], columns * self.weights[users]
 
     def criterion_weights(self) -> dict[str, Floats]:
         return {name: self.weights[:, place] for place, name in enumerate(self.criteria)}

@@ -50,6 +50,8 @@ class NoTransfer(FactorMethod):
 
 
 class Transfer(FactorMethod):
+    """A method that needs a source, and ends in the target factors of its `latent_model`."""
+
     config: TransferConfig
 
     @property

@@ -1,4 +1,4 @@
-"""Collective matrix factorisation (Singh and Gordon, KDD 2008): one vector for a shared user or item in all domains."""
+"""One vector for a shared user or item in all domains."""
 
 import numpy as np
 
@@ -7,6 +7,12 @@ from tastebridge.plugins.methods.transfer.base import Transfer
 
 
 class Cmf(Transfer):
+    """Collective matrix factorisation (Singh and Gordon, KDD 2008).
+
+    It minimises the latent model's loss on the domains' matrices joined along the shared side, which so has one vector
+    for all of them. With shared users the joined matrix is users x (target items + source items).
+    """
+
     name = "cmf"
 
     def fit(self, data: Dataset, context: Context) -> None:

@@ -1,10 +1,16 @@
-"""Coordinate system transfer (Pan et al., AAAI 2010), as the EMCDR paper uses it: source vectors are the prior."""
+"""Source vectors as the prior of the target's."""
 
 from tastebridge.core import Context, Dataset, Floats, TastebridgeError
 from tastebridge.plugins.methods.transfer.base import PriorTransfer
 
 
 class Cst(PriorTransfer):
+    """Coordinate system transfer (Pan et al., AAAI 2010), as the EMCDR paper uses it.
+
+    It factorises the source, then the target with a penalty on |target vector - source vector * units|^2 for each
+    shared user or item. `units` has an entry per column, and converts between the two rating scales.
+    """
+
     name = "cst"
 
     def check(self, data: Dataset) -> None:

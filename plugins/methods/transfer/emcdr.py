@@ -1,4 +1,4 @@
-"""EMCDR (Man, Shen, Jin and Cheng, IJCAI 2017): embed each domain, then map source vectors into the target's space."""
+"""EMCDR: embed each domain, then map source vectors into the target's space."""
 
 import numpy as np
 from pydantic import Field
@@ -25,8 +25,11 @@ class EmcdrConfig(TransferConfig):
 
 
 class Emcdr(Transfer):
-    """Factorises each domain, then fits `mapper` so that map(source vector) is near the target vector of each selected
-    shared user or item. One with only source ratings gets map(source vector) as its target vector.
+    """Embedding and mapping (Man, Shen, Jin and Cheng, IJCAI 2017).
+
+    It factorises each domain, then fits `mapper` to minimise |map(source vector) - target vector|^2 over the selected
+    shared users or items. One with only source ratings gets map(source vector) as its target vector. The two domains'
+    vectors may differ in width.
     """
 
     name = "emcdr"
@@ -53,8 +56,8 @@ class Emcdr(Transfer):
         side, source = data.shared, data.sources[0]
         shared = np.flatnonzero(data.in_source & data.in_target)
         counts = source.counts(side)[shared], data.target.counts(side)[shared]
-        teachers = shared[self.config.selection.build().select(*counts, context.child("selection"))]
-        if len(teachers) == 0:
+        selected = shared[self.config.selection.build().select(*counts, context.child("selection"))]
+        if len(selected) == 0:
             raise TastebridgeError(
                 f"the selection kept none of the {len(shared):,} shared {side}, so no map can be learnt"
             )
@@ -63,7 +66,7 @@ class Emcdr(Transfer):
         self.target = context.child("target").fit(self.config.latent_model, data.target)
         source_vectors, target_vectors = self.source.factors.vectors(side), self.target.factors.vectors(side).copy()
         self.mapper = context.child("mapper").fit(
-            self.config.mapper, source_vectors[teachers], target_vectors[teachers]
+            self.config.mapper, source_vectors[selected], target_vectors[selected]
         )
         cold = data.in_source & ~data.in_target
         if cold.any():

@@ -1,4 +1,4 @@
-"""The localised factor model (Agarwal et al., KDD 2011): a global vector, and a transfer matrix for each domain."""
+"""A global vector, and a transfer matrix for each domain."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,7 +16,12 @@ class LfmConfig(PriorTransferConfig):
 
 
 class Lfm(PriorTransfer):
-    """A domain's vector is the global one times the domain's matrix, plus noise. The two levels are fitted in turn."""
+    """The localised factor model (Agarwal, Chen and Long, KDD 2011).
+
+    A shared user's or item's standardised vector in domain d is matrix_d @ global vector + noise, and the global vector
+    is standard normal. The two levels are fitted in turn: the matrices by factor analysis, then each domain near the
+    vectors that they predict. `matrices` is (domains * width) x width, where width counts the bias.
+    """
 
     name = "lfm"
     config: LfmConfig
@@ -57,18 +62,18 @@ class Lfm(PriorTransfer):
         groups = [(columns, len(rows), centred[rows].T @ centred[rows]) for rows, columns in _patterns(present, width)]
         totals, counts = sum(scatter for *_, scatter in groups), np.repeat(present.sum(axis=0), width)
         variances = (np.diag(totals) / counts).reshape(domain_count, width).mean(axis=1) + 1e-9
-        strengths, directions = np.linalg.eigh(totals / np.sqrt(np.outer(counts, counts)))
-        self.matrices = directions[:, -width:] * np.sqrt(np.maximum(strengths[-width:], 0))
-        # Fixed, not learnt: with a global vector as long as a domain's, EM would take it to zero and fit chance.
+        eigenvalues, eigenvectors = np.linalg.eigh(totals / np.sqrt(np.outer(counts, counts)))
+        self.matrices = eigenvectors[:, -width:] * np.sqrt(np.maximum(eigenvalues[-width:], 0))
+        # Fixed, not learnt: with a global vector as long as a domain's, EM would take it to zero and fit the noise.
         self.noise = np.repeat(variances, width)
         for _ in range(_EM_STEPS):
-            cross, second = np.zeros_like(self.matrices), np.zeros((domain_count, width, width))
+            cross_moments, second_moments = np.zeros_like(self.matrices), np.zeros((domain_count, width, width))
             for columns, size, scatter in groups:
-                reader, doubt = self._posterior(columns)
-                cross += scatter @ reader.T
-                second[columns[::width]] += size * doubt + reader @ scatter @ reader.T
-            by_domain = cross.reshape(domain_count, width, width)
-            self.matrices = (by_domain @ np.linalg.inv(second)).reshape(-1, width)
+                projection, covariance = self._posterior(columns)
+                cross_moments += scatter @ projection.T
+                second_moments[columns[::width]] += size * covariance + projection @ scatter @ projection.T
+            by_domain = cross_moments.reshape(domain_count, width, width)
+            self.matrices = (by_domain @ np.linalg.inv(second_moments)).reshape(-1, width)
 
     def _standard(self, vectors: Sequence[Floats]) -> Floats:
         """The domains' vectors side by side, centred, and free of their rating scales."""
@@ -78,8 +83,8 @@ class Lfm(PriorTransfer):
     def _posterior(self, columns: Mask) -> tuple[Floats, Floats]:
         """The matrix that turns these columns of a row into its global vector, and that vector's covariance."""
         weighted = self.matrices.T * (columns / self.noise)
-        doubt = np.linalg.inv(np.eye(len(weighted)) + weighted @ self.matrices)
-        return doubt @ weighted, doubt
+        covariance = np.linalg.inv(np.eye(len(weighted)) + weighted @ self.matrices)
+        return covariance @ weighted, covariance
 
     def _expected(self, vectors: Sequence[Floats], present: Mask) -> list[Floats]:
         """For each domain, the global vectors times its matrix."""

@@ -14,6 +14,8 @@ class InnerFoldsConfig(EvaluatorConfig):
 
 
 class InnerFolds(Evaluator):
+    """k-fold cross-validation over the shared users or items if `cold`, and otherwise over the target's rows."""
+
     name = "tuning"
     config: InnerFoldsConfig
 

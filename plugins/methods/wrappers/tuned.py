@@ -81,14 +81,14 @@ class Tuned(Wrapper):
         folds = [Fold(data, split) for split in self._evaluator(data, tuning).splits(data, context.child("folds"))]
         if not folds:
             raise TastebridgeError("there is too little data to tune on")
-        rehearsal, failures = with_temporary_cache(context), []
+        inner_context, failures = with_temporary_cache(context), []
 
         def loss_of(values: dict[str, Any], tuning: Tuning) -> float | None:
             """The mean of the tuning's metric over the folds, signed so that less is better."""
             evaluator, metric = self._evaluator(data, tuning), tuning.metric_for(self._rates(data))
             try:
                 measures = [
-                    evaluate(space.choice(values), fold, evaluator, rehearsal.child(number))
+                    evaluate(space.choice(values), fold, evaluator, inner_context.child(number))
                     for number, fold in enumerate(folds)
                 ]
             except Exception as failure:  # A setting that diverges must not end the search.

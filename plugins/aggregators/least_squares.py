@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from tastebridge.core import Aggregator, Config, Context, Floats, Ratings
-from tastebridge.plugins.aggregators.objective import Objective, pull_toward
+from tastebridge.plugins.aggregators.objective import Objective, distance_form
 from tastebridge.plugins.aggregators.simplex import descend, minimise
 
 _SHRINKAGES = (3000, 1000, 300, 100, 30, 10, 3, 1)
@@ -16,7 +16,7 @@ _RESAMPLES, _RESAMPLED_GROUPS = 400, 1000
 _USERS_FOR_SHRINKAGE = 3000
 
 
-class LearntConfig(Config):
+class LeastSquaresConfig(Config):
     mode: Literal["filter", "wrapper"] = Field(
         "filter", description="Fit the weights to the user's own criterion ratings, or to held-out predictions of them"
     )
@@ -25,8 +25,16 @@ class LearntConfig(Config):
     )
 
 
-class Learnt(Aggregator):
-    config: LearntConfig
+class LeastSquares(Aggregator):
+    """For each user, the weights w >= 0 with sum(w) = 1 that minimise
+
+        sum over their rows of (overall - w . criteria)^2 + shrinkage * noise variance * |w - population weights|^2
+
+    The population weights minimise the first term over all users, and their mean squared error is the noise variance.
+    `weights` is users x criteria. `everyone` is 3 x criteria: the population weights and their 95% intervals.
+    """
+
+    config: LeastSquaresConfig
 
     @property
     def learns_from_predictions(self) -> bool:
@@ -44,11 +52,11 @@ class Learnt(Aggregator):
             lambda weights: objective.errors(weights).sum(keepdims=True),
         )[0]
         self.everyone = np.vstack([centre, _intervals(objective, centre, context)])
-        pull = pull_toward(centre) * objective.errors(centre).sum() / max(objective.rows, 1)
+        unit_penalty = distance_form(centre) * objective.errors(centre).sum() / max(objective.rows, 1)
         shrinkage = self.config.shrinkage
-        self.penalty = pull * (
-            _best_shrinkage(overall, criteria, centre, pull, context) if shrinkage is None else shrinkage
-        )
+        if shrinkage is None:
+            shrinkage = _best_shrinkage(overall, criteria, centre, unit_penalty, context)
+        self.penalty = unit_penalty * shrinkage
         self.weights = self._weights(objective, context)
 
     def population(self) -> Floats:
@@ -68,12 +76,15 @@ def _intervals(objective: Objective, centre: Floats, context: Context) -> Floats
     forms = objective.quadratic(centre)[np.diff(objective.starts) > 0]
     groups = np.zeros((min(len(forms), _RESAMPLED_GROUPS), *forms.shape[1:]))
     np.add.at(groups, np.arange(len(forms)) % _RESAMPLED_GROUPS, forms)
-    chances = context.child("intervals").rng().exponential(size=(_RESAMPLES, len(groups)))
-    low, high = np.quantile(minimise(np.tensordot(chances, groups, 1)), [0.025, 0.975], axis=0)
+    bootstrap_weights = context.child("intervals").rng().exponential(size=(_RESAMPLES, len(groups)))
+    low, high = np.quantile(minimise(np.tensordot(bootstrap_weights, groups, 1)), [0.025, 0.975], axis=0)
     return np.array([np.minimum(low, centre), np.maximum(high, centre)])
 
 
-def _best_shrinkage(overall: Ratings, criteria: Floats, centre: Floats, pull: Floats, context: Context) -> float:
+def _best_shrinkage(
+    overall: Ratings, criteria: Floats, centre: Floats, unit_penalty: Floats, context: Context
+) -> float:
+    """The shrinkage with the least error on a quarter of the rows, held out from a sample of the users."""
     generator = context.child("shrinkage").rng()
     sampled = generator.random(overall.user_count) * overall.user_count < _USERS_FOR_SHRINKAGE
     sampled, held_out = sampled[overall.users], generator.random(len(overall)) < 0.25
@@ -82,7 +93,7 @@ def _best_shrinkage(overall: Ratings, criteria: Floats, centre: Floats, pull: Fl
     forms, weights = training.quadratic(centre)[tested], np.tile(centre, (overall.user_count, 1))
 
     def error(shrinkage: float) -> float:
-        weights[tested] = minimise(forms + shrinkage * pull)
+        weights[tested] = minimise(forms + shrinkage * unit_penalty)
         return float(validation.errors(weights).sum())
 
     return min(_SHRINKAGES, key=error)
