@@ -11,18 +11,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import features, processes, races, serving
+from timing import features, peers, processes, serving
 from timing.bench import Bench, print_table
 
 from tastebridge.core.base.context import all_cores
 
 SECTIONS = {
-    "mf": races.mf,
-    "bpr": races.bpr,
-    "top-n": races.top_n,
-    "user-cf": races.user_cf,
-    "ga": races.ga,
-    "joint": races.joint,
+    "mf": peers.mf,
+    "bpr": peers.bpr,
+    "top-n": peers.top_n,
+    "user-cf": peers.user_cf,
+    "ga": peers.ga,
+    "joint": peers.joint,
     "reading": features.reading,
     "methods": features.methods,
     "commands": processes.commands,

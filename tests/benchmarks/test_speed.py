@@ -41,11 +41,11 @@ def table(load, capsys):
         ("top-n", "Share right", 1, 1),
     ],
 )
-def test_a_race_shows_quality_beside_time(table, section, metric, low, high):
+def test_a_comparison_shows_quality_beside_time(table, section, metric, low, high):
     rows = table(section)
     assert rows
     for row in rows:
-        assert row["Entrant"].startswith("Tastebridge") and row["Time"].endswith("s")
+        assert row["Implementation"].startswith("Tastebridge") and row["Time"].endswith("s")
         assert low <= float(row[metric]) <= high
 
 
@@ -76,7 +76,7 @@ def test_the_server_answers_every_request(table):
 
 
 def test_a_ratio_counts_only_at_no_worse_quality(load, monkeypatch, tmp_path):
-    race, bench = load("timing.race"), load("timing.bench")
+    comparison, bench = load("timing.comparison"), load("timing.bench")
     made_up = {
         "Tastebridge": (2, 0.80),
         "Tastebridge, rough 1": (1, 0.90),
@@ -85,20 +85,26 @@ def test_a_ratio_counts_only_at_no_worse_quality(load, monkeypatch, tmp_path):
         "C": (8, 0.7),
     }
 
-    def result(self, _, entrant):
-        seconds, error = made_up[str(entrant)]
-        return race.Result(entrant, seconds, bench.Cost(seconds, 1), error)
+    def result(self, _, implementation):
+        seconds, error = made_up[str(implementation)]
+        return comparison.Result(implementation, seconds, bench.Cost(seconds, 1), error)
 
-    monkeypatch.setattr(race.Race, "_result", result)
-    monkeypatch.setattr(race.Race, "_can_run", lambda *_: True)
-    entrants = [race.Entrant(race.OURS), race.Entrant(race.OURS, {"rough": 1}), *map(race.Entrant, "ABC")]
-    rows = race.Race("mf", tmp_path, "RMSE", None).rows(None, entrants)
+    monkeypatch.setattr(comparison.Comparison, "_result", result)
+    monkeypatch.setattr(comparison.Comparison, "_can_run", lambda *_: True)
+    implementations = [
+        comparison.Implementation(comparison.OURS),
+        comparison.Implementation(comparison.OURS, {"rough": 1}),
+        *map(comparison.Implementation, "ABC"),
+    ]
+    rows = comparison.Comparison("mf", tmp_path, "RMSE", None).rows(None, implementations)
     assert [row["Ratio"] for row in rows] == ["", "", "8.0x", "4.0x", "none: better quality"]
 
 
 def test_a_missing_peer_is_skipped_with_a_note(load, capsys, tmp_path):
-    race, bench = load("timing.race"), load("timing.bench").Bench(tmp_path, tmp_path)
-    assert not list(race.Race("mf", tmp_path, "RMSE", None).rows(bench, [race.Entrant("Absent")]))
+    comparison, bench = load("timing.comparison"), load("timing.bench").Bench(tmp_path, tmp_path)
+    assert not list(
+        comparison.Comparison("mf", tmp_path, "RMSE", None).rows(bench, [comparison.Implementation("Absent")])
+    )
     assert "Absent is not installed" in capsys.readouterr().err
 
 

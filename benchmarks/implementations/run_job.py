@@ -1,6 +1,6 @@
 """Runs one library on one job, from files to answers, in a process that needs nothing but that library.
 
-    python enter.py LIBRARY JOB FOLDER THREADS SETTINGS
+    python run_job.py LIBRARY JOB FOLDER THREADS SETTINGS
 
 A job's folder has train.csv and test.csv, whose ids are numbers from 0, so that peers need not number them.
 """
@@ -34,7 +34,7 @@ class Job:
 
     @contextlib.contextmanager
     def timed(self):
-        """Around the part that the race is about."""
+        """Around the part that the comparison is about."""
         started = time.perf_counter()
         yield
         self.seconds = time.perf_counter() - started
@@ -47,11 +47,11 @@ class Job:
         return mean + user_biases[users] + item_biases[items] + products
 
 
-def enter(library, name, folder, threads, settings):
+def run(library, name, folder, threads, settings):
     job = Job(folder, threads)
     answers = getattr(importlib.import_module(f"with_{library}"), name)(job, **json.loads(settings))
     np.savez(job.folder / "result.npz", answers=answers, seconds=job.seconds)
 
 
 if __name__ == "__main__":
-    enter(*sys.argv[1:])
+    run(*sys.argv[1:])

@@ -1,4 +1,4 @@
-"""The jobs that peers do too: their data, their measure of quality, and each entrant's settings."""
+"""The jobs that peers do too: their data, their measure of quality, and each implementation's settings."""
 
 from dataclasses import replace
 
@@ -7,8 +7,8 @@ import numpy as np
 import public_data
 
 from timing.bench import note
+from timing.comparison import OURS, Comparison, Implementation
 from timing.generated import CRITERIA, PAPER, TINY, Shape, columns_of, file_of, rows_of, write_csv
-from timing.race import OURS, Entrant, Race
 
 _TESTED, _CHECKED_USERS, _GA_PEER_USERS = 200_000, 500, 100
 
@@ -37,8 +37,8 @@ def _public(bench, paths, names, stand_in):
     return dict(zip(("user", "item", "rating"), table.values(), strict=True))
 
 
-def _rating_race(job, folder, test):
-    return Race(job, folder, "RMSE", lambda ratings: _rmse(np.clip(ratings, 1, 5), test["rating"]))
+def _rating_comparison(job, folder, test):
+    return Comparison(job, folder, "RMSE", lambda ratings: _rmse(np.clip(ratings, 1, 5), test["rating"]))
 
 
 def _rmse(predicted, actual):
@@ -48,27 +48,27 @@ def _rmse(predicted, actual):
 def _paper_target(bench, job):
     shape = TINY if bench.quick else replace(PAPER[0], ratings=PAPER[0].ratings + _TESTED)
     folder, _, test = _split(bench, job, columns_of(shape), min(_TESTED / shape.ratings, 0.1))
-    return _rating_race(job, folder, test)
+    return _rating_comparison(job, folder, test)
 
 
 def mf(bench):
-    entrants = [
-        Entrant(OURS),
-        Entrant(OURS, {"epochs": 9, "learning_rate": 0.04, "regularization": 0.02, "spread": 0.02}),
-        Entrant("Cornac"),
-        Entrant("Cornac", {"max_iter": 10, "learning_rate": 0.02}),
-        Entrant("cmfrec", {"niter": 5, "lambda_": 0.06, "scale_lam": True}),
-        Entrant("LensKit", {"epochs": 4, "regularization": 0.06}),
+    implementations = [
+        Implementation(OURS),
+        Implementation(OURS, {"epochs": 9, "learning_rate": 0.04, "regularization": 0.02, "spread": 0.02}),
+        Implementation("Cornac"),
+        Implementation("Cornac", {"max_iter": 10, "learning_rate": 0.02}),
+        Implementation("cmfrec", {"niter": 5, "lambda_": 0.06, "scale_lam": True}),
+        Implementation("LensKit", {"epochs": 4, "regularization": 0.06}),
     ]
-    return _paper_target(bench, "mf").rows(bench, entrants)
+    return _paper_target(bench, "mf").rows(bench, implementations)
 
 
 def joint(bench):
-    race = _paper_target(bench, "joint")
+    comparison = _paper_target(bench, "joint")
     source = file_of(replace(TINY, seed=1, first_user=TINY.users) if bench.quick else PAPER[1], bench)
-    (race.folder / "source.csv").symlink_to(source)
-    peer = Entrant("cmfrec", {"niter": 10, "lambda_": 0.06, "scale_lam": True})
-    return race.rows(bench, [Entrant(OURS), Entrant(OURS, {"sweeps": 10}), peer])
+    (comparison.folder / "source.csv").symlink_to(source)
+    peer = Implementation("cmfrec", {"niter": 10, "lambda_": 0.06, "scale_lam": True})
+    return comparison.rows(bench, [Implementation(OURS), Implementation(OURS, {"sweeps": 10}), peer])
 
 
 def bpr(bench):
@@ -83,14 +83,14 @@ def bpr(bench):
         gains = np.take_along_axis(relevant, lists, 1) @ discounts
         return float(np.mean(gains[counts > 0] / np.cumsum(discounts)[np.minimum(counts[counts > 0], 10) - 1]))
 
-    entrants = [
-        Entrant(OURS),
-        Entrant(OURS, {"learning_rate": 0.3, "regularization": 0.007}),
-        Entrant("Cornac", {"max_iter": 50, "learning_rate": 0.05}),
-        Entrant("Cornac", {"max_iter": 100, "learning_rate": 0.02}),
-        Entrant("implicit", {"iterations": 50, "learning_rate": 0.05, "regularization": 0.02}),
+    implementations = [
+        Implementation(OURS),
+        Implementation(OURS, {"learning_rate": 0.3, "regularization": 0.007}),
+        Implementation("Cornac", {"max_iter": 50, "learning_rate": 0.05}),
+        Implementation("Cornac", {"max_iter": 100, "learning_rate": 0.02}),
+        Implementation("implicit", {"iterations": 50, "learning_rate": 0.05, "regularization": 0.02}),
     ]
-    return Race("bpr", folder, "NDCG@10", ndcg).rows(bench, entrants)
+    return Comparison("bpr", folder, "NDCG@10", ndcg).rows(bench, implementations)
 
 
 def top_n(bench):
@@ -106,13 +106,13 @@ def top_n(bench):
         checked = rows_of(train, train["user"] < _CHECKED_USERS)
         scores[checked["user"], checked["item"]] = -np.inf
         best = scores >= np.partition(scores, -10, axis=1)[:, -10, None]
-        race = Race(
+        comparison = Comparison(
             "top_n",
             folder,
             "Share right",
             lambda lists, best=best: np.take_along_axis(best, lists[: len(best)], 1).mean(),
         )
-        for row in race.rows(bench, [Entrant(OURS), Entrant("implicit")]):
+        for row in comparison.rows(bench, [Implementation(OURS), Implementation("implicit")]):
             del row["Whole process"], row["Whole ratio"]
             yield {"Factors": f"{width}, {'long-tailed' if spread else 'normal'}"} | row
 
@@ -122,7 +122,9 @@ def user_cf(bench):
     stand_in = Shape(10_000, 10_000, 600_000)
     columns = _public(bench, parts, ("user", "item", "overall"), stand_in)
     folder, _, test = _split(bench, "user-cf", columns, 0.2)
-    return _rating_race("user_cf", folder, test).rows(bench, [Entrant(OURS), Entrant("LensKit"), Entrant("Surprise")])
+    return _rating_comparison("user_cf", folder, test).rows(
+        bench, [Implementation(OURS), Implementation("LensKit"), Implementation("Surprise")]
+    )
 
 
 def ga(bench):
@@ -135,7 +137,7 @@ def ga(bench):
     def error(weights):
         return _rmse((weights[test["user"]] * criteria).sum(axis=1), test["rating"])
 
-    entrants = [Entrant(OURS, {"users": shape.users}), Entrant("PyGAD", {"users": _GA_PEER_USERS})]
-    for row in Race("ga", folder, "RMSE", error).rows(bench, entrants):
+    implementations = [Implementation(OURS, {"users": shape.users}), Implementation("PyGAD", {"users": _GA_PEER_USERS})]
+    for row in Comparison("ga", folder, "RMSE", error).rows(bench, implementations):
         del row["Whole process"], row["Whole ratio"]
         yield row
