@@ -97,6 +97,8 @@ def test_the_winner_answers_as_if_it_had_been_named(cli):
 
 def test_a_wrapper_passes_on_every_call():
     calls = {name for name, member in vars(Method).items() if inspect.isfunction(member)}
+    # A wrapper trains by `fit` alone, so it offers nothing that follows `fit_columns`.
+    calls -= {"fit_columns", "predict_columns", "fold_in_columns", "leave_one_out"}
     assert calls - set(vars(Wrapper)) == {"check", "fit", "copy_with", "without"}
 
 
