@@ -31,10 +31,6 @@ class SparseMatrix:
     """float32."""
 
     @classmethod
-    def of_ones(cls, starts: Rows, columns: Rows, width: int) -> "SparseMatrix":
-        return cls(starts, columns, width, np.ones(len(columns), np.float32))
-
-    @classmethod
     def of_entries(cls, rows: Rows, columns: Rows, values: Floats, shape: tuple[int, int]) -> "SparseMatrix":
         """From entries in any order. A row keeps the order of its own."""
         order, starts = stable_order(rows), starts_of(np.bincount(rows, minlength=shape[0]))
