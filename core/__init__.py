@@ -9,6 +9,7 @@ from tastebridge.core.base.errors import TastebridgeError, UnsupportedError
 from tastebridge.core.base.hooks import hookimpl
 from tastebridge.core.base.table import Table
 from tastebridge.core.cli.options import common_options, current_project, show
+from tastebridge.core.data.data_source import DataSource
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.diagnosis.description import describe_dataset
 from tastebridge.core.data.events import Events, Ratings, Side, other
@@ -46,6 +47,7 @@ __all__ = [
     "Component",
     "Config",
     "Context",
+    "DataSource",
     "Dataset",
     "Evaluator",
     "EvaluatorConfig",

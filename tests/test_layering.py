@@ -14,7 +14,18 @@ from tastebridge.core.base.catalog import builtin_catalog
 
 ROOT = Path(core.__file__).parents[1]
 PUBLIC = (core, core.kernels, core.scoring, core.cli, core.testing, core.workflows.tuning)
-SLOW_LIBRARIES = {"dask", "duckdb", "fastapi", "matplotlib", "numba", "optuna", "pandas", "scipy", "sqlite_utils"}
+SLOW_LIBRARIES = {
+    "dask",
+    "duckdb",
+    "fastapi",
+    "matplotlib",
+    "numba",
+    "optuna",
+    "pandas",
+    "pyarrow",
+    "scipy",
+    "sqlite_utils",
+}
 
 
 def names_used(source):

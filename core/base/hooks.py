@@ -55,6 +55,12 @@ def tastebridge_methods() -> Iterable[type[Component]]:
 
 
 @hookspec
+def tastebridge_data_sources() -> Iterable[type[Component]]:
+    """Classes that turn an address into Arrow record batches."""
+    raise NotImplementedError
+
+
+@hookspec
 def tastebridge_commands() -> Iterable[click.Command]:
     """Commands to add to `tastebridge`."""
     raise NotImplementedError

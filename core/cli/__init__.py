@@ -1,6 +1,6 @@
 """What commands share: options, notes on stderr, and the tables that they print."""
 
-from tastebridge.core.base.errors import unknown
+from tastebridge.core.base.errors import import_extra, unknown
 from tastebridge.core.cli.dataset_options import dataset_from_options, dataset_options
 from tastebridge.core.cli.options import FILE, common_options, current_project, output_format, show
 from tastebridge.core.cli.worker_options import worker_options
@@ -28,6 +28,7 @@ __all__ = [
     "dataset_options",
     "experiment_runs",
     "get_public",
+    "import_extra",
     "metric_table",
     "output_format",
     "parse_assignments",

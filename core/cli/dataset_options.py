@@ -10,7 +10,7 @@ from tastebridge.core.cli.repeats import given_twice
 from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.project.assignments import assigned, parse_assignments
 
-_RATINGS = click.Path(allow_dash=True, path_type=Path)
+_RATINGS = click.Path(allow_dash=True)  # As text, since a Path would change the slashes of an address.
 
 
 def dataset_options(command: F) -> F:
@@ -44,8 +44,8 @@ def dataset_options(command: F) -> F:
 
 
 def dataset_from_options(
-    target: tuple[Path, ...],
-    source: tuple[Path, ...],
+    target: tuple[str, ...],
+    source: tuple[str, ...],
     shared: str | None,
     criteria: str | None,
     links: Path | None,

@@ -10,6 +10,7 @@ from tastebridge.core.base.context import MAX_THREADS, using_threads
 from tastebridge.core.base.table import Table
 from tastebridge.core.cli.console import progress_bar
 from tastebridge.core.cli.repeats import given_twice
+from tastebridge.core.data.data_source import using_sources
 from tastebridge.core.data.formats import FORMATS, print_rows
 from tastebridge.core.project.project import Project
 
@@ -51,7 +52,10 @@ def current_project() -> Project:
     if threads := _given("threads"):
         # Until the command ends, for work that does not go through the project.
         click.get_current_context().with_resource(using_threads(threads))
-    return Project(_given("registry"), _given("store"), threads=_given("threads"), progress=progress_bar)
+    project = Project(_given("registry"), _given("store"), threads=_given("threads"), progress=progress_bar)
+    if command := click.get_current_context(silent=True):
+        command.with_resource(using_sources(lambda: project.catalog))
+    return project
 
 
 def output_format() -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.data.data_source import ADDRESS
 from tastebridge.core.project.project import Project
 
 
@@ -18,7 +19,9 @@ def refuse_overwriting(output: Path | None, given: Iterable[Path | None], projec
         settings += [spec.model_dump(mode="json") for section in sections for spec in section.values()]
     for path in (*filter(None, given), project.store.database.path, *_paths_in(settings)):
         path = Path("/dev/stdin") if str(path) == "-" else path.expanduser()
-        for file in path.iterdir() if path.is_dir() else [path]:
+        if not path.exists() and (address := ADDRESS.fullmatch(str(path))):  # Such as sqlite:shop.db#ratings.
+            path = Path(address[2].rsplit("#", 1)[0])
+        for file in path.rglob("*") if path.is_dir() else [path]:
             if file.exists() and file.samefile(output):
                 raise TastebridgeError(f"{output} is an input, and would be lost: give --output another name")
 

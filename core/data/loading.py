@@ -9,7 +9,6 @@ import numpy as np
 from tastebridge.core.base.arrays import Rows
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.data.demo import DEMO_PREFIX, demo_table
 from tastebridge.core.data.diagnosis.values import missing_code_warnings
 from tastebridge.core.data.ids import Labels
 from tastebridge.core.data.numbering import DomainFiles, numbered
@@ -25,15 +24,7 @@ log = logging.getLogger("tastebridge")
 
 def read_domain(*parts: RatingsFile) -> RatingRecords:
     """Read files, and folders of them, as one domain."""
-    return joined_parts([_read_file(file) for part in parts for file in files_in(part)])
-
-
-def _read_file(file: RatingsFile) -> RatingRecords:
-    """Read a file, or one of the generated tables that paths such as `demo:music` name."""
-    if file.path is None or not file.path.name.startswith(DEMO_PREFIX):
-        return read_ratings(file)
-    table = demo_table(file.path.name.removeprefix(DEMO_PREFIX))
-    return replace(read_ratings(file.model_copy(update={"path": None, "data": table})), origin=file.path.name)
+    return joined_parts([read_ratings(file) for part in parts for file in files_in(part)])
 
 
 def load_dataset(spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> tuple[Dataset, Labels]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from tastebridge.core.data.reading import IdColumn, RatingRecords, RatingsFile
 
 def files_in(part: RatingsFile) -> list[RatingsFile]:
     """A file, or a folder's files in the order of their names. Hidden files and markers such as `_SUCCESS` are not."""
-    if part.path is None or not part.path.is_dir():
+    if not isinstance(part.path, Path) or not part.path.is_dir():
         return [part]
     paths = sorted(path for path in part.path.iterdir() if not path.name.startswith((".", "_")))
     if not paths:

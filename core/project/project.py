@@ -159,7 +159,7 @@ class Project:
         spec = (
             entry(self.registry.datasets, "dataset", dataset)
             if isinstance(dataset, str)
-            else validate(DatasetSpec, dataset)
+            else validate(DatasetSpec, dataset, catalog=self.catalog)
         )
         with using_threads(self._threads):
             data, labels = load_dataset(spec)

@@ -4,6 +4,8 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from tastebridge.core.base.config import Config
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError, UnsupportedError
 from tastebridge.core.base.packing import fingerprint
+from tastebridge.core.data.data_source import ADDRESS, DataSource
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.kernels.sparse import SparseMatrix
@@ -317,6 +320,33 @@ def _shortlists(method: Method, target: Ratings, scores: Floats, name: str, cont
         yield Rule(enough.all(), f"{name} has too few allowed items for a list of {n}")
 
 
+class DataSourceExercise(Exercise):
+    def cases(self, component: DataSource) -> dict[str, Inputs]:
+        return {"its own": ()}
+
+    def findings(self, component: DataSource, inputs: Inputs, context: Context) -> Observations:
+        import pyarrow as pa
+
+        yield Rule(bool(ADDRESS.fullmatch(f"{component.name}:")), "its name is not two or more of a-z, 0-9, + and -")
+        with TemporaryDirectory() as scratch:
+            if (location := component.sample(folder := Path(scratch))) is None:
+                return
+            files = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+            batches = list(component.read(location, context))
+            yield Rule(all(isinstance(batch, pa.RecordBatch) for batch in batches), "it gives no record batches")
+            yield Rule(any(map(len, batches)), "its sample has no rows")
+            yield Rule(all(batch.schema == batches[0].schema for batch in batches), "its batches differ in schema")
+            yield Rule(all(path.read_bytes() == before for path, before in files.items()), "it wrote to what it read")
+            rows = sorted(repr(row) for batch in batches for row in batch.to_pylist())
+            digest = np.frombuffer(fingerprint(rows).encode(), np.uint8)
+            yield Output("the table", digest, digest.shape, np.uint8)
+            if component.reads_file:
+                absent = folder / "absent"
+                with contextlib.suppress(TastebridgeError):
+                    list(component.read(location.replace(scratch, str(absent)), context))
+                    yield Rule(False, "it raises no TastebridgeError for a file that is not there")
+
+
 EXERCISES: dict[str, Exercise] = {
     LatentModel.stage: LatentModelExercise(),
     Selection.stage: SelectionExercise(),
@@ -325,4 +355,5 @@ EXERCISES: dict[str, Exercise] = {
     Evaluator.stage: EvaluatorExercise(),
     MetricFormula.stage: MetricExercise(),
     Method.stage: MethodExercise(),
+    DataSource.stage: DataSourceExercise(),
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import TYPE_CHECKING
 
-from tastebridge.core.base.context import current_threads
+from tastebridge.core.base.context import Context, current_threads
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.reading import source
 from tastebridge.core.data.reading.layout import LayoutDetector
@@ -55,6 +55,14 @@ def open_table(file: TableFile, known: Container[str] = (), may_be_list: bool = 
 
 def _open(db: "DuckDBPyConnection", scratch: Path, detector: LayoutDetector) -> CellTable:
     file, copy = detector.file, scratch / "rows"
+    if data_source := file.data_source:
+        import pyarrow as pa
+
+        if not (batches := list(data_source.read(str(file.path).partition(":")[2], Context()))):
+            raise TastebridgeError("has no rows of data")
+        table = open_memory(db, copy, file.model_copy(update={"data": pa.Table.from_batches(batches)}))
+        table.detected["format"] = data_source.name
+        return table
     if file.path is None:
         return open_memory(db, copy, file)
     path = source.stage(file.path, scratch)

@@ -1,13 +1,25 @@
 """What a user may say about a file."""
 
 import os
-from collections.abc import Mapping, Sized
+from collections.abc import Callable, Mapping, Sized
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, Field, PositiveInt, StrictBool, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    Field,
+    PositiveInt,
+    StrictBool,
+    ValidationInfo,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
+from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.config import Config, FilePath, OneOrMore, invalid
 from tastebridge.core.base.errors import unknown
+from tastebridge.core.data.data_source import DataSource, find_source
 from tastebridge.core.data.events import Scale
 
 Column = int | str
@@ -29,6 +41,7 @@ class TableFile(Config):
     roles: ClassVar[tuple[str, ...]] = ("user", "item", "rating", "time", "title", "source", "target")
 
     path: FilePath | None = None
+    """A file, a folder, or a data source's address, which stays text."""
     data: Any = Field(default=None, exclude=True, repr=False)
     """In place of `path`: a data frame, a dict of columns, a list of rows or a sparse matrix."""
     columns: dict[str, Column | None] = Field(default_factory=dict)
@@ -41,6 +54,11 @@ class TableFile(Config):
     encoding: str | None = None
     sheet: Column | None = None
     skip_bad_rows: bool = False
+    query: str | None = None
+    """For a database: short for `options: {query: ...}`."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """The data source's own settings."""
+    _source: Choice[DataSource] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -52,6 +70,26 @@ class TableFile(Config):
             is_data = all_lists and "data" not in given and not set(given) <= set(cls.model_fields)
             return {"data": given} if is_data else given
         return given if isinstance(given, BaseModel) else {"data": given}
+
+    @field_validator("path", mode="wrap")
+    @classmethod
+    def _keep_address(cls, given: object, as_path: Callable[[object], Any], info: ValidationInfo) -> Any:
+        found = find_source(given, info.context or {})
+        return f"{found[0].name}:{found[1]}" if found else as_path(given)
+
+    @field_serializer("path")
+    def _dump_path(self, path: object) -> str | None:
+        return None if path is None else str(path)
+
+    @model_validator(mode="after")
+    def _choose_source(self, info: ValidationInfo) -> Self:
+        options = self.options | ({} if self.query is None else {"query": self.query})
+        address: object = self.path
+        if self._source is None and isinstance(address, str) and (found := find_source(address, info.context or {})):
+            self._source = Choice(found[0], found[0].config_class().model_validate(options, context=info.context))
+        if options and self._source is None:
+            raise invalid("`query` and `options` are for a data source, such as sqlite:shop.db, not for a file")
+        return self
 
     @field_validator("columns")
     @classmethod
@@ -74,6 +112,11 @@ class TableFile(Config):
         if (self.path is None) == (self.data is None):
             raise invalid("give a `path`" if self.path is None else "give `path` or `data`, not both")
         return self
+
+    @property
+    def data_source(self) -> DataSource | None:
+        """What reads the `path`, if it is an address."""
+        return None if self._source is None else self._source.build()
 
     @property
     def origin(self) -> str:

@@ -1,14 +1,14 @@
 """Generated ratings with planted tastes, for trying things out. No real person or work is in them."""
 
 import itertools
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Floats
-from tastebridge.core.base.errors import TastebridgeError, unknown
+from tastebridge.core import Context, DataSource, Floats, TastebridgeError
+from tastebridge.core.cli import unknown
 
-DEMO_PREFIX = "demo:"
 # A taste for a book genre is planted as a taste for the music genre at the same position.
 _GENRES = {
     "books": ("sci-fi", "crime", "romance", "history", "horror", "travel"),
@@ -26,6 +26,20 @@ _LAST_NAMES = (
     "Ueda Vega Wolf Xu Young Zhou Adler Bose Cruz Dahl"
 )
 _CRITERIA = ("value", "service", "rooms", "location")
+
+
+class Demo(DataSource):
+    """`demo:NAME` is one of the generated tables."""
+
+    name = "demo"
+
+    def read(self, location: str, context: Context) -> list[Any]:
+        import pyarrow as pa
+
+        return [pa.record_batch(demo_table(location))]
+
+    def sample(self, folder: Path) -> str:
+        return "hotels"
 
 
 def _names(first: str, second: str) -> list[str]:
