@@ -1,7 +1,9 @@
 """Held-out accuracy on the public data, with default settings: `python benchmarks/accuracy.py [SECTION...]`."""
 
 import argparse
+import functools
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +17,10 @@ from tastebridge.core.data.formats import print_rows
 CONTEXT = core.Context()
 KNOWN_RATINGS = (0, 1, 2, 5, 10, 20)
 DRAWS = 20
+SASREC_TIME = 10
+"""As a multiple of `auto`'s training time."""
+SAMPLED_LIST_LENGTH = 500
+"""An item further down a peer's list has no real chance of the top 10 among 999 others."""
 
 
 def fitted(fold, method, **settings):
@@ -26,15 +32,26 @@ def measured(predictor, fold, metric, **settings):
     return evaluator.measure(predictor, fold, CONTEXT).overall()[metric]
 
 
+def ndcg(predictor, fold, **settings):
+    """None for a peer that is not installed."""
+    return predictor and measured(predictor, fold, "ndcg@10", **settings)
+
+
+def relevances(fold):
+    """By label, the evaluator's settings: every test item is relevant, or only those rated 4 of 5 and up."""
+    target = fold.data.target
+    return {"all": {}} | ({} if target.values is None else {"liked": {"liked": 0.8 * target.scale[1]}})
+
+
 def coverage(predictor, fold):
     """The share of test ratings inside their 80% interval."""
     pairs = (*peers.test_pairs(fold), CONTEXT)
     return float(np.mean(np.abs(predictor.ratings(*pairs) - fold.test.values) <= 1.2816 * predictor.spread(*pairs)))
 
 
-def cold_ratings():
+def cold_ratings(validation):
     for pair in public.RATED_PAIRS:
-        fold = public.cold_fold(pair)
+        fold = public.cold_fold(pair, validation)
         models = {"bias": fitted(fold, "bias")}
         models |= {f"emcdr {mapper}": fitted(fold, "emcdr", mapper=mapper) for mapper in ("linear", "mlp")}
         models |= {name: fitted(fold, name) for name in ("joint", "auto")}
@@ -43,23 +60,25 @@ def cold_ratings():
         yield row | {f"{name} 80%": coverage(models[name], fold) for name in ("joint", "auto")}
 
 
-def cold_lists():
-    folds = [(name, public.amazon_fold(name), {"negatives": 999}) for name in public.AMAZON]
-    folds += [(pair, public.cold_fold(pair), {}) for pair in public.RATED_PAIRS if "Douban" in pair]
+def cold_lists(validation):
+    folds = [(name, public.amazon_fold(name, validation), {"negatives": 999}) for name in public.AMAZON]
+    folds += [(pair, public.cold_fold(pair, validation), {}) for pair in public.RATED_PAIRS if "Douban" in pair]
     for name, fold, protocol in folds:
         models = {"popular": fitted(fold, "popular"), "implicit ALS": peers.joined_als(fold)}
         for mapper in ("linear", "mlp"):
             models[f"emcdr bpr {mapper}"] = fitted(fold, "emcdr", latent_model="bpr", mapper=mapper)
         models |= {method: fitted(fold, method) for method in ("graph", "auto")}
-        yield {"target": name} | {
-            label: model and 100 * measured(model, fold, "ndcg@10", **protocol) for label, model in models.items()
-        }
+        for relevant, settings in relevances(fold).items():
+            figures = {
+                label: model and 100 * ndcg(model, fold, **protocol, **settings) for label, model in models.items()
+            }
+            yield {"target": name, "relevant": relevant} | figures
 
 
-def criteria_ratings():
+def criteria_ratings(validation):
     aggregators = {"equal": "equal", "ga filter": "ga", "ga wrapper": {"name": "ga", "mode": "wrapper"}}
     for name in ("yahoo-movies", "BeerAdvocate"):
-        fold = public.criteria_fold(name)
+        fold = public.criteria_fold(name, validation)
         models = {method: fitted(fold, method) for method in ("bias", "user-cf")}
         models |= {label: fitted(fold, "multi-criteria", aggregator=given) for label, given in aggregators.items()}
         models |= {"ga, mf": fitted(fold, "multi-criteria", predictor="mf"), "auto": fitted(fold, "auto")}
@@ -71,17 +90,63 @@ def criteria_ratings():
         )
 
 
-def criteria_lists():
+def criteria_lists(validation):
     for name in public.CRITERIA_SPLITS:
-        fold = public.published_criteria_fold(name)
+        fold = public.published_criteria_fold(name, validation)
         models = {"popular": fitted(fold, "popular"), "dense EASE": peers.dense_ease(fold)}
         models |= {method: fitted(fold, method) for method in ("graph", "auto")}
-        yield {"data": name} | {label: measured(model, fold, "ndcg@10", liked=3) for label, model in models.items()}
+        for liked in (3, 4):
+            figures = {label: ndcg(model, fold, liked=liked) for label, model in models.items()}
+            yield {"data": name, "relevant from": liked} | figures
 
 
-def search():
+def list_models(fold, validation_fold, **protocol):
+    """`auto` and its rivals by label, and the seconds that `auto` took to train."""
+    models = {method: fitted(fold, method) for method in ("popular", "trending")}
+    models["implicit ALS"] = peers.tuned_als(fold, validation_fold, functools.partial(ndcg, **protocol))
+    fitted(validation_fold, "auto")  # Compiles the kernels, which is no part of the training time.
+    started = time.perf_counter()
+    auto = fitted(fold, "auto")
+    seconds = time.perf_counter() - started
+    length = SAMPLED_LIST_LENGTH if "negatives" in protocol else 10
+    models["SASRec"] = peers.sasrec(fold, SASREC_TIME * seconds, length) if fold.timing else None
+    return models | {"auto": auto}, seconds
+
+
+def later(validation):
+    """What happens after the first nine tenths of all events. `best trend` is chosen on the test, which flatters it."""
+    for name in public.LATER:
+        fold = public.later_fold(name, validation)
+        models, seconds = list_models(fold, public.later_fold(name, validation=True))
+        trends = [fitted(fold, "trending", half_life=days) for days in (7, 30, 90)]
+        for relevant, settings in relevances(fold).items():
+            row = {"target": name, "relevant": relevant}
+            row["best trend"] = max(ndcg(trend, fold, **settings) for trend in trends)
+            row |= {label: ndcg(model, fold, **settings) for label, model in models.items()}
+            yield row | {"auto seconds": round(seconds, 1)}
+
+
+def next_event(validation):
+    """These sets have an order and no dates, or neither, so `trending` is `popular`."""
+    for name, protocol in public.NEXT.items():
+        fold = public.next_fold(name, validation)
+        models, seconds = list_models(fold, public.next_fold(name, validation=True), **protocol)
+        figures = {label: ndcg(model, fold, **protocol) for label, model in models.items()}
+        yield {"target": name} | figures | {"auto seconds": round(seconds, 1)}
+
+
+def play_counts(validation):
+    for label, implicit in (("counts", False), ("implicit: true", True)):
+        fold = public.plays_fold(implicit, validation)
+        models = {"popular": fitted(fold, "popular")}
+        models["implicit ALS"] = peers.tuned_als(fold, public.plays_fold(implicit, validation=True), ndcg)
+        models |= {method: fitted(fold, method) for method in ("graph", "auto")}
+        yield {"Last.fm read with": label} | {name: ndcg(model, fold) for name, model in models.items()}
+
+
+def search(validation):
     """The GA's training error beside the exact minimum, without shrinkage."""
-    target = public.criteria_fold("yahoo-movies").training.target
+    target = public.criteria_fold("yahoo-movies", validation).training.target
     criteria, row = np.column_stack(list(target.criteria.values())), {"data": "yahoo-movies"}
     for name in ("ga", "exact"):
         aggregator = core.Project().catalog.find("aggregator", name)(shrinkage=0)
@@ -91,9 +156,9 @@ def search():
     yield row
 
 
-def history():
+def history(validation):
     """Cold users are folded in with their books and a few of their albums, and tested on the rest of their albums."""
-    fold = public.cold_fold("Douban book to music")
+    fold = public.cold_fold("Douban book to music", validation)
     test = fold.test.take(fold.test.counts("users")[fold.test.users] > max(KNOWN_RATINGS))
     test = replace(test, items=fold.model_rows("items")[test.items], item_count=fold.training.target.item_count)
     draws = np.empty((DRAWS, len(test)), int)
@@ -127,7 +192,17 @@ def plot_history(rows, path):
 
 SECTIONS = {
     section.__name__.replace("_", "-"): section
-    for section in (cold_ratings, cold_lists, criteria_ratings, criteria_lists, search, history)
+    for section in (
+        later,
+        next_event,
+        play_counts,
+        cold_ratings,
+        cold_lists,
+        criteria_ratings,
+        criteria_lists,
+        search,
+        history,
+    )
 }
 
 
@@ -135,11 +210,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)}; by default all")
     parser.add_argument("--plot", type=Path, help="Where to save the picture of `history`")
+    parser.add_argument("--validation", action="store_true", help="Test on a part of the training data instead")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - SECTIONS.keys():
         parser.error(f"no section is called {unknown.pop()}")
     for name in arguments.sections or SECTIONS:
-        rows = list(SECTIONS[name]())
+        rows = list(SECTIONS[name](arguments.validation))
         print(f"\n{name}")
         print_rows(core.Table.of(rows), "table")
         sys.stdout.flush()

@@ -5,10 +5,16 @@ Those that predict ratings take the best of a few settings on the test rows, whi
 
 import functools
 import importlib.util
+import itertools
+import os
+import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 from scipy import linalg, sparse
+from threadpoolctl import threadpool_limits
 
 from tastebridge import core
 
@@ -16,9 +22,9 @@ from tastebridge import core
 def needs(library):
     def decorate(function):
         @functools.wraps(function)
-        def run(fold):
+        def run(*arguments):
             if importlib.util.find_spec(library):
-                return function(fold)
+                return function(*arguments)
             print(f"{library} is not installed, so its column is blank.", file=sys.stderr)
             return None
 
@@ -74,12 +80,97 @@ def surprise_rmse(fold):
 def joined_als(fold):
     """One setting for all: the strong confidence and penalty that sparse data needs."""
     from implicit.cpu.als import AlternatingLeastSquares
-    from threadpoolctl import threadpool_limits
 
     with threadpool_limits(1, "blas"):
         model = AlternatingLeastSquares(128, regularization=100, alpha=20, iterations=10, random_state=0)
         model.fit(sparse.csr_matrix(_joined(fold.training, lambda ratings: None)), show_progress=False)
     return _predictor(fold, model.user_factors, model.item_factors[: fold.training.target.item_count])
+
+
+class _Als(core.FactorMethod):
+    """implicit's ALS, 64 factors and 15 sweeps, on every domain's events. A pair's strength is log2(1 + its count)."""
+
+    name, predicts_ratings, uses_sources = "implicit-als", False, True
+    regularization = alpha = None
+
+    def fit(self, data, context):
+        from implicit.cpu.als import AlternatingLeastSquares
+
+        settings = {"regularization": self.regularization, "alpha": self.alpha, "num_threads": context.threads}
+        with threadpool_limits(1, "blas"):
+            self.model = AlternatingLeastSquares(64, iterations=15, random_state=0, **settings)
+            self.model.fit(self._strengths(data), show_progress=False)
+        self.factors = core.Factors.of(self.model.user_factors, self.model.item_factors[: data.target.item_count])
+
+    def fold_in(self, history, side, context):
+        with threadpool_limits(1, "blas"):
+            users = self.model.recalculate_user(np.arange(history.target.user_count), self._strengths(history))
+        return self.copy_with(factors=core.Factors.of(users, self.model.item_factors[: history.target.item_count]))
+
+    @staticmethod
+    def _strengths(data):
+        counts = sparse.csr_matrix(sparse.hstack([each.events.matrix(each.events.quantities) for each in data.domains]))
+        counts.sum_duplicates()
+        counts.data = np.log2(1 + counts.data)
+        return counts
+
+
+@needs("implicit")
+def tuned_als(fold, validation_fold, figure_of):
+    """With the penalty and the confidence that give the best `figure_of(predictor, fold)` on the validation fold."""
+
+    def fitted(fold, settings):
+        method = _Als().copy_with(regularization=settings[0], alpha=settings[1])
+        method.fit(fold.training, core.Context())
+        return core.Predictor(method, fold.training, None)
+
+    grid = itertools.product((1, 10, 100), (1, 5, 25))
+    return fitted(fold, max(grid, key=lambda settings: figure_of(fitted(validation_fold, settings), validation_fold)))
+
+
+class _Listed(core.Method):
+    """Lists that were made elsewhere. An item scores 1 / its rank, or 0 if it is not listed."""
+
+    name, predicts_ratings, uses_sources = "listed", False, True
+
+    def fit(self, data, context):
+        raise NotImplementedError
+
+    def predict(self, users, items, context):
+        return self.scores[users, items]
+
+    def score_all(self, users, item_count, context):
+        return self.scores[users].toarray()
+
+
+def _sequences(data):
+    """(user, item) rows of every domain, by user and time, with the target's items first."""
+    domains = [domain.events for domain in data.domains]
+    offsets = np.cumsum([0, *(events.item_count for events in domains[:-1])])
+    users = np.concatenate([events.users for events in domains])
+    items = np.concatenate([events.items + offset for events, offset in zip(domains, offsets, strict=True)])
+    return np.column_stack([users, items])[np.lexsort((np.concatenate([events.times for events in domains]), users))]
+
+
+def sasrec(fold, seconds, length):
+    """RecTools' SASRec after `seconds` of training, with lists of this length.
+
+    TASTEBRIDGE_RECTOOLS names the Python of an environment that has `rectools[torch]`.
+    """
+    if not (python := os.environ.get("TASTEBRIDGE_RECTOOLS")):
+        print("TASTEBRIDGE_RECTOOLS is not set, so SASRec's column is blank.", file=sys.stderr)
+        return None
+    data = fold.training
+    with tempfile.TemporaryDirectory() as folder:
+        task, answer = Path(folder, "task.npz"), Path(folder, "lists.npz")
+        sequences = {"training": _sequences(data), "history": _sequences(fold.history or data)}
+        sizes = {"length": length, "item_count": data.target.item_count, "threads": core.Context().threads}
+        np.savez(task, users=np.unique(test_pairs(fold)[0]), seconds=seconds, **sequences, **sizes)
+        subprocess.run([python, Path(__file__).with_name("accuracy_sasrec.py"), task, answer], check=True)
+        lists = dict(np.load(answer))
+    print(f"SASRec trained for {lists['epochs']:.1f} epochs in {seconds:.0f} s.", file=sys.stderr)
+    scores = sparse.csr_array((1 / lists["ranks"], (lists["users"], lists["items"])), data.target.shape, np.float32)
+    return core.Predictor(_Listed().copy_with(scores=scores), data, None)
 
 
 class _DenseEase(core.Method):
