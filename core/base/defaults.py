@@ -8,10 +8,14 @@ CONTROL_METHOD = "plain"
 
 RATING_BASELINE = "bias"
 LIST_BASELINE = "popular"
+DATED_LIST_BASELINE = "trending"
+"""Joins the baselines, and is the gate's for lists, where models are given dates."""
 BASELINES = ("ave", RATING_BASELINE, LIST_BASELINE)
 
 COLD_EVALUATOR = "cold-start"
 WARM_EVALUATOR = "holdout"
+TIMED_EVALUATORS = {"clock": {"name": "later", "users": "known"}, "order": {"name": "next"}}
+"""The gate's, by what the data's times are."""
 
 RATING_METRIC = "rmse"
 LIST_METRIC = "ndcg"

@@ -6,7 +6,11 @@ from pydantic import Field, field_validator
 
 from tastebridge.core.base.config import Config, invalid
 from tastebridge.core.stages.evaluation.metric_choice import MetricChoice, require_length, usual_metric
+from tastebridge.core.stages.evaluation.timing import Timing
 from tastebridge.core.stages.search_space import MAX_BUDGET
+
+Hidden = Literal["shared", "rows", "later", "last"]
+HIDDEN_BY_TIMING: dict[Timing, Hidden] = {"clock": "later", "order": "last"}
 
 
 class Tuning(Config):
@@ -15,8 +19,10 @@ class Tuning(Config):
     )
     folds: int = Field(3, ge=2, le=20, description="Parts of the training data that take turns to score a candidate")
     metric: MetricChoice | None = Field(None, description="By default the rating error, if the model has one")
-    hide: Literal["shared", "rows"] | None = Field(
-        None, description="What a fold hides: whole shared users or items, as for a cold start, or single rows"
+    hide: Hidden | None = Field(
+        None,
+        description="What a fold hides: whole shared users or items, as for a cold start; single rows; "
+        "everything later than a moment; or each user's last event",
     )
     liked: float | None = Field(None, description="As for an evaluator")
     candidates: Literal["all", "tested"] = Field("all", description="As for an evaluator")

@@ -8,6 +8,7 @@ from tastebridge.core.data.events import Events, Ratings
 
 HALF_LIVES = (1.0, 2.0, 4.0, 7.0, 14.0, 30.0, 60.0, 120.0, 365.0)
 _VALIDATION_SHARE = 0.1
+_MOST_EVENTS_TO_CHOOSE_ON = 500_000
 
 
 def decayed_counts(events: Events, now: float, half_life: float) -> Floats:
@@ -24,10 +25,15 @@ def trend_of(target: Ratings, half_life: float | None = None) -> tuple[Floats, f
     """
     events = target.events.goals
     if events.times is not None and is_clock(events.times):
-        half_life = half_life or _best_half_life(events)
+        half_life = half_life or _best_half_life(_thinned(events))
         if half_life is not None:
             return decayed_counts(events, latest_time([events.times]), half_life), half_life
     return target.counts("items").astype(np.float32), None
+
+
+def _thinned(events: Events) -> Events:
+    step = -(-len(events) // _MOST_EVENTS_TO_CHOOSE_ON)
+    return events if step == 1 else events.take(np.arange(len(events)) % step == 0)
 
 
 def _best_half_life(events: Events) -> float | None:

@@ -15,8 +15,9 @@ from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.reading import RatingsFile
+from tastebridge.core.stages.evaluation import fallback_share
 from tastebridge.core.stages.evaluation.fold import Fold
-from tastebridge.core.stages.evaluation.measures import Meaning, Measures, Metric
+from tastebridge.core.stages.evaluation.measures import GROUP_MARK, GROUP_SIZE, Meaning, Measures, Metric
 from tastebridge.core.stages.evaluation.metric_choice import MAX_LIST_LENGTH, MetricChoice, usual_metric
 from tastebridge.core.stages.evaluation.predictions import Predictions
 from tastebridge.core.stages.evaluation.ranks import rank_relevant
@@ -57,6 +58,11 @@ class Evaluator(Component, ABC):
         """Files whose rows join the target before `splits` is called, numbered from 1 in `target.parts`."""
         return ()
 
+    @property
+    def cuts_by_time(self) -> bool:
+        """Whether its splits come from `Split.at`. A dataset's `min_ratings` then counts only rows up to the cut."""
+        return False
+
     def check(self, data: Dataset) -> None:
         """Refuse, before any training, what cannot be measured on this data."""
         needing_ratings = [metric.label for metric in self.config.metrics if metric.judges_ratings]
@@ -92,6 +98,8 @@ class Evaluator(Component, ABC):
                     per_user[metric.label] = replace(found, higher_is_better=formula.higher_is_better)
                 else:
                     totals[metric.label] = float(found)
+        of_ratings = rates and any(metric.judges_ratings for metric in measured_by(config))
+        totals |= fallback_share.fallback_shares(predictor, fold, of_ratings=of_ratings)
         return Measures(users, fold.history_lengths()[users], per_user, totals)
 
 
@@ -110,7 +118,11 @@ def meanings_of(measures: Measures, config: EvaluatorConfig) -> dict[str, Meanin
     """How to read each of the figures, including those that an evaluator's own `measure` added."""
     meanings = dict.fromkeys(measures.totals, Meaning())
     meanings |= {name: Meaning(metric.higher_is_better) for name, metric in measures.per_user.items()}
-    return meanings | {each.label: meaning_of(each.build()) for each in measured_by(config) if each.label in meanings}
+    meanings |= {each.label: meaning_of(each.build()) for each in measured_by(config) if each.label in meanings}
+    described = fallback_share.MEANINGS | {GROUP_SIZE: Meaning(None, description="The number of test users.")}
+    for name in meanings:
+        meanings[name] = described.get(name.partition(GROUP_MARK)[0], meanings[name])
+    return meanings
 
 
 def main_metric(config: EvaluatorConfig, predicts_ratings: bool) -> MetricChoice:

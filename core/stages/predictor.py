@@ -11,11 +11,12 @@ from tastebridge.core.base.blas import one_blas_thread
 from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.context import Context, spans
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.base.packing import storable
+from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.scoring.biases import Biases
 from tastebridge.core.scoring.factors import Factors
+from tastebridge.core.scoring.trends import trend_of
 from tastebridge.core.stages.method import Method
 
 BASES = ("warm", "cold", "fallback")
@@ -32,6 +33,8 @@ class Predictor:
     data: Dataset
     """The training pairs and values: what users have rated already."""
     biases: Biases | None
+    trend: Floats | None = added_field(None)
+    """Each item's decayed count, where the target has dates."""
 
     @classmethod
     def fit(cls, choice: Choice[Method], data: Dataset, context: Context) -> "Predictor":
@@ -42,7 +45,9 @@ class Predictor:
         if factors is not None and not (np.isfinite(factors.users).all() and np.isfinite(factors.items).all()):
             raise TastebridgeError(f"training '{method.name}' diverged: its factors are not finite")
         kept = Dataset(_bare(data.target), tuple(map(_bare, data.sources)), data.shared)
-        return cls(method, kept, None if data.target.values is None else method.fallback(data.target))
+        biases = None if data.target.values is None else method.fallback(data.target)
+        counts, half_life = trend_of(data.target)
+        return cls(method, kept, biases, None if half_life is None else counts)
 
     @property
     def trained_on(self) -> Dataset:
@@ -59,7 +64,7 @@ class Predictor:
     def with_history(self, history: Dataset, side: Side, context: Context) -> "Predictor":
         """A predictor whose `side` is the newcomers in `history`."""
         biases = self.biases and self.biases.fold_in(history.target, side)
-        return _Newcomers(self.method.fold_in(history, side, context), history, biases, self, side)
+        return _Newcomers(self.method.fold_in(history, side, context), history, biases, trained=self, side=side)
 
     def ratings(self, users: Rows, items: Rows, context: Context, scores: Floats | None = None) -> Floats:
         """Within the target's scale, or NaN without one. A method that only ranks leaves ratings to the biases.
@@ -100,6 +105,10 @@ class Predictor:
         """For each pair, a position in BASES."""
         return np.maximum(self._bases["users"][users], self._bases["items"][items])
 
+    def user_basis(self, users: Rows) -> Rows:
+        """For each user, a position in BASES, whatever the item."""
+        return self._bases["users"][users]
+
     @cached_property
     def _bases(self) -> dict[Side, Rows]:
         return {"users": self._bases_of("users"), "items": self._bases_of("items")}
@@ -112,8 +121,9 @@ class Predictor:
 
     @cached_property
     def popularity(self) -> Factors:
-        """One user who scores each item by its number of target ratings."""
-        return Factors.of_biases(np.zeros(1), self.data.target.counts("items").astype(np.float32))
+        """One user who scores each item by its trend, or without dates by its number of target ratings."""
+        counts = self.data.target.counts("items").astype(np.float32) if self.trend is None else self.trend
+        return Factors.of_biases(np.zeros(1), counts)
 
     def blocks(self, count: int) -> list[slice]:
         """Spans of users whose scores for every item fit in a few megabytes."""
@@ -132,7 +142,7 @@ class Predictor:
         return self.method.score_all(users, self.data.target.item_count, context)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class _Newcomers(Predictor):
     """`data` holds the newcomers' ratings. What is known of the other side still comes from the trained model."""
 

@@ -21,6 +21,10 @@ class Holdout(Evaluator):
     name = "holdout"
     config: HoldoutConfig
 
+    @property
+    def cuts_by_time(self) -> bool:
+        return self.config.by == "time"
+
     def check(self, data: Dataset) -> None:
         super().check(data)
         if self.config.by == "time":

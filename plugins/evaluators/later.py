@@ -41,6 +41,10 @@ class Later(Evaluator):
     name = "later"
     config: LaterConfig
 
+    @property
+    def cuts_by_time(self) -> bool:
+        return True
+
     def check(self, data: Dataset) -> None:
         super().check(data)
         for name, times in zip(data.names, require_times(data, "'later'"), strict=True):
@@ -60,6 +64,8 @@ class Later(Evaluator):
                 test = test & (fold.model_rows("users")[data.target.users] >= 0)
             if self.config.items == "known":
                 test = test & (fold.model_rows("items")[data.target.items] >= 0)
+            if not test.any():
+                raise TastebridgeError("'later' has nothing to test: the users or items after the cut are all unknown")
             yield replace(split, test=test)
 
     def measure(self, predictor: Predictor, fold: Fold, context: Context) -> Measures:

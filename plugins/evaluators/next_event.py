@@ -42,6 +42,10 @@ class Next(Evaluator):
     name = "next"
     config: NextConfig
 
+    @property
+    def cuts_by_time(self) -> bool:
+        return True
+
     def check(self, data: Dataset) -> None:
         super().check(data)
         require_times(data, "'next'", in_sources=data.shared == "users")

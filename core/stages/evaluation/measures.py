@@ -9,6 +9,7 @@ from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.base.packing import storable
 
 GROUP_MARK = ":"
+GROUP_SIZE = "users"
 
 
 @storable
@@ -60,13 +61,15 @@ class Measures:
         return {name: metric.overall() for name, metric in self.per_user.items()} | self.totals
 
     def with_groups(self, groups: Mapping[str, Mask]) -> "Measures":
-        """Also each metric for each group apart, as `rmse:warm`. A group is a mask over the dataset's users."""
-        per_user = dict(self.per_user)
+        """Also each group's size, and each metric for it, as `rmse:warm`. Groups are masks over the dataset's users."""
+        per_user, totals = dict(self.per_user), dict(self.totals)
         for group, members in groups.items():
+            if size := np.count_nonzero(members[self.users]):
+                totals[f"{GROUP_SIZE}{GROUP_MARK}{group}"] = float(size)
             for name, metric in self.per_user.items():
                 if metric.higher_is_better is not None and (weights := metric.weights * members[self.users]).any():
                     per_user[f"{name}{GROUP_MARK}{group}"] = replace(metric, weights=weights)
-        return replace(self, per_user=per_user)
+        return replace(self, per_user=per_user, totals=totals)
 
 
 def user_means(owners: Rows, values: Floats, user_count: int, *, root: bool = False) -> Metric:

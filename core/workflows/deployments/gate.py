@@ -2,6 +2,7 @@
 
 import logging
 import statistics
+from collections.abc import Mapping
 
 from tastebridge.core.base import defaults
 from tastebridge.core.base.choice import Choice
@@ -10,7 +11,6 @@ from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ids import Labels
-from tastebridge.core.data.loading import load_dataset
 from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.project.deployment_spec import GateSpec
 from tastebridge.core.project.project import Project
@@ -18,12 +18,13 @@ from tastebridge.core.project.tuning_spec import Tuning
 from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.measures import Meaning, Measures
 from tastebridge.core.stages.evaluation.metric_choice import MetricChoice, usual_metric
+from tastebridge.core.stages.evaluation.timing import timing_of
 from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig, main_metric, meanings_of, measured_by
 from tastebridge.core.stages.method import Method
 from tastebridge.core.stages.metric import MetricFormula
 from tastebridge.core.workflows.deployments.live_version import LiveVersion
 from tastebridge.core.workflows.experiments.paired import LEVEL, ROUNDING, paired_by_user
-from tastebridge.core.workflows.experiments.plan import splits_of
+from tastebridge.core.workflows.experiments.splitting import load_and_split
 from tastebridge.core.workflows.experiments.trials import evaluate
 
 log = logging.getLogger("tastebridge")
@@ -45,10 +46,9 @@ def pass_gate(
     rates = data.target.values is not None and all(each.predicts_ratings for each in named)
     chosen = _metric_of(project, gate, rates)
     metric, of_ratings = (chosen.label, chosen.judges_ratings) if chosen else (gate.metric or "", False)
-    baseline = gate.baseline or (defaults.RATING_BASELINE if of_ratings else defaults.LIST_BASELINE)
     if of_ratings and not rates:
         raise TastebridgeError(f"the gate's {metric} needs ratings, and a model and a baseline that predict them")
-    choice = given or _usual_evaluator(project, method, data, chosen)
+    choice = given or _usual_evaluator(project, method, data, chosen, context)
     choice = _also_measuring(choice, [chosen] if chosen else [])
     if gate.tolerance is None:
         live = None
@@ -57,9 +57,9 @@ def pass_gate(
     usual.append(usual_metric(of_ratings=False).at(choice.build().config.k[0]))
     if live:
         choice = _also_measuring(choice, usual)
-    if files := (evaluator := choice.build()).held_out_files():
-        data, labels = load_dataset(spec, files)
-    splits = splits_of(choice, data, context, models=2)
+    evaluator = choice.build()
+    data, labels, splits = load_and_split(spec, choice, context, 2, loaded)
+    baseline = gate.baseline or _usual_baseline(Fold(data, splits[0].expanded()), of_ratings)
 
     def measured(model: Choice[Method], version: LiveVersion | None = None) -> list[Measures]:
         found = []
@@ -146,11 +146,36 @@ def _also_measuring(choice: Choice[Evaluator], metrics: list[MetricChoice]) -> C
     return Choice(choice.component, config.model_copy(update={"metrics": (*named.values(),), "k": (*lengths,)}))
 
 
-def _usual_evaluator(project: Project, method: Method, data: Dataset, metric: MetricChoice | None) -> Choice[Evaluator]:
-    """A model that transfers is judged on newcomers; any other could only tie with the baseline there."""
+def _usual_baseline(fold: Fold, of_ratings: bool) -> str:
+    if of_ratings:
+        return defaults.RATING_BASELINE
+    return defaults.DATED_LIST_BASELINE if timing_of(fold.training) == "clock" else defaults.LIST_BASELINE
+
+
+def _usual_evaluator(
+    project: Project, method: Method, data: Dataset, metric: MetricChoice | None, context: Context
+) -> Choice[Evaluator]:
+    """A deployed model is asked about the future, so it is judged on that if the data's times allow.
+
+    Otherwise a model that transfers is judged on newcomers; any other could only tie with the baseline there.
+    """
     assert metric is not None, "only an evaluator that the gate names can have metrics of its own"
-    name = defaults.COLD_EVALUATOR if data.sources and method.uses_sources else defaults.WARM_EVALUATOR
-    settings = {"name": name, "metrics": metric.at(None), "k": metric.k or defaults.LIST_LENGTH}
-    evaluator = validate(GateSpec, {"evaluator": settings}, catalog=project.catalog).evaluator
-    assert evaluator is not None
-    return evaluator
+    measuring = {"metrics": metric.at(None), "k": metric.k or defaults.LIST_LENGTH}
+
+    def chosen(settings: Mapping[str, object]) -> Choice[Evaluator]:
+        evaluator = validate(GateSpec, {"evaluator": {**settings, **measuring}}, catalog=project.catalog).evaluator
+        assert evaluator is not None
+        return evaluator
+
+    if timing := timing_of(data):
+        by_time = chosen(defaults.TIMED_EVALUATORS[timing])
+        try:
+            by_time.build().check(data)
+            list(by_time.build().splits(data, context))
+        except TastebridgeError as error:
+            log.warning(f"The gate cannot split by time, so it splits at random: {error}")
+        else:
+            return by_time
+    return chosen(
+        {"name": defaults.COLD_EVALUATOR if data.sources and method.uses_sources else defaults.WARM_EVALUATOR}
+    )

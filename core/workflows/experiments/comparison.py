@@ -7,7 +7,8 @@ from typing import Any
 from tastebridge.core.base import defaults
 from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.table import Table
-from tastebridge.core.stages.evaluation.measures import Meaning
+from tastebridge.core.stages.evaluation import fallback_share
+from tastebridge.core.stages.evaluation.measures import GROUP_MARK, Meaning
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
 from tastebridge.core.workflows.experiments.paired import LEVEL, ROUNDING, holm
@@ -105,12 +106,21 @@ def headline(scores: Sequence[RunResults]) -> list[str]:
 def _chosen_metrics(scores: Sequence[RunResults], asked: Collection[str]) -> list[str]:
     measured = meanings_in(scores)
     describing = [name for name, meaning in measured.items() if meaning.higher_is_better is None]
+    # The fallback's share and the groups' sizes tell of the test, so a difference in them is no finding.
+    measured = {name: each for name, each in measured.items() if name not in fallback_share.MEANINGS}
+    describing = [name for name in describing if GROUP_MARK not in name]
     chosen = [] if asked else [*headline(scores), *describing]
     for name in asked:
-        if not (matches := [metric for metric in measured if name.lower() in ("all", metric, metric.split("@")[0])]):
+        if not (matches := [metric for metric in measured if name.lower() in _names_of(metric)]):
             raise TastebridgeError(unknown("metric", name, measured))
         chosen += matches
     return [name for name in dict.fromkeys(chosen) if name in measured]
+
+
+def _names_of(metric: str) -> tuple[str, ...]:
+    """`ndcg@10:warm` is also among `ndcg@10` and `ndcg`."""
+    whole = metric.partition(GROUP_MARK)[0]
+    return "all", metric, whole, whole.partition("@")[0]
 
 
 def _pairs(scores: Sequence[RunResults], baseline: str | None, metric: str) -> Iterator[tuple[RunResults, RunResults]]:

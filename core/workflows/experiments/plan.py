@@ -1,34 +1,34 @@
 """An experiment made ready: data, splits and models. Whatever cannot work is refused here, before any training."""
 
 import itertools
-import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from tastebridge.core.base import defaults
 from tastebridge.core.base.choice import Choice
-from tastebridge.core.base.context import Context, using_threads
+from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.base.memory import require_memory
 from tastebridge.core.base.packing import fingerprint
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.data.loading import load_dataset
 from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.project.assignments import assigned
 from tastebridge.core.project.project import Project
 from tastebridge.core.project.registry import ExperimentSpec, entry
+from tastebridge.core.project.tuning_spec import HIDDEN_BY_TIMING, Hidden
+from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.split import SmallSplit
+from tastebridge.core.stages.evaluation.timing import Timing, timing_of
 from tastebridge.core.stages.evaluator import Evaluator
 from tastebridge.core.stages.method import EXTRAS, Method
 from tastebridge.core.stages.search_space import spelt
 from tastebridge.core.store.cache_keys import key_of
 from tastebridge.core.workflows.experiments.controls import controls_of
+from tastebridge.core.workflows.experiments.splitting import limit_trials, load_and_split
 from tastebridge.core.workflows.tuning.fairness import on_equal_terms
-
-MAX_TRIALS = 100_000
 
 
 @dataclass(frozen=True)
@@ -59,16 +59,27 @@ class Plan:
     def of(
         cls, name: str, dataset: DatasetSpec, choice: Choice[Evaluator], context: Context, models: int = 1
     ) -> "Plan":
-        _limit_trials(_expected_splits(choice) * models)
-        with using_threads(context):
-            data, labels = load_dataset(dataset, choice.build().held_out_files())
-        splits = splits_of(choice, data, context, models)
+        data, labels, splits = load_and_split(dataset, choice, context, models)
         cold_share = _cold_share(data, splits) if data.sources else 0
         return cls(name, dataset, choice, context.seed, data, fingerprint((data, labels)), splits, cold_share)
 
     @property
     def is_cold(self) -> bool:
         return self.cold_share > 0.5
+
+    @cached_property
+    def timing(self) -> Timing | None:
+        """What the models are given of the times, by the first split."""
+        if self.data.target.events.times is None:
+            return None
+        return timing_of(Fold(self.data, self.splits[0].expanded()).training)
+
+    @property
+    def hides(self) -> Hidden:
+        """What tuning must hide to imitate this experiment."""
+        if self.timing and not (self.is_cold and self.splits[0].cut is None):
+            return HIDDEN_BY_TIMING[self.timing]
+        return "shared" if self.is_cold else "rows"
 
     def seeds(self) -> list[int]:
         """Each split's. It depends on the repeat alone, so a new condition leaves the others' trials as they were."""
@@ -86,18 +97,6 @@ class Plan:
             raise TastebridgeError("it only ranks, but the evaluator measures only rating errors")
 
 
-def splits_of(choice: Choice[Evaluator], data: Dataset, context: Context, models: int) -> list[SmallSplit]:
-    evaluator, expected = choice.build(), _expected_splits(choice)
-    _limit_trials(expected * models)
-    evaluator.check(data)
-    require_memory(expected * len(data.target) / 4, f"holding {expected:,} splits", "ask for fewer repeats")
-    made = itertools.islice(evaluator.splits(data, context.child("splits")), MAX_TRIALS // models + 1)
-    splits = [SmallSplit.of(split) for split in made]
-    if not splits or not all(split.train.any() and split.test.any() for split in splits):
-        raise TastebridgeError(f"'{evaluator.name}' leaves nothing to train on or nothing to test in this data")
-    return splits
-
-
 def plan_experiment(project: Project, name: str) -> Plan:
     spec = entry(project.registry.experiments, "experiment", name)
     points = [dict(zip(spec.sweep, values, strict=True)) for values in itertools.product(*spec.sweep.values())]
@@ -105,7 +104,7 @@ def plan_experiment(project: Project, name: str) -> Plan:
     fewest = count + len({*(defaults.BASELINES if spec.baselines is None else spec.baselines)} - {*spec.models})
     plan = Plan.of(name, project.registry.datasets[spec.dataset], spec.evaluator, project.context(spec.seed), fewest)
     baselines = [model for model in _baselines(spec, plan) if model not in spec.models]
-    _limit_trials(len(plan.splits) * (count + len(baselines)))
+    limit_trials(len(plan.splits) * (count + len(baselines)))
     models = {}
     for model, values in [
         *((model, point) for point in points for model in spec.models),
@@ -121,7 +120,7 @@ def plan_experiment(project: Project, name: str) -> Plan:
             if model in (*spec.models, *(spec.baselines or ())):
                 raise TastebridgeError(f"model '{label}': {error}") from None
     choices = {label: planned.choice for label, planned in models.items()}
-    task = (spec.evaluator.build().config, plan.is_cold, plan.data.target.values is not None)
+    task = (spec.evaluator.build().config, plan.hides, plan.data.target.values is not None)
     for label, choice in on_equal_terms(choices, spec.tuning, *task).items():
         try:
             plan.check(choice)
@@ -130,7 +129,7 @@ def plan_experiment(project: Project, name: str) -> Plan:
         models[label] = replace(models[label], choice=choice)
     if spec.baselines is None:
         models = _with_controls(models, plan, project)
-        _limit_trials(len(plan.splits) * len(models))
+        limit_trials(len(plan.splits) * len(models))
     return replace(plan, models=models)
 
 
@@ -159,7 +158,8 @@ def _baselines(spec: ExperimentSpec, plan: Plan) -> tuple[str, ...]:
     has_extras = plan.data.sources or plan.data.target.criteria
     ranks_rated = plan.data.target.values is not None and plan.evaluator.build().can_measure(predicts_ratings=False)
     can_differ = has_extras and (plan.cold_share < 1 or ranks_rated)
-    return (*defaults.BASELINES, defaults.CONTROL_METHOD) if can_differ else defaults.BASELINES
+    usual = (*defaults.BASELINES, defaults.DATED_LIST_BASELINE) if plan.timing == "clock" else defaults.BASELINES
+    return (*usual, defaults.CONTROL_METHOD) if can_differ else usual
 
 
 def _settings(project: Project, spec: ExperimentSpec, model: str) -> dict[str, Any]:
@@ -178,14 +178,3 @@ def _cold_share(data: Dataset, splits: list[SmallSplit]) -> float:
     for split in map(SmallSplit.expanded, {split.condition: split for split in splits}.values()):
         shares.append((data.target.take(split.train).counts(data.shared)[rows[split.test]] == 0).mean())
     return float(np.mean(shares))
-
-
-def _expected_splits(evaluator: Choice[Evaluator]) -> int:
-    """As far as the usual settings tell, so that too many are refused before any is made."""
-    settings = (getattr(evaluator.config, name, 1) for name in ("fractions", "repeats", "folds"))
-    return math.prod(value if isinstance(value, int) else int(np.size(value)) for value in settings)
-
-
-def _limit_trials(count: int) -> None:
-    if count > MAX_TRIALS:
-        raise TastebridgeError(f"{count:,} trials are past the limit of {MAX_TRIALS:,}")

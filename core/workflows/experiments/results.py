@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.table import Table
+from tastebridge.core.stages.evaluation import fallback_share
+from tastebridge.core.stages.evaluation.measures import GROUP_MARK, GROUP_SIZE
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
 from tastebridge.core.workflows.experiments.trial_result import TrialResult
@@ -36,16 +38,20 @@ def metric_table(store: Store, runs: Iterable[Run]) -> Table:
 
 
 def summary_table(store: Store, runs: Iterable[Run]) -> Table:
-    """A row per condition and run, with each metric's mean in a column."""
+    """A row per condition and run, with each metric's mean in a column. A group of users is a further condition."""
     runs = list(runs)
     trials = (TrialResult.read(packed) for run in runs for packed in store.runs.details(run.id).values())
     meanings = {name: meaning for each in trials for name, meaning in each.meanings.items()}
     groups: dict[tuple[str, str], dict[int, dict[str, object]]] = defaultdict(dict)
     for row in metric_table(store, runs):
-        labels = {name: row[name] for name in ("experiment", "condition", "model", "run")}
-        cells = groups[row["experiment"], row["condition"]].setdefault(row["run"], labels)
-        if meanings[row["metric"]].higher_is_better is not None:
-            cells[row["metric"]] = row["mean"]
+        metric, _, group = row["metric"].partition(GROUP_MARK)
+        condition = f"{row['condition']} users={group}".lstrip() if group else row["condition"]
+        labels = {name: row[name] for name in ("experiment", "model", "run")} | {"condition": condition}
+        cells = groups[row["experiment"], condition].setdefault(row["run"], labels)
+        if group and metric == GROUP_SIZE:
+            cells[metric] = round(row["mean"])
+        elif meanings[row["metric"]].higher_is_better is not None or metric in fallback_share.MEANINGS:
+            cells[metric] = row["mean"]
     rows = [row for group in groups.values() for row in group.values()]
     errors = dict.fromkeys(
         name for row in rows for name in row if name in meanings and meanings[name].judges == "ratings"

@@ -16,6 +16,7 @@ from tastebridge.core.base.config import Config, validate
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError, describe
 from tastebridge.core.base.packing import Packed, pack
+from tastebridge.core.stages.evaluation.fallback_share import OF_USERS, fallback_shares
 from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.measures import Measures
 from tastebridge.core.stages.evaluation.split import SmallSplit
@@ -98,7 +99,10 @@ def _fit_and_measure(
 ) -> tuple[Method, Measures]:
     with one_blas_thread():
         predictor = Predictor.fit(choice, fold.training, context)
-        return predictor.method, evaluator.measure(predictor, fold, context)
+        measures = evaluator.measure(predictor, fold, context)
+    if OF_USERS not in measures.totals:  # An evaluator may do all of its measuring by itself.
+        measures = replace(measures, totals=measures.totals | fallback_shares(predictor, fold, of_ratings=False))
+    return predictor.method, measures
 
 
 def _result(choice: Choice[Method], fold: Fold, evaluator: Evaluator, context: Context) -> TrialResult:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from tastebridge.core.base.table import Table
+from tastebridge.core.stages.evaluation.measures import GROUP_MARK, GROUP_SIZE
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
 from tastebridge.core.workflows.experiments.comparison import comparison, headline
@@ -50,6 +51,7 @@ class Section:
         return {
             name: f"{meaning.description} {directions[meaning.higher_is_better]}".strip()
             for name, meaning in meanings_in(self.scores).items()
+            if GROUP_MARK not in name
         }
 
     @property
@@ -62,8 +64,17 @@ class Section:
         conditions = list(dict.fromkeys(name for each in self.scores for name in each.conditions.values()))
         metrics = list(dict.fromkeys(name for each in self.scores for name in each.metrics))
         if len(conditions) < 2:
-            rows = [{"model": each.run.model} | {name: _cell(each, name) for name in metrics} for each in self.scores]
-            return {"Results": Table.of(rows)}
+            columns: dict[str, dict[str, str]] = defaultdict(dict)
+            for name in metrics:
+                heading, _, group = name.partition(GROUP_MARK)
+                columns[f"Results for {group} users" if group else "Results"][heading] = name
+            return {
+                title: Table.of(
+                    {"model": each.run.model} | {heading: _cell(each, name) for heading, name in names.items()}
+                    for each in self.scores
+                )
+                for title, names in (columns or {"Results": {}}).items()
+            }
         return {
             metric.upper(): Table.of(
                 {"model": each.run.model} | {name: _cell(each.within(name), metric) for name in conditions}
@@ -114,6 +125,8 @@ def _told_apart(runs: Sequence[Run]) -> list[Run]:
 def _cell(scores: RunResults, metric: str) -> str | None:
     if not (values := scores.values(metric)):
         return None
+    if metric.startswith(GROUP_SIZE + GROUP_MARK):
+        return f"{statistics.fmean(values):,.0f}"
     return f"{statistics.fmean(values):.4f}" + (f" ± {statistics.stdev(values):.4f}" if len(values) > 1 else "")
 
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from tastebridge.core.base import defaults
 from tastebridge.core.base.choice import Choice
-from tastebridge.core.project.tuning_spec import Tuning
+from tastebridge.core.project.tuning_spec import Hidden, Tuning
 from tastebridge.core.stages.evaluator import EvaluatorConfig, main_metric
 from tastebridge.core.stages.method import Method
 
 
 def on_equal_terms(
-    models: Mapping[str, Choice[Method]], shared: Tuning, evaluator: EvaluatorConfig, is_cold: bool, has_ratings: bool
+    models: Mapping[str, Choice[Method]], shared: Tuning, evaluator: EvaluatorConfig, hide: Hidden, has_ratings: bool
 ) -> dict[str, Choice[Method]]:
     """Those of the models that are tuned. The experiment's `tuning` wins over a model's, and that over the task's."""
     tuned: dict[str, Any] = {
@@ -22,9 +22,7 @@ def on_equal_terms(
     budget = shared.budget or max(
         choice.config.tuning.budget or choice.config.model.default_budget() for choice in tuned.values()
     )
-    task = evaluator.model_dump(include={"liked", "candidates", "negatives"}) | {
-        "hide": "shared" if is_cold else "rows"
-    }
+    task = evaluator.model_dump(include={"liked", "candidates", "negatives"}) | {"hide": hide}
     for label, choice in tuned.items():
         settings = task | {"metric": main_metric(evaluator, has_ratings and choice.build().predicts_ratings)}
         for tuning in (choice.config.tuning, shared):

@@ -6,6 +6,24 @@ import numpy as np
 
 from tastebridge.core import Context, Dataset, Evaluator, EvaluatorConfig, Split
 from tastebridge.core.workflows.tuning import Tuning
+from tastebridge.plugins.evaluators.later import Later
+from tastebridge.plugins.evaluators.next_event import Next
+
+_LATER_SHARE, _MOST_HIDDEN = 0.1, 0.5
+
+
+def inner_evaluator(tuning: Tuning, predicts_ratings: bool, hide: str) -> Evaluator:
+    """The evaluator that hides what `hide` names, and measures the tuning's metric."""
+    metric = tuning.metric_for(predicts_ratings)
+    scoring = tuning.model_dump(include={"liked", "candidates", "negatives"}) | {"metrics": metric.at(None)}
+    scoring |= {"k": metric.k} if metric.k else {}
+    if hide == "later":
+        # Unknown users get the same answers from every candidate.
+        fraction = min(_LATER_SHARE, _MOST_HIDDEN / tuning.folds)
+        return Later(cuts=tuning.folds, fraction=fraction, users="known", **scoring)
+    if hide == "last":
+        return Next(**scoring)
+    return InnerFolds(folds=tuning.folds, cold=hide == "shared", **scoring)
 
 
 class InnerFoldsConfig(EvaluatorConfig):
@@ -18,12 +36,6 @@ class InnerFolds(Evaluator):
 
     name = "tuning"
     config: InnerFoldsConfig
-
-    @classmethod
-    def of(cls, tuning: Tuning, predicts_ratings: bool, cold: bool) -> "InnerFolds":
-        metric = tuning.metric_for(predicts_ratings)
-        scoring = tuning.model_dump(include={"folds", "liked", "candidates", "negatives"})
-        return cls(metrics=metric.at(None), cold=cold, **scoring, **{"k": metric.k} if metric.k else {})
 
     def splits(self, data: Dataset, context: Context) -> Iterator[Split]:
         """Each shared user or item, or else each row, is hidden in exactly one fold."""

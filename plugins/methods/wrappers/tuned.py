@@ -1,5 +1,6 @@
 """Stands in for a model with open settings: picks them by cross-validation in its training data, then trains it."""
 
+import logging
 import math
 from pathlib import Path
 from typing import Any
@@ -7,17 +8,18 @@ from typing import Any
 from pydantic import Field
 
 from tastebridge import core
-from tastebridge.core import Config, Context, Dataset, FilePath, Fold, Method, TastebridgeError
+from tastebridge.core import Config, Context, Dataset, Evaluator, FilePath, Fold, Method, TastebridgeError
 from tastebridge.core.workflows.tuning import (
     Space,
     Tuning,
     evaluate,
     explore,
+    hidden_by_time,
     import_extra,
     spelt,
     with_temporary_cache,
 )
-from tastebridge.plugins.methods.wrappers.inner_folds import InnerFolds
+from tastebridge.plugins.methods.wrappers.inner_folds import inner_evaluator
 from tastebridge.plugins.methods.wrappers.wrapper import Wrapper
 
 
@@ -56,9 +58,26 @@ class Tuned(Wrapper):
     def _rates(self, data: Dataset) -> bool:
         return self.predicts_ratings and data.target.values is not None
 
-    def _evaluator(self, data: Dataset, tuning: Tuning) -> InnerFolds:
+    def _evaluator(self, data: Dataset, tuning: Tuning) -> Evaluator:
+        """Without `hide`, the one that splits at random."""
         hide = tuning.hide or ("shared" if data.sources and self.uses_sources else "rows")
-        return InnerFolds.of(tuning, self._rates(data), hide == "shared")
+        return inner_evaluator(tuning, self._rates(data), hide)
+
+    def _folds(self, data: Dataset, context: Context) -> list[Fold]:
+        """By default they imitate a forecast, if the data's times allow one."""
+
+        def folds_of(tuning: Tuning) -> list[Fold]:
+            return [Fold(data, split) for split in self._evaluator(data, tuning).splits(data, context)]
+
+        tuning = self.config.tuning
+        if tuning.hide is None and (hide := hidden_by_time(data)):
+            try:
+                return folds_of(tuning.model_copy(update={"hide": hide}))
+            except TastebridgeError as error:
+                logging.getLogger("tastebridge").warning(
+                    f"Tuning cannot split by time, so it splits at random: {error}"
+                )
+        return folds_of(tuning)
 
     @property
     def _budget(self) -> int:
@@ -73,12 +92,12 @@ class Tuned(Wrapper):
         if not evaluator.can_measure(self.predicts_ratings):
             metric = self.config.tuning.metric_for(self._rates(data))
             raise TastebridgeError(f"a candidate only ranks, so it cannot be tuned for {metric.label}")
-        if evaluator.config.cold and not data.sources:
+        if self.config.tuning.hide == "shared" and not data.sources:
             raise TastebridgeError("tuning with `hide: shared` needs a source domain")
 
     def fit(self, data: Dataset, context: Context) -> None:
         space, tuning = self.config.model, self.config.tuning
-        folds = [Fold(data, split) for split in self._evaluator(data, tuning).splits(data, context.child("folds"))]
+        folds = self._folds(data, context.child("folds"))
         if not folds:
             raise TastebridgeError("there is too little data to tune on")
         inner_context, failures = with_temporary_cache(context), []

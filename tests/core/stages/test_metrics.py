@@ -69,7 +69,9 @@ def test_errors_count_each_row_once_and_use_clipped_ratings():
     scores, _, test, values, _ = case = random_case(0)
     errors = (np.clip(scores, 1, 5) - values)[test]
     found = measured(*case, metrics=["rmse", "mae"]).overall()
-    assert found == pytest.approx({"rmse": np.sqrt(np.mean(errors**2)), "mae": np.abs(errors).mean()})
+    assert found == pytest.approx(
+        {"rmse": np.sqrt(np.mean(errors**2)), "mae": np.abs(errors).mean(), "fallback": 0, "fallback_ratings": 0}
+    )
 
 
 def test_sampled_ranking_is_the_mean_over_every_possible_sample():

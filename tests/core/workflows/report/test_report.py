@@ -53,7 +53,9 @@ def test_charts_hold_the_stored_figures():
     project = write_registry({"paper": EMCDR}, sweep={"selection.top": [1, 0.5]}, evaluator=evaluator)
     runs = run_experiment(project, "test")
     charts = {chart.title: chart for chart in charts_of([RunResults.read(project.store, run) for run in runs])}
-    stored = {(row["run"], row["condition"][-3:]): row for row in metric_table(project.store, runs)}
+    stored = {
+        (row["run"], row["condition"][-3:]): row for row in metric_table(project.store, runs) if row["metric"] == "rmse"
+    }
     model, baseline = charts["RMSE by cold fraction, selection.top=1"].lines
     assert (model.x, baseline.label) == ([0.1, 0.3], "bias")
     assert (model.y, model.spread) == tuple([stored[1, at][name] for at in ("0.1", "0.3")] for name in ("mean", "sd"))

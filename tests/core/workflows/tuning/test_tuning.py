@@ -13,7 +13,7 @@ from tastebridge.core.base.packing import fingerprint
 from tastebridge.core.workflows.experiments.plan import plan_experiment
 from tastebridge.core.workflows.tuning import Tuning
 from tastebridge.plugins.evaluators.cold_start import ColdStart
-from tastebridge.plugins.methods.wrappers.inner_folds import InnerFolds
+from tastebridge.plugins.methods.wrappers.inner_folds import inner_evaluator
 from tastebridge.plugins.methods.wrappers.wrapper import Wrapper
 
 PLANTED = cross_domain()
@@ -115,7 +115,7 @@ def test_test_ratings_choose_nothing():
 @pytest.mark.parametrize("cold", [True, False])
 def test_inner_folds_test_each_row_once(cold):
     data = loaded(**PLANTED.spec())[0]
-    splits = list(InnerFolds.of(Tuning(folds=4), True, cold).splits(data, Context()))
+    splits = list(inner_evaluator(Tuning(folds=4), True, "shared" if cold else "rows").splits(data, Context()))
     assert (sum(split.test.astype(int) for split in splits) == 1).all()
     assert bool(set(data.target.users[splits[0].test]) & set(data.target.users[splits[0].train])) != cold
 

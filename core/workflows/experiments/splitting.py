@@ -1,0 +1,82 @@
+"""A dataset loaded and split as an evaluator asks."""
+
+import itertools
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from tastebridge.core.base.choice import Choice
+from tastebridge.core.base.context import Context, using_threads
+from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.memory import require_memory
+from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.ids import Labels
+from tastebridge.core.data.loading import load_dataset
+from tastebridge.core.data.pruning import below_k_core
+from tastebridge.core.data.spec import DatasetSpec
+from tastebridge.core.stages.evaluation.split import SmallSplit, Split, is_before
+from tastebridge.core.stages.evaluator import Evaluator
+
+MAX_TRIALS = 100_000
+
+
+def load_and_split(
+    spec: DatasetSpec,
+    choice: Choice[Evaluator],
+    context: Context,
+    models: int,
+    loaded: tuple[Dataset, Labels] | None = None,
+) -> tuple[Dataset, Labels, list[SmallSplit]]:
+    """`loaded` is the dataset if it has been read already. It is read again if the evaluator needs other rows."""
+    evaluator, expected = choice.build(), _expected_splits(choice)
+    limit_trials(expected * models)
+    files = evaluator.held_out_files()
+
+    def load(spec: DatasetSpec) -> tuple[Dataset, Labels]:
+        with using_threads(context):
+            return load_dataset(spec, files)
+
+    # Rows after a cut must have no say in who is kept, so each split does its own pruning.
+    prunes = spec.min_ratings > 1 and evaluator.cuts_by_time
+    if prunes:
+        loaded = load(spec.model_copy(update={"min_ratings": 1}))
+    elif files or loaded is None:
+        loaded = load(spec)
+    data, labels = loaded
+    evaluator.check(data)
+    require_memory(expected * len(data.target) / 4, f"holding {expected:,} splits", "ask for fewer repeats")
+    splits = []
+    for split in itertools.islice(evaluator.splits(data, context.child("splits")), MAX_TRIALS // models + 1):
+        splits.append(SmallSplit.of(_pruned(data, split, spec.min_ratings) if prunes else _plainest(data, split)))
+    if not splits or not all(split.train.any() and split.test.any() for split in splits):
+        cause = f" at a min_ratings of {spec.min_ratings:,}" if prunes else ""
+        raise TastebridgeError(f"'{evaluator.name}' leaves nothing to train on or nothing to test in this data{cause}")
+    return data, labels, splits
+
+
+def _pruned(data: Dataset, split: Split, least: int) -> Split:
+    """Without the users and items that have too few pairs at the cut. Those with none are newcomers, and stay."""
+    if split.cut is None:
+        return split
+    events = data.target.events
+    users, items = below_k_core(events.take(is_before(events, split.cut)).latest_of_pairs(), least)
+    kept = ~users[data.target.users] & ~items[data.target.items]
+    return replace(split, train=split.train & kept, test=split.test & kept, left_out=(users, items))
+
+
+def _plainest(data: Dataset, split: Split) -> Split:
+    """Without a cut that its masks already make, so that it has the hash of any other split of the same rows."""
+    is_whole = (split.train | split.test).all() and split.asked is None and split.until is None
+    return replace(split, cut=None) if is_whole and not data.sources and data.target.log is None else split
+
+
+def _expected_splits(evaluator: Choice[Evaluator]) -> int:
+    """As far as the usual settings tell, so that too many are refused before any is made."""
+    settings = (getattr(evaluator.config, name, 1) for name in ("fractions", "repeats", "folds"))
+    return math.prod(value if isinstance(value, int) else int(np.size(value)) for value in settings)
+
+
+def limit_trials(count: int) -> None:
+    if count > MAX_TRIALS:
+        raise TastebridgeError(f"{count:,} trials are past the limit of {MAX_TRIALS:,}")
