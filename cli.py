@@ -62,10 +62,22 @@ def answer_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--domain", metavar="source|target", help="Where the new ratings are from, if ids cannot tell."),
         click.option("--new-items", type=FILE, help="Ratings of new items; the answers are about these items."),
-        click.option("--history", type=FILE, help="Ratings by new users; the answers are for these users."),
+        click.option("--history", type=FILE, help="Ratings or events of new users, or further ones of --user."),
     ):
         command = option(command)
     return common_options(command)
+
+
+def _history_file(
+    history: Path | None, new_items: Path | None, domain: str | None, settings: dict[str, Any]
+) -> dict[str, Any] | None:
+    if history and new_items:
+        raise click.UsageError("give --history or --new-items, not both")
+    if history or new_items:
+        return {"path": history or new_items, **settings.get("history", {})}
+    if domain or "history" in settings:
+        raise click.UsageError("--domain and history settings need --history or --new-items")
+    return None
 
 
 def _load(
@@ -76,14 +88,9 @@ def _load(
     domain: str | None,
     settings: dict[str, Any],
 ) -> core.Model:
-    if history and new_items:
-        raise click.UsageError("give --history or --new-items, not both")
-    model = project.load(name)
-    if not (history or new_items):
-        if domain or "history" in settings:
-            raise click.UsageError("--domain and history settings need --history or --new-items")
+    file, model = _history_file(history, new_items, domain, settings), project.load(name)
+    if file is None:
         return model
-    file = {"path": history or new_items, **settings.get("history", {})}
     return model.with_history(file, domain=domain, side="users" if history else "items", context=project.context())
 
 
@@ -141,6 +148,12 @@ def predict(
 @click.option("-n", type=click.IntRange(1), default=10, show_default=True, help="Items per user.")
 @click.option("--allow", type=FILE, help="A file of the only items to recommend.")
 @click.option("--deny", type=FILE, help="A file of items never to recommend.")
+@click.option("--candidates", type=FILE, help="A file of the items to rank; each is scored.")
+@click.option("--in", "within", metavar="DOMAIN", help="The domain to recommend in, which is the target.")
+@click.option("--repeats", is_flag=True, help="Keep the items that a user has had.")
+@click.option(
+    "--rerank", multiple=True, metavar="NAME", help="A re-ranker, or {name: NAME, KEY: VALUE}; may be repeated."
+)
 @worker_options
 @answer_options
 def recommend(
@@ -151,23 +164,37 @@ def recommend(
     n: int,
     allow: Path | None,
     deny: Path | None,
+    candidates: Path | None,
+    within: str | None,
+    repeats: bool,
+    rerank: tuple[str, ...],
     workers: core.Workers,
     assignments: tuple[str, ...],
     explain: bool,
     output: Path | None,
     **new: Any,
 ) -> None:
-    """List the best items that each user has not rated."""
-    if sum(map(bool, (users, users_file, everyone, new["history"]))) != 1:
-        raise click.UsageError("give one of --user, --users, --all and --history")
-    project, settings = current_project(), _file_settings(assignments, "history", "allow", "deny")
-    refuse_overwriting(output, [users_file, allow, deny, new["history"], new["new_items"]], project, name)
-    model = _load(project, name, settings=settings, **new)
+    """List the best items that each user has not had."""
+    history = new["history"]
+    if (users and users_file) or everyone == bool(users or users_file or history):
+        raise click.UsageError(
+            "give one of --user, --users, --all and --history; a history may also join --user or --users"
+        )
+    project, settings = current_project(), _file_settings(assignments, "history", "allow", "deny", "candidates")
+    refuse_overwriting(output, [users_file, allow, deny, candidates, history, new["new_items"]], project, name)
+    file = _history_file(settings=settings, **new)
+    model = project.load(name) if history else _load(project, name, settings=settings, **new)
     lists = core.recommend_on(
         workers,
         model,
         users or users_file,
         n,
+        history=file if history else None,
+        history_domain=new["domain"] if history else None,
+        domain=within,
+        candidates=_list_file(candidates, "candidates", settings),
+        repeats=repeats,
+        rerank=project.rerankers([parse_assignments([f"rerank={text}"])["rerank"] for text in rerank]),
         allow=_list_file(allow, "allow", settings),
         deny=_list_file(deny, "deny", settings),
         explain=explain,

@@ -15,6 +15,7 @@ from tastebridge.core.data.diagnosis.description import describe_dataset
 from tastebridge.core.data.events import Events, Ratings, Side, other
 from tastebridge.core.data.reading import RatingsFile
 from tastebridge.core.model.model import Model
+from tastebridge.core.model.query import Query
 from tastebridge.core.project.project import Project, fit
 from tastebridge.core.scoring.factors import Factors
 from tastebridge.core.serving.start import serve
@@ -29,6 +30,7 @@ from tastebridge.core.stages.mapper import Mapper
 from tastebridge.core.stages.method import Extra, FactorMethod, Method
 from tastebridge.core.stages.metric import MetricFormula
 from tastebridge.core.stages.predictor import Predictor
+from tastebridge.core.stages.reranker import Reranker
 from tastebridge.core.stages.selection import Selection
 from tastebridge.core.testing.checks import check_component
 from tastebridge.core.workflows.cluster.recommending import recommend_on
@@ -70,8 +72,10 @@ __all__ = [
     "Predictions",
     "Predictor",
     "Project",
+    "Query",
     "Ratings",
     "RatingsFile",
+    "Reranker",
     "Rows",
     "Selection",
     "Side",

@@ -62,7 +62,7 @@ def test_ids_and_pairs_come_in_the_forms_people_have():
 def test_batches_add_up_to_the_whole(monkeypatch):
     model = core.fit(frame(TARGET), method="bias")
     whole = model.recommend(n=3)
-    monkeypatch.setattr("tastebridge.core.model.model.ROWS_PER_BATCH", 10)
+    monkeypatch.setattr("tastebridge.core.model.lists.ROWS_PER_BATCH", 10)
     batches = list(model.recommend_in_batches(n=3))
     assert len(batches) > 1
     assert core.Table.joined(batches) == whole

@@ -61,6 +61,12 @@ def tastebridge_data_sources() -> Iterable[type[Component]]:
 
 
 @hookspec
+def tastebridge_rerankers() -> Iterable[type[Component]]:
+    """Classes that turn a user's scored candidates into their list."""
+    raise NotImplementedError
+
+
+@hookspec
 def tastebridge_commands() -> Iterable[click.Command]:
     """Commands to add to `tastebridge`."""
     raise NotImplementedError

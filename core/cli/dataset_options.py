@@ -27,6 +27,12 @@ def dataset_options(command: F) -> F:
             "--shared", type=click.Choice(["users", "items"]), help="What the domains share.  [default: users]"
         ),
         click.option("--criteria", metavar="A,B,C", help="The target's criterion columns."),
+        click.option(
+            "--goal",
+            multiple=True,
+            metavar="EVENT",
+            help="An event type that lists should predict; may be repeated.  [default: all]",
+        ),
         click.option("--links", type=FILE, help="Pairs of source and target ids that mean the same user or item."),
         click.option("--titles", type=FILE, help="Titles of the target's items, for display."),
         click.option("--dataset", metavar="NAME", help="A dataset of the registry, in place of the options above."),
@@ -52,12 +58,19 @@ def dataset_from_options(
     titles: Path | None,
     dataset: str | None,
     assignments: tuple[str, ...],
+    goal: tuple[str, ...] = (),
 ) -> tuple[str | dict[str, Any], dict[str, Any]]:
     """The dataset, as a name or a registry entry, and the --set values that are not about its files."""
     values = parse_assignments(assignments)
     about_files = {key: values.pop(key) for key in list(values) if key.split(".")[0] in DatasetSpec.model_fields}
     columns = criteria and [int(name) if name.isdecimal() else name for name in map(str.strip, criteria.split(","))]
-    shortcuts = {"shared": shared, "target.criteria": columns, "source.links": links, "target.titles": titles}
+    shortcuts = {
+        "shared": shared,
+        "target.criteria": columns,
+        "source.links": links,
+        "target.titles": titles,
+        "goal": list(goal),
+    }
     paths = {"target": target, "target.path": target, "source": source, "source.path": source}
     for key, value in (shortcuts | paths).items():
         if value and key in about_files:

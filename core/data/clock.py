@@ -1,6 +1,7 @@
 """What a column of times can tell: the date of each event, or only their order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -35,3 +36,24 @@ def latest_time(columns: Iterable[Floats]) -> float:
     last_sure = len(last) - suspects - 1
     is_wild = np.diff(last[last_sure:]) > max(_WILD_GAP * (last[last_sure] - last[0]), DAY)
     return float(last[last_sure + is_wild.argmax()] if is_wild.any() else last[-1])
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """What one domain's times are like."""
+
+    has_order: bool
+    is_clock: bool
+    now: float
+    """The latest time in all the domains that are clocks, or in all that are not, as this one is."""
+
+
+def timelines_of(columns: Sequence[Floats | None]) -> list[Timeline | None]:
+    """For each domain's times; None where there are none."""
+    timed = {place: times for place, times in enumerate(columns) if times is not None and not np.isnan(times).all()}
+    clocks = {place: is_clock(times) for place, times in timed.items()}
+    now = {kind: latest_time(timed[place] for place in timed if clocks[place] == kind) for kind in {*clocks.values()}}
+    return [
+        Timeline(has_order(times), clocks[place], now[clocks[place]]) if place in timed else None
+        for place, times in enumerate(columns)
+    ]

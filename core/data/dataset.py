@@ -7,6 +7,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Mask
 from tastebridge.core.base.packing import storable
+from tastebridge.core.data.clock import Timeline, timelines_of
 from tastebridge.core.data.events import Ratings, Side
 
 
@@ -44,6 +45,11 @@ class Dataset:
     def names(self) -> list[str]:
         """Of the domains, the target's first. One that was given none is `target`, `source`, `source2` and so on."""
         return [domain.name or default_name(place) for place, domain in enumerate(self.domains)]
+
+    @cached_property
+    def timelines(self) -> list[Timeline | None]:
+        """Of the domains; None for one without times."""
+        return timelines_of([domain.events.times for domain in self.domains])
 
     def with_target(self, target: Ratings) -> "Dataset":
         return replace(self, target=target)

@@ -175,6 +175,11 @@ class Events:
         return np.isin(self.type_names, self.goal)[self.types]
 
     @cached_property
+    def commonest_type(self) -> int:
+        """A position in `type_names`."""
+        return 0 if self.types is None else int(np.bincount(self.types, minlength=1).argmax())
+
+    @cached_property
     def goals(self) -> "Events":
         """The events of the goal's types. A user has had these items, so lists leave them out."""
         return self.take(self.is_goal) if self.goal else self

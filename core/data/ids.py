@@ -1,7 +1,7 @@
 """The text behind row numbers."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +41,9 @@ class Ids:
     def lookalikes(self) -> Lookalikes:
         return Lookalikes(self.names)
 
+    def __repr__(self) -> str:
+        return f"<Ids: {len(self):,}>"
+
     def __len__(self) -> int:
         return len(self.names)
 
@@ -69,7 +72,7 @@ class Labels:
     items: Ids
     sources: tuple[Ids, ...] = ()
     """For each source, the ids of its side that is not shared."""
-    links: tuple[dict[str, str] | None, ...] = ()
+    links: tuple[dict[str, str] | None, ...] = field(default=(), repr=False)
     """For each source that has a link file, the target's ids of its shared side."""
 
     def of(self, side: Side) -> Ids:

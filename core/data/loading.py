@@ -11,7 +11,7 @@ from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.diagnosis.values import missing_code_warnings
 from tastebridge.core.data.ids import Labels
-from tastebridge.core.data.numbering import DomainFiles, numbered
+from tastebridge.core.data.numbering import DomainFiles, goal_types, numbered
 from tastebridge.core.data.overlap import count_common, ids_of, lookalike_warning, no_overlap_error, spelling_warnings
 from tastebridge.core.data.parts import files_in, joined_parts, with_held_out
 from tastebridge.core.data.pruning import k_core_rows
@@ -48,10 +48,14 @@ def read_domains(spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> lis
     """The target, then each source."""
     records, parts = read_domain(*spec.target_parts), None
     if held_out:
-        records, parts = with_held_out(records, [*map(read_domain, held_out)], ())
+        records, parts = with_held_out(records, [*map(read_domain, held_out)], goal_types(records, spec.goal))
     if spec.min_ratings > 1:
         records, parts = _pruned(records, parts, spec.min_ratings)
-    domains = [replace(DomainFiles.read(spec.target_parts, records, "the target"), parts=parts)]
+    domains = [
+        replace(
+            DomainFiles.read(spec.target_parts, records, "the target"), parts=parts, goal=goal_types(records, spec.goal)
+        )
+    ]
     for number, file in enumerate(spec.source, start=1):
         source = DomainFiles.read([file], read_domain(file), f"source {number}")
         domains.append(source.linked(file.links, domains[0], spec.shared) if file.links else source)

@@ -33,6 +33,7 @@ class DomainFiles:
     """With the id of each of the table's rows."""
     links: dict[str, str] | None = None
     parts: Rows | None = None
+    goal: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, files: Sequence[RatingsFile], records: RatingRecords, origin: str) -> "DomainFiles":
@@ -68,7 +69,9 @@ class DomainFiles:
             f"{side[:-1]}_attributes": table.at_rows(ids[side].rows(names), len(ids[side]))
             for side, (names, table) in self.attributes.items()
         }
-        events = _events(self.records, ids["users"], ids["items"], name=self.name, parts=self.parts, **tables)
+        events = _events(
+            self.records, ids["users"], ids["items"], name=self.name, parts=self.parts, goal=self.goal, **tables
+        )
         if (
             events.values is not None
             and events.types is None
@@ -76,6 +79,24 @@ class DomainFiles:
         ):
             log.info(f"{self.records.origin}: {repeats:,} rows repeat a user and item; the latest rating counts.")
         return events.ratings
+
+
+def goal_types(records: RatingRecords, goal: Sequence[str]) -> tuple[str, ...]:
+    """The event types that a goal names, in any case, as the records spell them."""
+    if not goal:
+        return ()
+    if records.types is None:
+        raise TastebridgeError(
+            f"the goal {goal[0]!r:.60} needs event types, but {records.origin} has none: "
+            "`columns: {event: NAME}` names their column"
+        )
+    occurring, wanted = sorted(records.types.names), [name.strip().casefold() for name in goal]
+    for name, spelling in zip(goal, wanted, strict=True):
+        if spelling not in map(str.casefold, occurring):
+            raise TastebridgeError(
+                f"the goal {name!r:.60} never occurs in {records.origin}, whose events are {', '.join(occurring):.500}"
+            )
+    return tuple(name for name in occurring if name.casefold() in wanted)
 
 
 def numbered(domains: Sequence[DomainFiles], shared: Side) -> tuple[Dataset, Labels]:

@@ -15,6 +15,7 @@ class DatasetSpec(Config):
     """Several are the parts of one domain."""
     source: OneOrMore[RatingsFile] = ()
     shared: Side = "users"
+    goal: OneOrMore[str] = Field(default=(), description="The event types that lists should predict; by default all")
     min_ratings: int = Field(default=1, ge=1, description="Drop the target's users and items with fewer, repeatedly")
 
     @field_validator("target", mode="before")

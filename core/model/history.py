@@ -2,45 +2,60 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.data.dataset import Dataset, default_name
-from tastebridge.core.data.events import Ratings, Side, other
+from tastebridge.core.data.events import Events, Ratings, Side, other
 from tastebridge.core.data.ids import UNKNOWN, Ids, Labels, linked_id
 from tastebridge.core.data.overlap import ids_of
-from tastebridge.core.data.reading import IdColumn, RatingRecords, id_of
+from tastebridge.core.data.reading import IdColumn, RatingRecords
 from tastebridge.core.data.reading.records import ANONYMOUS
 from tastebridge.core.data.reading.roles import plain
+from tastebridge.core.model.history_events import as_ratings, events_of, joined, times_on, types_in, vocabulary
 
-Rated = tuple[str | None, str | int, float | None]
-"""A domain if it must be said, an item's id, and a rating if there is one."""
 _ROUNDING = 1e-4
 log = logging.getLogger("tastebridge")
 
 
-def records_of(rows: Sequence[Rated]) -> RatingRecords:
-    def column(cells: list[str]) -> IdColumn:
-        ids = Ids.of(cells)
-        return IdColumn(ids.rows(cells), ids.names)
+@dataclass(frozen=True)
+class KnownUsers:
+    """Users whose stored events a history adds to."""
 
-    try:
-        with np.errstate(over="ignore"):
-            values = np.array([np.nan if rating is None else rating for _, _, rating in rows], np.float32)
-    except (TypeError, ValueError):
-        raise TastebridgeError("each row of a history is (domain or None, item, a number or None)") from None
-    items, domains = column([id_of(row[1]) for row in rows]), column([row[0] or "" for row in rows])
-    return RatingRecords("the history", column([ANONYMOUS] * len(rows)), items, values, domains=domains)
+    ids: Ids
+    events: list[Events]
+    """By domain, with the users numbered as in `ids`."""
+
+    @classmethod
+    def of(cls, names: Sequence[str], data: Dataset, labels: Labels) -> "KnownUsers":
+        ids = Ids.of(names)
+        domains = data.domains if data.shared == "users" else (data.target,)
+        return cls(ids, [events_of(domain.events, labels.users.rows(ids.names)) for domain in domains])
+
+    def own_rows(self, records: RatingRecords) -> RatingRecords:
+        """A history that names nobody is that of the one user."""
+        if records.users.names in ([], [ANONYMOUS]) and ANONYMOUS not in self.ids:
+            if len(self.ids) != 1:
+                raise TastebridgeError(f"{records.origin} names no users, so it can add to the events of only one")
+            return replace(records, users=IdColumn(records.users.codes, self.ids.names))
+        theirs = self.ids.rows_in(records.users) >= 0
+        if len(records) and not theirs.any():
+            raise TastebridgeError(
+                f"{records.origin} has no row of the users who were asked about; it has {records.users.names[0]!r:.60}"
+            )
+        return records.take(theirs)
 
 
 def number_history(
-    records: RatingRecords, domain: str | None, side: Side, data: Dataset, labels: Labels
+    records: RatingRecords, domain: str | None, side: Side, data: Dataset, labels: Labels, known: KnownUsers | None
 ) -> tuple[Dataset, Ids]:
     """The newcomers take the place of the model's `side`; the other side keeps its rows."""
     if side not in ("users", "items"):
         raise TastebridgeError(unknown("side", side, ("users", "items")))
+    records, stored = (known.own_rows(records), known.events) if known else (records, [])
     places = _stated_domains(records, domain, data.names)
     if side == data.shared:
         catalogues = [labels.of(other(side)), *labels.sources]
@@ -48,28 +63,56 @@ def number_history(
     else:
         catalogues = [labels.of(data.shared)]
         places, partners = _look_up_shared(records, data.shared, places, labels)
-    _report_unknown(records, other(side), partners < 0)
+    _report_unknown(records, other(side), partners < 0, has_more=any(map(len, stored)))
     values = _checked_values(records, np.where(partners < 0, UNKNOWN, places), data, to_target=side != data.shared)
-    newcomers = Ids.of(ids_of(records, side).names)
+    newcomers = known.ids if known else Ids.of(ids_of(records, side).names)
     rows = {side: newcomers.rows_in(ids_of(records, side)), other(side): partners}
 
-    def ratings(place: int, known: Ratings) -> Ratings:
+    def fresh_events(place: int) -> Events:
         mine = (partners >= 0) & ((places == place) | (side != data.shared))
         counts = {side: len(newcomers), other(side): len(catalogues[place])}
-        return Ratings.from_rows(
+        trained, times = data.domains[place], records.times
+        if timeline := data.timelines[place]:
+            alike = [
+                events
+                for events, its in zip(stored, data.timelines, strict=False)
+                if its and its.is_clock == timeline.is_clock
+            ]
+            times = times_on(timeline, times, rows[side], alike)
+        return Events.from_rows(
             rows["users"][mine],
             rows["items"][mine],
             (counts["users"], counts["items"]),
-            None if known.values is None else values[mine],
+            None if trained.values is None else values[mine],
             criteria={name: column[mine] for name, column in records.criteria.items()},
-            times=None if records.times is None else records.times[mine],
-            declared_scale=None if known.values is None else known.scale,
+            times=None if times is None else times[mine],
+            quantities=None if trained.quantities is None else _quantities(records, trained)[mine],
+            types=types_in(trained.events, records, mine, data.names[place]),
+            declared_scale=None if trained.values is None else trained.scale,
+            **vocabulary(trained),
         )
 
-    target, *sources = map(ratings, range(len(catalogues)), data.domains)
-    if repeats := np.count_nonzero(partners >= 0) - sum(map(len, (target, *sources))):
+    events = [*map(fresh_events, range(len(catalogues)))]
+    target, *sources = map(as_ratings, map(joined, stored, events) if known else events, data.domains)
+    only_pairs = [each for each in (target, *sources) if each.types is None and each.quantities is None]
+    if not known and (repeats := sum(len(each.events) - len(each) for each in only_pairs)):
         log.info(f"{records.origin}: {repeats:,} rows repeat a user and item; the latest of each pair counts.")
     return Dataset(target, tuple(sources), data.shared), newcomers
+
+
+def domain_places(names: list[str]) -> dict[str, int]:
+    """Each domain by its own plain name, and by its part in the model: `target`, `source` and so on."""
+    places = {default_name(place): place for place in range(len(names))} | ({"source1": 1} if names[1:] else {})
+    return places | {plain(name): place for place, name in enumerate(names)}
+
+
+def _quantities(records: RatingRecords, trained: Ratings) -> Floats:
+    """For a model of counts. If it has no ratings, the one number of a row is its count, whatever it is called."""
+    if records.quantities is not None:
+        return records.quantities
+    if records.values is None or trained.values is not None:
+        return np.ones(len(records), np.float32)
+    return np.where(np.isfinite(records.values) & (records.values >= 0), records.values, np.float32(1))
 
 
 def _look_up_shared(records: RatingRecords, shared: Side, places: Rows, labels: Labels) -> tuple[Rows, Rows]:
@@ -88,9 +131,7 @@ def _look_up_shared(records: RatingRecords, shared: Side, places: Rows, labels: 
 
 
 def _stated_domains(records: RatingRecords, default: str | None, names: list[str]) -> Rows:
-    """Each row's domain, by its own name or by its part in the model: `target`, `source` and so on."""
-    places = {default_name(place): place for place in range(len(names))} | ({"source1": 1} if names[1:] else {})
-    places |= {plain(name): place for place, name in enumerate(names)}
+    places = domain_places(names)
 
     def place(name: str | None) -> int:
         if name and plain(name) not in places:
@@ -117,10 +158,11 @@ def _look_up_in_each_domain(
     return places, rows[places, np.arange(len(places))]
 
 
-def _report_unknown(records: RatingRecords, side: Side, missing: Mask) -> None:
+def _report_unknown(records: RatingRecords, side: Side, missing: Mask, *, has_more: bool) -> None:
+    """With `has_more`, there are stored events to answer from."""
     column = ids_of(records, side)
     examples = ", ".join(repr(column.names[code]) for code in column.codes[missing][:3])
-    if missing.all():
+    if missing.all() and not has_more:
         raise TastebridgeError(f"{records.origin}: the model knows none of its {side} ({examples or 'it is empty'})")
     if missing.any():
         log.info(
@@ -133,6 +175,11 @@ def _checked_values(records: RatingRecords, places: Rows, data: Dataset, *, to_t
     for place, (name, known) in enumerate(zip(data.names, data.domains, strict=True)):
         if (mine := places == place).any():
             if known.values is not None:
+                # An event of a stated type, such as a view, stays without a rating, as it does in training.
+                if records.types and known.types is not None:
+                    mine &= (
+                        ~np.isnan(values) | np.array([not each for each in records.types.names])[records.types.codes]
+                    )
                 values[mine] = _on_scale(values[mine], known, records.origin, name)
             if place and to_target and data.target.values is not None:
                 values[mine] = _as_target_ratings(values[mine], known, data.target)

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from tastebridge.core.base.arrays import Mask, Rows
 from tastebridge.core.base.config import validate
-from tastebridge.core.base.context import Context, spans, using_threads
-from tastebridge.core.base.errors import TastebridgeError, UnsupportedError
-from tastebridge.core.base.packing import storable
+from tastebridge.core.base.context import Context, using_threads
+from tastebridge.core.base.errors import TastebridgeError, UnsupportedError, unknown
+from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.base.table import Table, cells
 from tastebridge.core.data.diagnosis.lookalikes import described
 from tastebridge.core.data.events import Side
@@ -28,15 +28,17 @@ from tastebridge.core.data.reading import (
     read_ids,
     read_pairs,
 )
+from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.model.answers import answer_columns
 from tastebridge.core.model.filters import Filters, list_fault, require_listed
-from tastebridge.core.model.history import Rated, number_history, records_of
-from tastebridge.core.scoring.top_n import EMPTY
-from tastebridge.core.stages.pipeline import RowQuery, make_lists
+from tastebridge.core.model.history import KnownUsers, domain_places, number_history
+from tastebridge.core.model.history_rows import HistoryRow, records_of
+from tastebridge.core.model.lists import ListPlan
+from tastebridge.core.model.query import IdList, Query
+from tastebridge.core.stages.pipeline import RowQuery
 from tastebridge.core.stages.predictor import Predictor
+from tastebridge.core.stages.reranker import Reranker, rerankers_of
 
-IdList = Iterable[str | int] | str | int | Path | TableFile
-ROWS_PER_BATCH = 100_000
 log = logging.getLogger("tastebridge")
 
 
@@ -48,6 +50,13 @@ class Model:
     offered: Mask | None = None
     """The items that `filters` leave; a call's own filters narrow them."""
     filters: Filters | None = None
+    rerankers: tuple[Reranker, ...] = added_field(())
+    """A deployment's. They have the last word on every list."""
+
+    def __repr__(self) -> str:
+        return (
+            f"<Model: {self.predictor.method.name}, {len(self.labels.users):,} users, {len(self.labels.items):,} items>"
+        )
 
     def with_filters(self, filters: Filters | None) -> "Model":
         """The same model under a deployment's filters, in place of any that it had."""
@@ -93,64 +102,74 @@ class Model:
         deny: IdList | None = None,
         explain: bool = False,
         context: Context | None = None,
+        **more: Any,
     ) -> Table:
-        """Each user's best `n` items that they have not rated, from `allow` if given and never from `deny`.
+        """Each user's best `n` items that they have not had, from `allow` if given and never from `deny`.
 
         Ids are given as one id, several, or a `Path` to a file of them. Without `users`, everyone gets a list.
+        `more` are further fields of a `Query`.
         """
-        context = context or Context()
-        with using_threads(context):
-            names, rows, allowed, size = self._request(users, n, allow, deny)
-        if len(rows) <= size:
-            return self._lists(names, rows, n, allowed, explain, context)
-        return Table.joined(self._batches(names, rows, n, allowed, size, explain, context))
+        return self.ask(Query(users, n, allow=allow, deny=deny, explain=explain, **more), context)
 
     def recommend_in_batches(
-        self,
-        users: IdList | None = None,
-        n: int = 10,
-        *,
-        allow: IdList | Mask | None = None,
-        deny: IdList | None = None,
-        explain: bool = False,
-        context: Context | None = None,
+        self, users: IdList | None = None, n: int = 10, *, context: Context | None = None, **more: Any
     ) -> Iterator[Table]:
         """`recommend` in bounded memory: a table for each batch of users."""
-        with using_threads(context):
-            names, rows, allowed, size = self._request(users, n, allow, deny)
-        return self._batches(names, rows, n, allowed, size, explain, context or Context())
+        return self.ask_in_batches(Query(users, n, **more), context)
 
-    def _request(
-        self, users: IdList | None, n: int, allow: IdList | Mask | None, deny: IdList | None
-    ) -> tuple[list[str], Rows, Mask, int]:
-        """The users' ids and rows, the items allowed, and how many users make a batch."""
-        if not isinstance(n, int | np.integer) or n < 1:
-            raise TastebridgeError(f"n must be a whole number, at least 1, not {n!r}")
-        names, allowed = self.user_ids(users), self.allowed(allow, deny)
-        rows = _rows(self.labels.users, names, "users", "get the most popular items")
-        return names, rows, allowed, users_per_batch(n, allowed)
+    def ask(self, query: Query, context: Context | None = None) -> Table:
+        """A row for each item of each user's list."""
+        context = context or Context()
+        plan = self.plan(query, context)
+        if len(plan.users) == 1 or len(plan.users) <= plan.batch_size:
+            return plan.lists(context)
+        return Table.joined(plan.batches(context))
 
-    def _batches(
-        self, names: list[str], rows: Rows, n: int, allowed: Mask, size: int, explain: bool, context: Context
-    ) -> Iterator[Table]:
-        for batch in context.track(spans(len(rows), size) or [slice(0)], "Recommending"):
-            yield self._lists(names[batch], rows[batch], n, allowed, explain, context)
+    def ask_in_batches(self, query: Query, context: Context | None = None) -> Iterator[Table]:
+        """`ask` in bounded memory. The query is checked at once, and each batch is made when it is wanted."""
+        context = context or Context()
+        return self.plan(query, context).batches(context)
 
-    def _lists(self, names: list[str], rows: Rows, n: int, allowed: Mask, explain: bool, context: Context) -> Table:
-        lists = make_lists(self.predictor, RowQuery(rows, n, allowed), context)
-        items, scores, length = lists.items.ravel(), lists.scores.ravel(), lists.items.shape[1]
-        lengths = [length] * len(names)
-        if EMPTY in lists.items[:, -1].tolist():
-            filled = lists.items != EMPTY
-            items, scores, lengths = lists.items[filled], lists.scores[filled], filled.sum(axis=1).tolist()
-        return Table(
-            {
-                "user": [name for name, length in zip(names, lengths, strict=True) for _ in range(length)],
-                "rank": [rank for length in lengths for rank in range(1, length + 1)],
-                "item": _pick(self.labels.items.names, items),
-                **answer_columns(self.predictor, self.labels, rows.repeat(lengths), items, scores, context, explain),
-            }
-        )
+    def plan(self, query: Query, context: Context) -> ListPlan:
+        """Check a query, read its files, fold its history in and number its ids."""
+        if not isinstance(query.n, int | np.integer) or query.n < 1:
+            raise TastebridgeError(f"n must be a whole number, at least 1, not {query.n!r}")
+        if query.domain is not None:
+            self._require_target(query.domain)
+        if query.history_domain is not None and query.history is None:
+            raise TastebridgeError("`history_domain` needs a `history`")
+        rerankers = self.rerankers
+        if query.rerank:
+            rerankers = (*rerankers_of(query.rerank), *rerankers)
+            for reranker in rerankers:
+                reranker.check(self.predictor.item_data)
+        model = self
+        if isinstance(query.users, str) and query.history is query.candidates is query.allow is query.deny is None:
+            names, allowed = [id_of(query.users)], self._on_offer  # The usual request, in which microseconds count.
+        else:
+            with using_threads(context):
+                names, allowed = self.user_ids(query.users), self.allowed(query.allow, query.deny)
+                if query.candidates is not None:
+                    allowed = allowed & self.allowed(query.candidates)
+                if query.history is not None:
+                    known = None if query.users is None else KnownUsers.of(names, self.predictor.data, self.labels)
+                    model = self._with_records(
+                        self._records(query.history), query.history_domain, "users", context, known
+                    )
+                    names = names if known else model.labels.users.names
+        rows = _rows(model.labels.users, names, "users", "get the most popular items")
+        by_row = RowQuery(rows, query.n, allowed, query.repeats, rerankers=rerankers)
+        return ListPlan(model.predictor, model.labels, names, by_row, query.candidates is not None, query.explain)
+
+    def _require_target(self, domain: str) -> None:
+        names = self.predictor.trained_on.names
+        if (place := domain_places(names).get(plain(str(domain)))) is None:
+            raise TastebridgeError(unknown("domain", domain, names))
+        if place:
+            raise TastebridgeError(
+                f"this model recommends only in its target, '{names[0]}': for lists in '{names[place]}', "
+                "fit one that has it as the target"
+            )
 
     def user_ids(self, users: IdList | None) -> list[str]:
         """The ids that `recommend` would serve, in order."""
@@ -193,22 +212,40 @@ class Model:
         self, history: object, *, domain: str | None = None, side: Side = "users", context: Context | None = None
     ) -> "Model":
         """A model whose users (or items) are the newcomers in `history`, a file or frame of their ratings."""
-        items = {name for ids in (self.labels.items, *self.labels.sources) for name in ids.names}
-        criteria = list(self.predictor.method.criterion_weights())
         with using_threads(context):
-            records = read_history(validate(HistoryFile, history), items, criteria)
+            records = self._read_history(history)
         return self._with_records(records, domain, side, context)
 
-    def with_rated(self, rows: Sequence[Rated], *, context: Context | None = None) -> "Model":
-        """`with_history` for one user, called `new`, from (domain or None, item, rating or None) tuples."""
+    def with_rated(self, rows: Sequence[HistoryRow], *, context: Context | None = None) -> "Model":
+        """`with_history` for one user, called `new`, from (domain or None, item, rating or None) tuples.
+
+        A time, an event type and a count may follow. A row may also be a dict, with the keys `item`, `domain`,
+        `rating`, `time`, `event` and `count`.
+        """
         return self._with_records(records_of(rows), None, "users", context)
 
-    def _with_records(self, records: RatingRecords, domain: str | None, side: Side, context: Context | None) -> "Model":
-        history, newcomers = number_history(records, domain, side, self.predictor.trained_on, self.labels)
+    def _records(self, history: object) -> RatingRecords:
+        return records_of(history) if isinstance(history, list | tuple) else self._read_history(history)
+
+    def _read_history(self, history: object) -> RatingRecords:
+        items = {name for ids in (self.labels.items, *self.labels.sources) for name in ids.names}
+        return read_history(validate(HistoryFile, history), items, list(self.predictor.method.criterion_weights()))
+
+    def _with_records(
+        self,
+        records: RatingRecords,
+        domain: str | None,
+        side: Side,
+        context: Context | None,
+        known: KnownUsers | None = None,
+    ) -> "Model":
+        history, newcomers = number_history(records, domain, side, self.predictor.trained_on, self.labels, known)
         predictor = self.predictor.with_history(history, side, context or Context())
         if side == "items":
-            return Model(predictor, replace(self.labels, items=newcomers)).with_filters(self.filters)
-        return Model(predictor, replace(self.labels, users=newcomers), self.offered, self.filters)
+            return replace(self, predictor=predictor, labels=replace(self.labels, items=newcomers)).with_filters(
+                self.filters
+            )
+        return Model(predictor, replace(self.labels, users=newcomers), self.offered, self.filters, self.rerankers)
 
     def weights(self, users: IdList | None = None) -> Table:
         """How much each criterion matters to each user. An unknown user gets the population's weights."""
@@ -226,10 +263,6 @@ class Model:
             raise UnsupportedError("this model has no criteria: fit it with --criteria and a method that weighs them")
         figures = map(cells, np.transpose(list(weights.values())))
         return Table({"criterion": list(weights), **dict(zip(("weight", "low", "high"), figures, strict=True))})
-
-
-def users_per_batch(n: int, allowed: Mask) -> int:
-    return max(ROWS_PER_BATCH // min(n, len(allowed)), 1)
 
 
 def _as_text(ids: IdList, role: Literal["user", "item"], known: Ids) -> list[str]:

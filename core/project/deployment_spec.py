@@ -6,10 +6,11 @@ from pydantic import Discriminator, Field, Tag, field_validator
 
 from tastebridge.core.base import defaults
 from tastebridge.core.base.choice import Choice
-from tastebridge.core.base.config import Config
+from tastebridge.core.base.config import Config, OneOrMore
 from tastebridge.core.data.reading import TableFile
 from tastebridge.core.project.references import DatasetName, ModelName, Seed
 from tastebridge.core.stages.evaluator import Evaluator
+from tastebridge.core.stages.reranker import Reranker
 
 ItemList = Annotated[
     Annotated[tuple[str, ...], Tag("ids")] | Annotated[TableFile, Tag("file")],
@@ -44,6 +45,7 @@ class DeploymentSpec(Config):
     seed: Seed = 0
     allow: ItemList | None = Field(None, description="The only items to recommend: a list of ids, or a file")
     deny: ItemList | None = Field(None, description="Items never to recommend: a list of ids, or a file")
+    rerank: OneOrMore[Choice[Reranker]] = Field((), description="Re-rankers that make every list, in order")
     gate: GateSpec | None = Field(None, description="`true`, a baseline's name, or settings")
     max_fall: float = Field(0.25, ge=0, le=1, description="The share of its users, items or rows that it may lose")
 

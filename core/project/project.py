@@ -26,6 +26,7 @@ from tastebridge.core.project.probes import check_probe, take_probe
 from tastebridge.core.project.registry import ModelSpec, Registry, entry
 from tastebridge.core.stages.method import Method
 from tastebridge.core.stages.predictor import Predictor
+from tastebridge.core.stages.reranker import Reranker, rerankers_of
 from tastebridge.core.store import Store
 from tastebridge.core.store.filters import FilterChange
 from tastebridge.core.store.models import Version
@@ -142,6 +143,10 @@ class Project:
         settings = self.model_settings(model) if isinstance(model, str) else model
         return validate(ModelSpec, {"model": settings}, catalog=self.catalog, folder=self._path.parent).model
 
+    def rerankers(self, given: object) -> tuple[Reranker, ...]:
+        """Re-rankers by name or as settings, for a query's `rerank`; those of the registry's plugin files too."""
+        return rerankers_of(given, self.catalog)
+
     def fit(
         self,
         name: str,
@@ -193,6 +198,7 @@ def fit(
     *,
     shared: str = "users",
     criteria: Sequence[str | int] = (),
+    goal: str | Sequence[str] = (),
     method: object = defaults.METHOD,
     seed: int = 0,
     threads: int | None = None,
@@ -204,5 +210,7 @@ def fit(
         files = [validate(RatingsFile, part) for part in as_list(target)]
         target = [{key: getattr(file, key) for key in file.model_fields_set} | {"criteria": criteria} for file in files]
     with using_threads(threads):
-        data, labels = load_dataset(validate(DatasetSpec, {"target": target, "source": source, "shared": shared}))
+        data, labels = load_dataset(
+            validate(DatasetSpec, {"target": target, "source": source, "shared": shared, "goal": goal})
+        )
     return train_model(spec.model, data, labels, Context(spec.seed, threads or all_cores()))

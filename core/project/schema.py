@@ -63,7 +63,8 @@ def registry_schema(catalog: Catalog) -> Schema:
             {"if": {"required": [key], "properties": {key: {"const": name}}}, "then": settings(stage, name)}
             for name in names
         ]
-        named = {"type": "object", "properties": {key: {"anyOf": [{"enum": names}, axis]}}, "allOf": branches}
+        named: Schema = {"type": "object", "properties": {key: {"anyOf": [{"enum": names}, axis]}}}
+        named |= {"allOf": branches} if branches else {}
         definitions[_definition_name(stage)] = {"anyOf": [{"enum": names}, named]}
     root = definition(Registry)
     root["properties"] = {key: _either(section, {"type": "null"}) for key, section in root["properties"].items()}

@@ -29,6 +29,9 @@ class Factors:
         if self.users.shape[1] != self.items.shape[1]:
             raise ValueError(f"user vectors {self.users.shape} and item vectors {self.items.shape} differ in width")
 
+    def __repr__(self) -> str:
+        return f"<Factors: {len(self.users):,} users, {len(self.items):,} items, {self.users.shape[1] - 1} wide>"
+
     @classmethod
     def of(
         cls, users: Floats, items: Floats, user_bias: Floats | float = 0, item_bias: Floats | float = 0, mean: float = 0

@@ -10,8 +10,8 @@ from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.data.events import Ratings
 from tastebridge.core.data.ids import Ids
-from tastebridge.core.data.reading.records import ANONYMOUS
 from tastebridge.core.model.model import Model
+from tastebridge.core.model.query import Query
 from tastebridge.core.serving.schemas import (
     ItemSearchQuery,
     ListOptions,
@@ -37,20 +37,32 @@ def items_by_user(model: Model, users: list[str], query: ListOptions) -> dict[st
     return {user: found[spelt] for user, spelt in zip(users, ids, strict=True)}
 
 
-def _items(model: Model, users: str | list[str], query: ListOptions) -> tuple[list[str], list[Body]]:
+def _items(
+    model: Model, users: str | list[str] | None, options: ListOptions, history: list[Body] | None = None
+) -> tuple[list[str], list[Body]]:
     """Each row's user, and the rest of the row but its rank."""
-    table = model.recommend(users, query.n, allow=query.allow, deny=query.deny, explain=query.explain, context=_CONTEXT)
+    query = Query(
+        users,
+        options.n,
+        history,
+        domain=options.domain,
+        candidates=options.candidates,
+        allow=options.allow,
+        deny=options.deny,
+        repeats=options.repeats,
+        explain=options.explain,
+    )
+    table = model.ask(query, _CONTEXT)
     owners, _ = table.columns.pop("user"), table.columns.pop("rank")
     return owners, list(table)
 
 
 def lists(model: Model, query: ListOptions) -> Body:
+    if isinstance(query, ListRequest) and query.history is not None and (query.history or query.user is None):
+        return {"user": query.user, "items": _items(model, query.user, query, [*map(vars, query.history)])[1]}
     if query.user is not None:
-        return {"user": query.user, "items": items_by_user(model, [query.user], query)[query.user]}
+        return {"user": query.user, "items": _items(model, query.user, query)[1]}
     assert isinstance(query, ListRequest)
-    if query.history is not None:
-        newcomer = model.with_rated([(row.domain, row.item, row.rating) for row in query.history], context=_CONTEXT)
-        return {"user": None, "items": items_by_user(newcomer, [ANONYMOUS], query)[ANONYMOUS]}
     found = items_by_user(model, query.users or [], query)
     return {"lists": [{"user": user, "items": found[user]} for user in query.users or ()]}
 

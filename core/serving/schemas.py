@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictFloat, model_validator
 
 from tastebridge.core.base.config import Config, invalid
 
@@ -11,6 +11,7 @@ MAX_N = 1000
 MAX_USERS = 1000
 MAX_ROWS = 10_000
 """Of pairs or of a history in a request, and of users times `n` in a response."""
+MAX_SCORED = 1_000_000
 MAX_EXPLAINED = 100
 """Users whose answers one request may have explained."""
 
@@ -26,6 +27,9 @@ class ListOptions(RequestModel):
     n: int = Field(default=10, ge=1, le=MAX_N, description="Items per user")
     allow: list[Id] | None = Field(default=None, fail_fast=True, description="The only items to recommend")
     deny: list[Id] | None = Field(default=None, fail_fast=True, description="Items never to recommend")
+    candidates: list[Id] | None = Field(default=None, fail_fast=True, description="The items to rank; each is scored")
+    domain: Id | None = Field(default=None, description="The domain to recommend in, which is the target")
+    repeats: bool = Field(default=False, description="Keep the items that the user has had")
     explain: bool = False
 
 
@@ -37,20 +41,27 @@ class RatedItem(RequestModel):
     item: Id
     rating: float | None = Field(default=None, description="Without one, the item counts as liked")
     domain: str | None = Field(default=None, description="`target`, `source`, `source2`...; needed if two have this id")
+    time: StrictFloat | Id | None = Field(
+        default=None, description="An ISO 8601 date, or a number such as seconds since 1970"
+    )
+    event: Id | None = Field(default=None, description="One of the model's event types; by default the goal")
+    count: float | None = Field(default=None, ge=0, description="How many plays, units or hours; by default 1")
 
 
 class ListRequest(ListOptions):
-    """Give one of `user`, `users` and `history`."""
+    """Give one of `user`, `users` and `history`, or a `user` with a `history` that adds to their stored events."""
 
     users: list[Id] | None = Field(default=None, fail_fast=True, max_length=MAX_USERS)
     history: list[RatedItem] | None = Field(default=None, max_length=MAX_ROWS, fail_fast=True)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if [self.user, self.users, self.history].count(None) != 2:
-            raise invalid("give one of user, users and history")
+        if (self.users is None) == (self.user is None and self.history is None):
+            raise invalid("give one of user, users and history, or a user with a history")
         if len(self.users or ()) * self.n > MAX_ROWS:
             raise invalid(f"users times n is past the limit of {MAX_ROWS:,}")
+        if len(self.users or ()) * len(self.candidates or ()) > MAX_SCORED:
+            raise invalid(f"users times candidates is past the limit of {MAX_SCORED:,}")
         _limit_explained(self.explain, self.users or [])
         return self
 

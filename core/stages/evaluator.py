@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from tastebridge.core.base import defaults
+from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.component import Component
 from tastebridge.core.base.config import Config, OneOrMore, invalid
 from tastebridge.core.base.context import Context
@@ -24,6 +25,7 @@ from tastebridge.core.stages.evaluation.ranks import rank_relevant
 from tastebridge.core.stages.evaluation.split import Split
 from tastebridge.core.stages.metric import meaning_of
 from tastebridge.core.stages.predictor import Predictor
+from tastebridge.core.stages.reranker import Reranker, rerankers_of
 
 
 class EvaluatorConfig(Config):
@@ -34,6 +36,8 @@ class EvaluatorConfig(Config):
     liked: float | None = Field(None, description="The lowest rating that is relevant; by default every test item is")
     candidates: Literal["all", "tested"] = Field("all", description="Rank the catalogue, or each user's test items")
     negatives: int | None = Field(None, ge=1, description="Rank each relevant item among this many sampled others")
+    repeat_items: bool = Field(False, description="Keep the items that a user has had in their list")
+    rerank: OneOrMore[Choice[Reranker]] = Field((), description="Re-rankers that make each list, in order")
 
     @field_validator("metrics")
     @classmethod
@@ -65,6 +69,8 @@ class Evaluator(Component, ABC):
 
     def check(self, data: Dataset) -> None:
         """Refuse, before any training, what cannot be measured on this data."""
+        for reranker in rerankers_of(self.config.rerank):
+            reranker.check(data)
         needing_ratings = [metric.label for metric in self.config.metrics if metric.judges_ratings]
         needing_ratings += [] if self.config.liked is None else ["liked"]
         if data.target.values is None and needing_ratings:
@@ -87,7 +93,17 @@ class Evaluator(Component, ABC):
         if self._ranks:
             relevant = np.ones(len(test), bool) if config.liked is None else test.rated >= config.liked
             only_tested = config.candidates == "tested"
-            ranks = rank_relevant(predictor, fold, users, relevant, only_tested, max(config.k), context)
+            ranks = rank_relevant(
+                predictor,
+                fold,
+                users,
+                relevant,
+                only_tested,
+                max(config.k),
+                context,
+                repeats=config.repeat_items,
+                rerankers=rerankers_of(config.rerank),
+            )
         predictions = {k: Predictions(predictor, fold, context, users, k, config.negatives, ranks) for k in config.k}
         per_user, totals = {}, {}
         for metric in measured_by(config):

@@ -2,15 +2,22 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from tastebridge.core.base.arrays import Mask, Rows
 from tastebridge.core.base.context import Context, spans
+from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.packing import storable
 from tastebridge.core.kernels.sparse import SparseMatrix
-from tastebridge.core.scoring.top_n import TopLists
+from tastebridge.core.scoring.candidates import Candidates
+from tastebridge.core.scoring.top_n import EMPTY, TopLists
 from tastebridge.core.stages.predictor import Predictor
+from tastebridge.core.stages.reranker import Reranker
 
 USERS_PER_SHORTLIST = 256
 
 
+@storable
 @dataclass(eq=False, slots=True)
 class RowQuery:
     """A request for each user's best `n` items. A negative user is one that the model has never seen."""
@@ -24,6 +31,7 @@ class RowQuery:
     """A row per user: the only items to score. By default the method finds them."""
     withheld: SparseMatrix | None = None
     """A row per user: further items to leave out."""
+    rerankers: tuple[Reranker, ...] = ()
 
     def part(self, positions: Rows) -> "RowQuery":
         """The query of some of the users."""
@@ -36,8 +44,47 @@ class RowQuery:
 
 
 def make_lists(predictor: Predictor, query: RowQuery, context: Context) -> TopLists:
-    """A list per user, best first, with ties going to the lower item row."""
-    return _best(predictor, query, query.n, context)
+    """A list per user. Until a re-ranker has it, it is best first, with ties going to the lower item row."""
+    if not query.rerankers:
+        return _best(predictor, query, query.n, context)
+    lengths = list_lengths(query)
+    lists = _best(predictor, query, lengths[0], context)
+    for reranker, n in zip(query.rerankers, lengths[1:], strict=True):
+        _rerank(lists, reranker, n, predictor, context)
+    return lists
+
+
+def list_lengths(query: RowQuery) -> list[int]:
+    """How many candidates each re-ranker wants, for the list that the next one wants; and last, `n`."""
+    lengths = [query.n]
+    for reranker in reversed(query.rerankers):
+        lengths.insert(0, max(int(reranker.candidate_count(lengths[0])), lengths[0]))
+    return lengths
+
+
+def _rerank(lists: TopLists, reranker: Reranker, n: int, predictor: Predictor, context: Context) -> None:
+    shape = len(lists.users), min(n, lists.length)
+    items, scores = np.full(shape, EMPTY, np.int32), np.full(shape, -np.inf, np.float32)
+    for row, user in enumerate(lists.users.tolist()):
+        if offered := [item for item in lists.items[row].tolist() if item != EMPTY]:
+            own_scores = lists.scores[row, : len(offered)]
+            given = Candidates(
+                n, np.array(offered, np.int32), own_scores.copy(), predictor.item_data, user, predictor.data
+            )
+            places = _places(offered, np.asarray(reranker.rerank(given, context))[:n].tolist(), reranker)
+            items[row, : len(places)], scores[row, : len(places)] = lists.items[row, places], own_scores[places]
+    lists.items, lists.scores = items, scores
+
+
+def _places(offered: list[int], chosen: list[int], reranker: Reranker) -> list[int]:
+    """Where the chosen items are among the offered. No other may get in, since it could be one that a filter denies."""
+    place_of = {item: place for place, item in enumerate(offered)}
+    try:
+        return [place_of.pop(item) for item in chosen]
+    except KeyError:
+        raise TastebridgeError(
+            f"the reranker '{reranker.name}' gave an item twice, or one that was no candidate"
+        ) from None
 
 
 def has_shortlist(predictor: Predictor, query: RowQuery, context: Context) -> bool:

@@ -49,6 +49,10 @@ class Predictor:
         counts, half_life = trend_of(data.target)
         return cls(method, kept, biases, None if half_life is None else counts)
 
+    def __repr__(self) -> str:
+        users, items = self.data.target.shape
+        return f"<Predictor: {self.method.name}, {users:,} users, {items:,} items>"
+
     @property
     def trained_on(self) -> Dataset:
         return self.data
@@ -56,6 +60,11 @@ class Predictor:
     @property
     def has_new_items(self) -> bool:
         return False
+
+    @property
+    def item_data(self) -> Dataset:
+        """The dataset that tells of the items in lists."""
+        return self.data if self.has_new_items else self.trained_on
 
     @property
     def scale(self) -> tuple[float, float]:
@@ -142,7 +151,8 @@ class Predictor:
         return self.method.score_all(users, self.data.target.item_count, context)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@storable
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class _Newcomers(Predictor):
     """`data` holds the newcomers' ratings. What is known of the other side still comes from the trained model."""
 

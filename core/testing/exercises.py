@@ -21,6 +21,7 @@ from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.scoring.biases import fit_biases
+from tastebridge.core.scoring.candidates import Candidates
 from tastebridge.core.stages.aggregator import Aggregator
 from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.measures import Metric
@@ -33,8 +34,9 @@ from tastebridge.core.stages.mapper import Mapper
 from tastebridge.core.stages.method import EXTRAS, FactorMethod, Method
 from tastebridge.core.stages.metric import MetricFormula
 from tastebridge.core.stages.predictor import Predictor
+from tastebridge.core.stages.reranker import Reranker
 from tastebridge.core.stages.selection import Selection
-from tastebridge.core.testing.samples import COLD, first_rows, sample_datasets
+from tastebridge.core.testing.samples import COLD, first_rows, sample_datasets, with_item_attributes
 
 Inputs = tuple[Any, ...]
 _NEWCOMERS = 4
@@ -45,7 +47,7 @@ class Output:
     name: str
     value: Any
     shape: tuple[int, ...]
-    kind: type[np.generic] = np.floating
+    kind: Any = np.floating
     blanks: bool = False
     """Whether some of it may be NaN."""
 
@@ -77,7 +79,7 @@ def _close(one: Any, other: Any) -> bool:
     return np.allclose(one, other, rtol=1e-3, atol=1e-3, equal_nan=True)
 
 
-def _accepted(component: Method | Evaluator, samples: dict[str, Dataset]) -> dict[str, Inputs]:
+def _accepted(component: Method | Evaluator | Reranker, samples: dict[str, Dataset]) -> dict[str, Inputs]:
     cases: dict[str, Inputs] = {}
     refusal = None
     for label, data in samples.items():
@@ -347,6 +349,26 @@ class DataSourceExercise(Exercise):
                     yield Rule(False, "it raises no TastebridgeError for a file that is not there")
 
 
+class RerankerExercise(Exercise):
+    def cases(self, component: Reranker) -> dict[str, Inputs]:
+        return _accepted(component, {label: with_item_attributes(data) for label, data in sample_datasets().items()})
+
+    def findings(self, component: Reranker, inputs: Inputs, context: Context) -> Observations:
+        (data,) = inputs
+        everything = np.arange(data.target.item_count, dtype=np.int32)[::-1]
+        for user, n, most in ((COLD + 1, 5, None), (0, 5, None), (-1, 1, None), (COLD, 10, 3), (COLD, 10, 1)):
+            wanted = component.candidate_count(n)
+            yield Rule(
+                isinstance(wanted, int | np.integer) and wanted >= n, "candidate_count is no whole number from n"
+            )
+            items = everything[:wanted][:most]
+            scores = np.linspace(1, -1, len(items), dtype=np.float32).round(1)
+            chosen = component.rerank(Candidates(n, items.copy(), scores, data, user, data), context)
+            yield Output("rerank", chosen, (np.size(chosen),), np.integer)
+            yield Rule(np.isin(chosen, items).all(), "rerank gave an item that was no candidate")
+            yield Rule(len(set(chosen.tolist())) == len(chosen), "rerank gave an item twice")
+
+
 EXERCISES: dict[str, Exercise] = {
     LatentModel.stage: LatentModelExercise(),
     Selection.stage: SelectionExercise(),
@@ -355,5 +377,6 @@ EXERCISES: dict[str, Exercise] = {
     Evaluator.stage: EvaluatorExercise(),
     MetricFormula.stage: MetricExercise(),
     Method.stage: MethodExercise(),
+    Reranker.stage: RerankerExercise(),
     DataSource.stage: DataSourceExercise(),
 }

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tastebridge.core.base.arrays import Floats
+from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Ratings
 
@@ -44,6 +45,13 @@ def sample_datasets() -> dict[str, Dataset]:
         "no ratings": Dataset(target.with_values(None), (source.with_values(None),)),
         "one domain": Dataset(target).compacted(),
     }
+
+
+def with_item_attributes(data: Dataset) -> Dataset:
+    """The target's items get a `category`, which is blank for every fourth."""
+    codes = np.arange(data.target.item_count, dtype=np.int32) % 4 - 1
+    attributes = Attributes(np.ones(len(codes), bool), {"category": codes}, {"category": ["a", "b", "c"]})
+    return data.with_target(replace(data.target, item_attributes=attributes))
 
 
 def first_rows(ratings: Ratings, count: int, start: int = 0) -> Ratings:

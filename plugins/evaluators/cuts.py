@@ -22,7 +22,9 @@ def require_times(data: Dataset, evaluator: str, *, in_sources: bool = True) -> 
     return columns
 
 
-def split_at_moment(data: Dataset, evaluator: str, moment: float, until: float | None = None) -> Split:
+def split_at_moment(
+    data: Dataset, evaluator: str, moment: float, until: float | None = None, *, repeats: bool
+) -> Split:
     """Refuses a moment that leaves some domain nothing to learn, or the target nothing to test."""
     for name, domain in zip(data.names, data.domains, strict=True):
         if domain.events.times is None or not (domain.events.times <= moment).any():
@@ -30,7 +32,7 @@ def split_at_moment(data: Dataset, evaluator: str, moment: float, until: float |
                 f"{evaluator} leaves nothing of the {name}: it has no row as early as the cut, {moment:.15g}. "
                 "Are the domains' times in the same unit?"
             )
-    split = Split.at(data, moment, until=until)
+    split = Split.at(data, moment, until=until, repeats=repeats)
     if not split.test.any():
         raise TastebridgeError(
             f"{evaluator} has nothing to test: no user meets a new target item after the cut, {moment:.15g}. "

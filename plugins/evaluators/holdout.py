@@ -32,7 +32,8 @@ class Holdout(Evaluator):
 
     def _by_time(self, data: Dataset) -> Split:
         target_times, *_ = require_times(data, "'holdout' by time")
-        return split_at_moment(data, "'holdout' by time", moment_before(target_times, self.config.fraction))
+        moment = moment_before(target_times, self.config.fraction)
+        return split_at_moment(data, "'holdout' by time", moment, repeats=self.config.repeat_items)
 
     def splits(self, data: Dataset, context: Context) -> Iterator[Split]:
         if self.config.by == "time":

@@ -58,7 +58,7 @@ class Later(Evaluator):
         times = np.concatenate(require_times(data, "'later'"))
         moments = [moment_before(times, steps * self.config.fraction) for steps in range(self.config.cuts, 0, -1)]
         for moment, until in zip(moments, [*moments[1:], None], strict=True):
-            split = split_at_moment(data, "'later'", moment, until)
+            split = split_at_moment(data, "'later'", moment, until, repeats=self.config.repeat_items)
             fold, test = Fold(data, split), split.test
             if self.config.users == "known":
                 test = test & (fold.model_rows("users")[data.target.users] >= 0)

@@ -52,7 +52,9 @@ class Next(Evaluator):
 
     def splits(self, data: Dataset, context: Context) -> Iterator[Split]:
         cuts = cuts_before_last(data, 1 + self.config.fold_in)
-        split = Split.at(data, cuts[-1], asked=cuts[0] if self.config.fold_in else None)
+        split = Split.at(
+            data, cuts[-1], asked=cuts[0] if self.config.fold_in else None, repeats=self.config.repeat_items
+        )
         if not split.test.any():
             raise TastebridgeError(
                 f"'next' has nothing to test: no user has events at {len(cuts) + 1} different times "

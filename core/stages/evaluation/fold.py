@@ -90,13 +90,18 @@ class Fold:
     @cached_property
     def _test_events(self) -> Events:
         goals = self.data.target.take(self.split.test).events.goals
+        if (
+            self.split.repeats
+            and (start := self.split.cut if self.split.asked is None else self.split.asked) is not None
+        ):
+            goals = goals.take(~is_before(goals, start))
         return goals if self.split.until is None else goals.take(is_before(goals, self.split.until))
 
     @cached_property
     def test(self) -> Ratings:
         """The test rows without their criteria, numbered as the whole dataset is."""
         target = self.data.target
-        if self.split.until is None:
+        if self.split.until is None and not self.split.repeats:
             return target.with_values(target.values).take(self.split.test)
         pairs = self._test_events.ratings
         return pairs.with_values(pairs.values)

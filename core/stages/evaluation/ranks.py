@@ -15,6 +15,7 @@ from tastebridge.core.scoring.top_n import EMPTY, TopLists
 from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.pipeline import USERS_PER_SHORTLIST, RowQuery, has_shortlist, make_lists
 from tastebridge.core.stages.predictor import Predictor
+from tastebridge.core.stages.reranker import Reranker
 
 _EXTREME = np.float32(1e30)
 
@@ -27,7 +28,7 @@ class _FullRanking:
     lists: Rows
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Ranks:
     """The test users' lists, and an entry per relevant item that the model can rank; each user's together, best first.
 
@@ -83,7 +84,7 @@ class Ranks:
     @cached_property
     def _served(self) -> Rows | None:
         """The pipeline's lists, unless they are just the top of all the scores."""
-        if not has_shortlist(self._predictor, self._query, self._context):
+        if not self._query.rerankers and not has_shortlist(self._predictor, self._query, self._context):
             return None
         alone = replace(self._context, threads=1)
 
@@ -118,7 +119,16 @@ class Ranks:
 
 
 def rank_relevant(
-    predictor: Predictor, fold: Fold, users: Rows, relevant: Mask, only_tested: bool, length: int, context: Context
+    predictor: Predictor,
+    fold: Fold,
+    users: Rows,
+    relevant: Mask,
+    only_tested: bool,
+    length: int,
+    context: Context,
+    *,
+    repeats: bool = False,
+    rerankers: tuple[Reranker, ...] = (),
 ) -> Ranks:
     """`relevant` is a mask over the test rows. With `only_tested`, a user's candidates are their test items."""
     model_users, model_items = fold.model_rows("users")[users], fold.model_rows("items")
@@ -129,14 +139,33 @@ def rank_relevant(
         return rows.sparse().take_rows(users).take_columns(model_items >= 0)
 
     wanted = fold.test.take(relevant)
+    # A cut withholds nothing but what was had before it.
+    withheld = (
+        None if repeats and fold.split.cut is not None else _less_had(by_user(fold.withheld), predictor, model_users)
+    )
     query = RowQuery(
         model_users,
         length,
         offered[model_items >= 0],
+        repeats,
+        rerankers=rerankers,
         candidates=by_user(fold.test) if only_tested else None,
-        withheld=by_user(fold.withheld),
+        withheld=withheld,
     )
     return Ranks(wanted.counts("users")[users], predictor, query, by_user(wanted), fold.tie_seeds()[users], context)
+
+
+def _had(predictor: Predictor, users: Rows) -> tuple[Rows, Rows]:
+    """The (position in `users`, item) of each event that keeps an item out of the user's list."""
+    known, had = np.flatnonzero(users >= 0), predictor.data.target.events.goals
+    counts = had.counts("users")[users[known]]
+    return known.repeat(counts), had.items[runs_of(had.starts[users[known]], counts)]
+
+
+def _less_had(withheld: SparseMatrix, predictor: Predictor, users: Rows) -> SparseMatrix:
+    """The pipeline deals with these itself, and so asks a method for as many candidates as it does when serving."""
+    (owners, items), width = _had(predictor, users), np.int64(withheld.width)
+    return withheld.take(~np.isin(withheld.rows * width + withheld.columns, owners * width + items))
 
 
 def _cells(matrix: SparseMatrix) -> tuple[Rows, Rows]:
@@ -154,9 +183,7 @@ def _candidate_scores(predictor: Predictor, query: RowQuery, context: Context) -
     if query.withheld is not None:
         scores[_cells(query.withheld)] = np.nan
     if not query.repeats:
-        known, had = np.flatnonzero(query.users >= 0), predictor.data.target.events.goals
-        counts = had.counts("users")[query.users[known]]
-        scores[known.repeat(counts), had.items[runs_of(had.starts[query.users[known]], counts)]] = np.nan
+        scores[_had(predictor, query.users)] = np.nan
     return scores
 
 

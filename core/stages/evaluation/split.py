@@ -32,9 +32,11 @@ class Split:
     """No event after it is tested."""
     left_out: tuple[Mask, Mask] | None = None
     """The users and the items none of whose target events are learnt."""
+    repeats: bool = False
+    """With a cut: a pair that was met before it is tested too if it is met again, and so may be in both masks."""
 
     def __post_init__(self) -> None:
-        if (self.train & self.test).any():
+        if not (self.repeats and self.cut is not None) and (self.train & self.test).any():
             raise ValueError("a split has rows that are both training and test")
 
     @classmethod
@@ -48,18 +50,30 @@ class Split:
 
     @classmethod
     def at(
-        cls, data: Dataset, cut: Cut, *, asked: Cut | None = None, until: Cut | None = None, condition: str = ""
+        cls,
+        data: Dataset,
+        cut: Cut,
+        *,
+        asked: Cut | None = None,
+        until: Cut | None = None,
+        condition: str = "",
+        repeats: bool = False,
     ) -> "Split":
         """Learn the events up to `cut`, and test on the pairs that first occur after it.
 
-        A pair with events on both sides is learnt as it stood at the cut. It is not tested, as no list would offer it.
+        A pair with events on both sides is learnt as it stood at the cut. Only with `repeats` is it tested,
+        since otherwise no list would offer it.
         """
         target, goals = data.target, data.target.events.goals
         counts = np.ones(len(goals), bool) if target.values is None or goals.values is None else ~np.isnan(goals.values)
         start = cut if asked is None else asked
         later = counts & is_before(goals, np.inf if until is None else until) & ~np.isnan(_times(goals))
-        test = _has_event(target, goals, later) & ~_has_event(target, goals, is_before(goals, start))
-        return cls(_has_event(target, goals, is_before(goals, cut)), test, condition, None, cut, asked, until)
+        test = _has_event(target, goals, later & ~is_before(goals, start))
+        if not repeats:
+            test = test & ~_has_event(target, goals, is_before(goals, start))
+        return cls(
+            _has_event(target, goals, is_before(goals, cut)), test, condition, None, cut, asked, until, repeats=repeats
+        )
 
 
 def is_before(events: Events, cut: Cut) -> Mask:
@@ -91,6 +105,7 @@ class SmallSplit:
     asked: Cut | None = added_field(None)
     until: Cut | None = added_field(None)
     left_out: tuple[Mask, Mask] | None = added_field(None)
+    repeats: bool = added_field(False)
 
     @classmethod
     def of(cls, split: Split) -> "SmallSplit":

@@ -22,6 +22,7 @@ from tastebridge.core.stages.evaluation.timing import timing_of
 from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig, main_metric, meanings_of, measured_by
 from tastebridge.core.stages.method import Method
 from tastebridge.core.stages.metric import MetricFormula
+from tastebridge.core.stages.reranker import Reranker
 from tastebridge.core.workflows.deployments.live_version import LiveVersion
 from tastebridge.core.workflows.experiments.paired import LEVEL, ROUNDING, paired_by_user
 from tastebridge.core.workflows.experiments.splitting import load_and_split
@@ -38,6 +39,7 @@ def pass_gate(
     loaded: tuple[Dataset, Labels],
     live: LiveVersion | None,
     context: Context,
+    rerank: tuple[Choice[Reranker], ...] = (),
 ) -> None:
     """Train the candidate, the baseline and the live version for the same test rows; raise unless the first wins."""
     data, labels = loaded
@@ -50,6 +52,8 @@ def pass_gate(
         raise TastebridgeError(f"the gate's {metric} needs ratings, and a model and a baseline that predict them")
     choice = given or _usual_evaluator(project, method, data, chosen, context)
     choice = _also_measuring(choice, [chosen] if chosen else [])
+    if rerank and not choice.build().config.rerank:  # Lists are judged as the deployment would serve them.
+        choice = Choice(choice.component, choice.config.model_copy(update={"rerank": rerank}))
     if gate.tolerance is None:
         live = None
     # A model can keep its rating error and lose its lists, so the live version is met on both.

@@ -1,6 +1,7 @@
 """Putting a deployment's new version to use, and listing its versions."""
 
 import logging
+from dataclasses import replace
 
 from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.context import Context
@@ -13,6 +14,7 @@ from tastebridge.core.model.model import Model
 from tastebridge.core.project.project import Project, train_model
 from tastebridge.core.project.registry import entry
 from tastebridge.core.stages.method import Method
+from tastebridge.core.stages.reranker import rerankers_of
 from tastebridge.core.store.artifacts import DamagedError
 from tastebridge.core.store.models import DEPLOY, deployed_names
 from tastebridge.core.workflows.deployments.filtering import read_lists, require_some_item
@@ -41,10 +43,15 @@ def deploy(project: Project, name: str, *, accept_smaller: bool = False, accept_
         filters = Filters(lists["allow"], lists["deny"])
         require_some_item(name, filters, labels.items)
         _protect_direct_filters(name, earlier, filters)
+        for reranker in (rerankers := rerankers_of(spec.rerank)):
+            reranker.check(data)
         if spec.gate:
             dataset = project.registry.datasets[spec.dataset]
-            pass_gate(project, spec.gate, choice, dataset, (data, labels), live, context.child("gate"))
-        return train_model(choice, data, labels, context)
+            pass_gate(project, spec.gate, choice, dataset, (data, labels), live, context.child("gate"), spec.rerank)
+        model = replace(train_model(choice, data, labels, context), rerankers=rerankers)
+        if rerankers:  # One that fails must do so now, while the live version is still current.
+            model.recommend(labels.users.names[:10], context=context)
+        return model
 
     def change(stored: Filters) -> Filters:
         """Filters that were changed during the training are newer than ours."""

@@ -20,7 +20,8 @@ Pairing = Literal["user", "repeat"]
 Lengths = tuple[int, float]
 """The shortest and longest history of a group of users."""
 EVERYONE: Lengths = (0, np.inf)
-_MEANING_OF_METRICS = ("liked", "candidates", "negatives")
+_MEANING_OF_METRICS = {"liked": None, "candidates": None, "negatives": None, "repeat_items": False}
+"""Settings of an evaluator, each with what a run that does not state it had."""
 
 
 @dataclass(frozen=True)
@@ -132,8 +133,8 @@ def require_comparable(runs: Sequence[Run]) -> None:
         ours, theirs = _metric_settings(first), _metric_settings(run)
         if unlike := [name for name in ours if theirs.get(name, ours[name]) != ours[name]]:
             raise TastebridgeError(f"{pair}: they give the metric '{unlike[0]}' different settings")
-        for setting in _MEANING_OF_METRICS:
-            if run.config["evaluator"].get(setting) != first.config["evaluator"].get(setting):
+        for setting, unstated in _MEANING_OF_METRICS.items():
+            if run.config["evaluator"].get(setting, unstated) != first.config["evaluator"].get(setting, unstated):
                 raise TastebridgeError(f"{pair}: their evaluators differ in '{setting}', and so their metrics do")
 
 

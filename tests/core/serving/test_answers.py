@@ -89,8 +89,8 @@ def test_lists_asked_for_together_share_a_call_and_equal_those_asked_for_alone(c
         async with httpx.AsyncClient(transport=httpx.ASGITransport(client.app), base_url=client.base_url) as each:
             return await asyncio.gather(*(each.get(LISTS, params=query) for query in queries))
 
-    calls, recommend = [], Model.recommend
-    monkeypatch.setattr(Model, "recommend", lambda *given, **named: calls.append(1) or recommend(*given, **named))
+    calls, ask = [], Model.ask
+    monkeypatch.setattr(Model, "ask", lambda *given, **named: calls.append(1) or ask(*given, **named))
     assert [response.json() for response in asyncio.run(together())] == alone
     assert len(calls) == 3
 

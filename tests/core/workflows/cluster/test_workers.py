@@ -70,7 +70,7 @@ def test_workers_get_plugin_files_and_cached_factors(elsewhere):
 
 
 def test_shards_come_back_in_order(elsewhere, monkeypatch):
-    monkeypatch.setattr("tastebridge.core.model.model.ROWS_PER_BATCH", 21)
+    monkeypatch.setattr("tastebridge.core.model.lists.ROWS_PER_BATCH", 21)
     project = write_registry({"probe": PROBE})
     model = project.fit("m", "data", "probe")
     users = ["stranger", *model.user_ids(None)[::-1]]

@@ -1,0 +1,26 @@
+"""Reasons in words."""
+
+from tastebridge.core.data.reading.roles import plain
+from tastebridge.core.model.reasons import Reason
+
+_HAD, _VIEWED = "you had it before", "you viewed it"
+_USUAL_TYPES = {
+    _VIEWED: "view viewed views pv pageview productview itemview viewitem detail click clicked",
+    "in your cart": "cart addtocart addedtocart addcart basket addtobasket addtobag",
+    "on your wish list": "wishlist addtowishlist fav favorite favourite",
+}
+_PHRASES = {name: phrase for phrase, names in _USUAL_TYPES.items() for name in names.split()}
+
+
+def own_event(reason: Reason, goal: tuple[str, ...]) -> str:
+    """For events on the listed item itself: the latest that is more than a view."""
+
+    def phrase(name: str) -> str:
+        return _PHRASES.get(plain(name), _HAD if not goal or name in goal else f"your earlier '{name}'")
+
+    phrases = [*map(phrase, reason.types)] or [_HAD]
+    return next((each for each in reversed(phrases) if each != _VIEWED), _VIEWED)
+
+
+def other_item(reason: Reason, title: str) -> str:
+    return f"after {title}" if reason.is_recent else title
