@@ -95,9 +95,10 @@ class Predictions:
         """
         values = np.asarray(formula(np.eye(self.k + 1, self.k, dtype=bool), np.ones(self.k + 1, np.int64)), float)
         listed, unlisted = values[:-1], values[-1]
-        return user_means(
-            self.ranks.owners, unlisted + self._place_probabilities @ (listed - unlisted), len(self.users)
-        )
+        gains = np.bincount(self.ranks.owners, self._place_probabilities @ (listed - unlisted), len(self.users))
+        # A relevant item that the model has never seen has no entry, and so counts as unlisted.
+        relevant = self.ranks.relevant.astype(np.float64)
+        return Metric(unlisted + gains / np.maximum(relevant, 1), relevant)
 
     @cached_property
     def _place_probabilities(self) -> Floats:

@@ -31,3 +31,4 @@ def test_withheld_rows_are_no_rivals(measure):
 def test_a_training_row_is_not_tested_and_an_unknown_item_is_a_miss(measure):
     assert measure([("ann", "a"), ("ann", "b")])["recall@1"] == 1
     assert measure([("ann", "b"), ("ann", "unseen")])["recall@1"] == 0.5
+    assert measure([("ann", "b"), ("ann", "unseen")], negatives=1)["hit@1"] == 0.5
