@@ -9,8 +9,8 @@ from tastebridge.core.stages.evaluation.metric_choice import MetricChoice, requi
 from tastebridge.core.stages.evaluation.timing import Timing
 from tastebridge.core.stages.search_space import MAX_BUDGET
 
-Hidden = Literal["shared", "rows", "later", "last"]
-HIDDEN_BY_TIMING: dict[Timing, Hidden] = {"clock": "later", "order": "last"}
+Hidden = Literal["shared", "rows", "future", "last"]
+HIDDEN_BY_TIMING: dict[Timing, Hidden] = {"clock": "future", "order": "last"}
 
 
 class Tuning(Config):

@@ -118,7 +118,7 @@ def _chosen_metrics(scores: Sequence[RunResults], asked: Collection[str]) -> lis
 
 
 def _names_of(metric: str) -> tuple[str, ...]:
-    """`ndcg@10:warm` is also among `ndcg@10` and `ndcg`."""
+    """`NAME@10:warm` is also among `NAME@10` and `NAME`."""
     whole = metric.partition(GROUP_MARK)[0]
     return "all", metric, whole, whole.partition("@")[0]
 

@@ -6,6 +6,6 @@ from tastebridge.core.stages.evaluation.timing import timing_of
 
 
 def hidden_by_time(data: Dataset) -> Hidden | None:
-    """`later` if every domain has dates, `last` if every one has an order, and otherwise None."""
+    """`future` if every domain has dates, `last` if every one has an order, and otherwise None."""
     timing = timing_of(data)
     return None if timing is None else HIDDEN_BY_TIMING[timing]

@@ -17,7 +17,7 @@ def inner_evaluator(tuning: Tuning, predicts_ratings: bool, hide: str) -> Evalua
     metric = tuning.metric_for(predicts_ratings)
     scoring = tuning.model_dump(include={"liked", "candidates", "negatives"}) | {"metrics": metric.at(None)}
     scoring |= {"k": metric.k} if metric.k else {}
-    if hide == "later":
+    if hide == "future":
         # Unknown users get the same answers from every candidate.
         fraction = min(_LATER_SHARE, _MOST_HIDDEN / tuning.folds)
         return Later(cuts=tuning.folds, fraction=fraction, users="known", **scoring)
