@@ -63,6 +63,8 @@ class LiveVersion:
         hidden = live.is_goal & np.isin(
             live.pair_keys(), new.pair_keys()[~split.train if split.cut is None else split.test]
         )
+        if split.repeats:  # A tested pair's earlier events may be learnt, and the cut hides the rest.
+            hidden[:] = False
         if split.cut is None:
             for side in _SIDES:
                 hidden |= _padded(_newcomers(fold, side), sizes[side])[live.rows_of(side)]

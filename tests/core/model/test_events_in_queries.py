@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from helpers import write_csv
+from helpers.methods import every_method, fit_if_accepted
 
 from tastebridge import core
 from tastebridge.core.serving.app import create_app
@@ -209,3 +210,24 @@ def test_evaluation_with_repeats_tests_the_items_that_users_come_back_to(cli, ev
     predictor = core.Predictor.fit(project.method("popular"), fold.training, core.Context())
     assert len(fold.training.target.events) < len(rows)
     assert judge.measure(predictor, fold, core.Context()).overall()["hit@1"] == 1
+
+
+@every_method
+@pytest.mark.parametrize("shared", ["users", "items"])
+def test_every_method_explains_a_known_users_fresh_events(method, shared):
+    def log(seed):
+        draws = np.random.default_rng(seed).integers([40, 30, 6], size=(900, 3)).tolist()
+        rows = [
+            (f"u{user}", f"i{item}", "buy" if stars else "view", stars or "", START + 3600 * place)
+            for place, (user, item, stars) in enumerate(draws)
+        ]
+        return write_csv(f"log{seed}.csv", rows, ("user", "item", "event", "rating", "timestamp"))
+
+    model = fit_if_accepted(method, {"target": log(0), "source": log(1), "shared": shared, "goal": "buy"})
+    if type(model.predictor.method).fold_in is core.Method.fold_in:
+        pytest.skip("it takes no history")
+    first, second = model.recommend("u1", 2)["item"]
+    fresh = [{"item": first, "event": "buy", "domain": "target"}, {"item": second, "event": "view", "domain": "target"}]
+    listed = model.recommend("u1", 30, history=fresh, explain=True)["item"]
+    assert set(listed) == set(model.recommend("u1", 30)["item"]) - {first}
+    assert len(model.recommend(n=30, history=fresh[1:], explain=True)) == 30
