@@ -2,6 +2,7 @@
 datasets:
   shop: {shared: users, source: "demo:books", target: "demo:music"}
   hotels: {target: {path: "demo:hotels", criteria: [value, service, rooms, location]}}
+  orders: {target: "demo:orders", goal: purchase}
 
 models:
   paper: {method: emcdr, latent_model: mf, mapper: linear}
@@ -18,6 +19,10 @@ experiments:
     dataset: hotels
     models: [auto, weighted, unweighted]
     evaluator: {name: holdout, repeats: 3, metrics: [rmse, mae, ndcg, recall], liked: 3}
+  later-orders:
+    dataset: orders
+    models: [auto]
+    evaluator: {name: later, metrics: [ndcg, recall]}
 
 deployments:
   music: {dataset: shop, model: auto}
