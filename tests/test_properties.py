@@ -74,7 +74,9 @@ def test_top_n_equals_brute_force(method, kind):
 @pytest.mark.parametrize("kind", ["users", "items"])
 @pytest.mark.parametrize("name", EVALUATORS)
 def test_splits_never_leak(name, kind):
-    data = DATA[kind]
+    generator = np.random.default_rng(0)
+    target, source = (replace(each, times=generator.uniform(1.6e9, 1.7e9, len(each))) for each in DATA[kind].domains)
+    data = core.Dataset(target, (source,), kind)
     splits = [split for seed in range(3) for split in EVALUATORS[name]().splits(data, core.Context(seed))]
     assert splits
     for split in splits:

@@ -48,9 +48,13 @@ class Next(Evaluator):
 
     def check(self, data: Dataset) -> None:
         super().check(data)
-        require_times(data, "'next'", in_sources=data.shared == "users")
+        self._split(data)
 
     def splits(self, data: Dataset, context: Context) -> Iterator[Split]:
+        yield self._split(data)
+
+    def _split(self, data: Dataset) -> Split:
+        require_times(data, "'next'", in_sources=data.shared == "users")
         cuts = cuts_before_last(data, 1 + self.config.fold_in)
         split = Split.at(
             data, cuts[-1], asked=cuts[0] if self.config.fold_in else None, repeats=self.config.repeat_items
@@ -60,4 +64,4 @@ class Next(Evaluator):
                 f"'next' has nothing to test: no user has events at {len(cuts) + 1} different times "
                 "of which the last is with a new target item"
             )
-        yield split
+        return split
