@@ -21,12 +21,22 @@ def dataset(kind, shuffled=False):
     tables = {"target": with_criteria(planted.target), "source": list(planted.source)}
     if kind == "implicit":
         tables = {name: [row[:2] for row in rows] for name, rows in tables.items()}
+    header = None
+    if kind == "events":
+        header, generator = ("user", "item", "rating", "time", "event"), random.Random(0)
+        tables = {
+            name: [
+                (*row[:3], generator.uniform(1.6e9, 1.7e9), generator.choice(["view", "buy"]))
+                for row in rows + rows[::3]
+            ]
+            for name, rows in tables.items()
+        }
     for rows in tables.values() if shuffled else ():
         random.Random(1).shuffle(rows)
-    return {name: columns(rows) for name, rows in tables.items()} | {"shared": planted.shared}
+    return {name: columns(rows, header) for name, rows in tables.items()} | {"shared": planted.shared}
 
 
-DATA = {kind: loaded(**dataset(kind))[0] for kind in ("users", "items", "implicit")}
+DATA = {kind: loaded(**dataset(kind))[0] for kind in ("users", "items", "implicit", "events")}
 ACCEPTED = [(method, kind) for method in METHODS for kind, data in DATA.items() if not refusal(method, data)]
 every_method_and_kind = pytest.mark.parametrize(("method", "kind"), ACCEPTED)
 

@@ -121,6 +121,11 @@ def multiply_add_one(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return _call(builder, "llvm.fmuladd.f32", ir.FloatType(), a, b, c)
 
 
+@_operation(_LANES, _LANES, _LANES)
+def maximum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
 @_operation(types.float32, _LANES)
 def total(builder: Any, vector: Any) -> Any:
     while (half := vector.type.count // 2) >= 1:

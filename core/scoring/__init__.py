@@ -1,8 +1,20 @@
-"""Factors and biases: scoring with them, folding newcomers in, and picking the best items."""
+"""Factors, biases and trends: scoring with them, folding newcomers in, and picking the best items."""
 
-from tastebridge.core.data.clock import is_clock
+from tastebridge.core.data.clock import DAY, has_order, is_clock, latest_time
 from tastebridge.core.scoring.biases import Biases, fit_biases
 from tastebridge.core.scoring.candidates import Candidates
-from tastebridge.core.scoring.trends import trend_of
+from tastebridge.core.scoring.top_n import TopLists
+from tastebridge.core.scoring.trends import decayed_counts, trend_of
 
-__all__ = ["Biases", "Candidates", "fit_biases", "is_clock", "trend_of"]
+__all__ = [
+    "DAY",
+    "Biases",
+    "Candidates",
+    "TopLists",
+    "decayed_counts",
+    "fit_biases",
+    "has_order",
+    "is_clock",
+    "latest_time",
+    "trend_of",
+]

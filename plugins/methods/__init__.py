@@ -11,6 +11,7 @@ from tastebridge.plugins.methods.criteria.multi_criteria import MultiCriteria
 from tastebridge.plugins.methods.criteria.user_cf import UserCf
 from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.joint.method import Joint
+from tastebridge.plugins.methods.sequence.method import Sequence
 from tastebridge.plugins.methods.transfer.base import NoTransfer
 from tastebridge.plugins.methods.transfer.cmf import Cmf
 from tastebridge.plugins.methods.transfer.cst import Cst
@@ -26,6 +27,7 @@ def tastebridge_methods() -> list[type[Method]]:
         Auto,
         Joint,
         Graph,
+        Sequence,
         Emcdr,
         MultiCriteria,
         UserCf,

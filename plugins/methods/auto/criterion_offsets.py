@@ -1,4 +1,4 @@
-"""Criteria for a method that predicts the overall rating directly: each criterion is that rating plus a gap."""
+"""Criteria for a method that predicts the overall rating directly: each criterion is that rating plus an offset."""
 
 import numpy as np
 
@@ -6,43 +6,47 @@ from tastebridge.core import Aggregator, Choice, Context, Factors, Floats, Ratin
 from tastebridge.core.scoring import fit_biases
 from tastebridge.plugins.methods.shared.criteria import CriteriaMethod, without_blanks
 
-_CRITERIA_SHARE = 0.25
+_CRITERIA_SHARE = 0.25  # Tuned on validation parts of Yahoo! Movies and BeerAdvocate.
 
 
-class Gaps(CriteriaMethod):
-    tilt: Factors | None = None
-    """What a rating gains because its user weighs the item's strong criteria more than others do."""
+class CriterionOffsets(CriteriaMethod):
+    preferences: Factors | None = None
+    """What a rating gains: sum_c (weight[user, c] - everyone's weight[c]) * offset[item, c]."""
 
-    def learn_gaps(self, target: Ratings, aggregator: Choice[Aggregator], context: Context) -> Ratings:
-        """Returns the ratings without their tilt, and steadied by their own criteria."""
+    def learn_offsets(self, target: Ratings, aggregator: Choice[Aggregator], context: Context) -> Ratings:
+        """Fit per-criterion offsets and user weights; return the targets that the rating model trains on.
+
+        target = overall + 0.25 * sum_c weight[user, c] * (criterion[c] - overall), centred, less the part that
+        the user's weights and the item's criterion offsets explain. `predict` adds that part back.
+        """
         self.learn_scales(target)
         columns = self.columns_of(target)
         self.aggregator = context.fit(aggregator, target.with_values(target.values), columns)
         self.weights, self.everyone = self.aggregator.weights, self.aggregator.population()
-        self.gaps = [*map(fit_biases, _gap_ratings(target, columns))]
+        self.offsets = [*map(fit_biases, _differences(target, columns))]
         shifts = np.nansum((columns - target.rated[:, None]) * self.weights[target.users], axis=1)
-        return self._untilted(target, target.rated + _CRITERIA_SHARE * (shifts - shifts.mean()), context)
+        return self._less_preferences(target, target.rated + _CRITERIA_SHARE * (shifts - shifts.mean()), context)
 
-    def fold_in_gaps(self, history: Ratings, side: Side, context: Context) -> Ratings:
-        """Changes this copy, and returns the history without its tilt."""
+    def fold_in_offsets(self, history: Ratings, side: Side, context: Context) -> Ratings:
+        """Changes this copy, and returns the history less what the preferences explain."""
         columns = self.history_columns(history)
-        self.gaps = [
-            biases.fold_in(gap, side) for biases, gap in zip(self.gaps, _gap_ratings(history, columns), strict=True)
-        ]
+        differences = _differences(history, columns)
+        self.offsets = [biases.fold_in(own, side) for biases, own in zip(self.offsets, differences, strict=True)]
         if side == "users":
             self.weights = self.aggregator.fold_in(history, columns, context)
-        return self._untilted(history, history.rated, context)
+        return self._less_preferences(history, history.rated, context)
 
-    def _untilted(self, ratings: Ratings, values: Floats, context: Context) -> Ratings:
-        strengths = np.column_stack([gap.items + np.float32(gap.mean) for gap in self.gaps])
-        self.tilt = Factors.of(self.weights - self.everyone[0], strengths)
-        return ratings.with_values(values - self.tilt.predict(ratings.users, ratings.items, context))
+    def _less_preferences(self, ratings: Ratings, values: Floats, context: Context) -> Ratings:
+        item_offsets = np.column_stack([biases.items + np.float32(biases.mean) for biases in self.offsets])
+        self.preferences = Factors.of(self.weights - self.everyone[0], item_offsets)
+        return ratings.with_values(values - self.preferences.predict(ratings.users, ratings.items, context))
 
     def predict_columns(self, users: Rows, items: Rows, context: Context) -> Floats:
-        gaps = np.column_stack([gap.predict(users, items) for gap in self.gaps])
-        gaps -= (gaps * self.weights[users]).sum(axis=1, keepdims=True)
-        return self.predict(users, items, context)[:, None] + gaps
+        offsets = np.column_stack([biases.predict(users, items) for biases in self.offsets])
+        offsets -= (offsets * self.weights[users]).sum(axis=1, keepdims=True)
+        return self.predict(users, items, context)[:, None] + offsets
 
 
-def _gap_ratings(ratings: Ratings, columns: Floats) -> list[Ratings]:
+def _differences(ratings: Ratings, columns: Floats) -> list[Ratings]:
+    """For each criterion, its rating less the overall one."""
     return [without_blanks(ratings, column - ratings.rated) for column in columns.T]

@@ -1,6 +1,8 @@
-"""The default: `joint` for ratings and `graph` for order, each blended with the baselines as a rehearsal suggests."""
+"""The `auto` method."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -11,7 +13,9 @@ from tastebridge.core import (
     Config,
     Context,
     Dataset,
+    Events,
     Floats,
+    Mask,
     Method,
     Rows,
     Side,
@@ -19,38 +23,66 @@ from tastebridge.core import (
     UnsupportedError,
     choose,
 )
-from tastebridge.core.scoring import Biases, fit_biases
-from tastebridge.plugins.methods.auto.criterion_offsets import Gaps
+from tastebridge.core.kernels import SparseMatrix, spans
+from tastebridge.core.scoring import Biases, fit_biases, is_clock
+from tastebridge.plugins.methods.auto.blend import Blend
+from tastebridge.plugins.methods.auto.candidates import CandidateIndex
+from tastebridge.plugins.methods.auto.criterion_offsets import CriterionOffsets
+from tastebridge.plugins.methods.auto.inner_split import InnerSplit
+from tastebridge.plugins.methods.auto.ranker import Ranker
 from tastebridge.plugins.methods.auto.ranking_blend import learn_ranking_blend
 from tastebridge.plugins.methods.auto.rating_blend import learn_rating_blend
-from tastebridge.plugins.methods.auto.rehearsal import FEWEST_SHARED, Rehearsal
+from tastebridge.plugins.methods.auto.signals.base import Signal
+from tastebridge.plugins.methods.auto.signals.order import Order
+from tastebridge.plugins.methods.auto.signals.own_events import EventTypes, Repeats
+from tastebridge.plugins.methods.auto.signals.trends import Trends
+from tastebridge.plugins.methods.auto.source_check import beats_strangers, cold_likes, helping_sources
+from tastebridge.plugins.methods.auto.summary import summary_of
 from tastebridge.plugins.methods.graph.method import Graph, GraphConfig
 from tastebridge.plugins.methods.joint.method import Joint, JointConfig
+from tastebridge.plugins.methods.sequence.method import Sequence, SequenceConfig
 from tastebridge.plugins.methods.shared.coldness import between
 from tastebridge.plugins.methods.shared.criteria import check_criteria
 from tastebridge.plugins.methods.shared.pairs import Pairs, score_pairs, score_rows
+from tastebridge.plugins.methods.shared.sequences import ordered_domains
 
-_FEWEST_SWEEPS = 12  # In a rehearsal on large data.
-_DOUBT = 0.45  # In standard deviations of the ratings: the scale of a logistic that matches a prediction's error.
+_FEWEST_SWEEPS = 12  # On the inner split of large data.
+_ERROR_SCALE = 0.45  # In standard deviations of the ratings: the scale of a logistic that matches a prediction's error.
+_DISLIKED_SHARE = 0.2  # Of a user's better candidates, roughly.
+_USERS_PER_JOB = 24
 
 
 class AutoConfig(Config):
     joint: JointConfig = Field({}, description="Settings of the rating model")  # type: ignore[assignment]
     graph: GraphConfig = Field({}, description="Settings of the ranking model")  # type: ignore[assignment]
+    sequence: SequenceConfig = Field({}, description="Settings of the model of order")  # type: ignore[assignment]
     aggregator: Choice[Aggregator] = choose("exact")
 
 
-class Auto(Gaps):
+class Auto(CriterionOffsets):
+    """The default: it uses whatever the data has, as far as an inner split of the training data shows that it helps.
+
+    rating = bias + trust * (joint - bias), plus what the user's criterion weights add.
+    score = a blend of the features of `graph`, of the log probability that the rating is no dislike, and of trends,
+    order, event types and repeats where the data has them. The parts are fitted to the inner split's training part,
+    the blend to its held-out part, and the parts again to all the data.
+    """
+
     name = "auto"
     config: AutoConfig
+    state_version = 2
+
     has_ratings = True
     graph: Graph
+    signals: tuple[Signal, ...] = ()
+    met: Events
+    """Who has met which target item, and by what type of event."""
+    blend: Blend
     joint: Joint
     biases: Biases
     trust: Floats
-    """`joint`'s share of a rating. Like `widths` and `liking`, a pair: for the cold and for the warm."""
+    """`joint`'s share of a rating. Like `widths`, which multiply its spread, for the cold and for the warm."""
     widths: Floats
-    liking: Floats
 
     @property
     def predicts_ratings(self) -> bool:
@@ -69,39 +101,62 @@ class Auto(Gaps):
 
     def fit(self, data: Dataset, context: Context) -> None:
         self.has_ratings, self.shared = data.target.values is not None, data.shared
-        rehearsal = Rehearsal.of(data, context.child("rehearsal"))
-        trial = self.copy_with()
+        split, trial = InnerSplit.of(data, context.child("rehearsal")), self.copy_with()
         full = self.config.joint.sweeps
-        sweeps = max(round(full * rehearsal.effort), min(full, _FEWEST_SWEEPS))
-        brief = self.config.joint.model_copy(update={"sweeps": sweeps})
-        trial._fit_parts(rehearsal.training, brief, replace(context.child("trial"), cache=None))
+        brief = self.config.joint.model_copy(
+            update={"sweeps": max(round(full * split.effort), min(full, _FEWEST_SWEEPS))}
+        )
+        trial_context = replace(context.child("trial"), cache=None)
+        trial._fit_parts(split.training, brief, trial_context)
+        sequence = trial._fit_signals(split.training, data, None, trial_context)
         if self.has_ratings:
-            self.trust, self.widths = learn_rating_blend(rehearsal, trial.joint, trial.biases, trial.tilt, context)
+            self.trust, self.widths = learn_rating_blend(split, trial.joint, trial.biases, trial.preferences, context)
             trial.trust = self.trust
-        weights, ranks_better = learn_ranking_blend(rehearsal, trial.graph, trial._liking, context.child("ranking"))
-        del trial, rehearsal
+
+        likes = cold_likes(split, trial.graph, context)
+        sources_help = beats_strangers(likes, trial._graph_and_liking, self.shared, context)
+        by_source = [sources_help] * len(data.sources)
+        if len(data.sources) > 1:
+            by_source = helping_sources(split, trial.graph, likes, context)
+        learnt = learn_ranking_blend(split, trial._ranker, sources_help, context.child("ranking"))
+        del trial, split
+
         self._fit_parts(data, self.config.joint, context)
-        self.graph, self.liking = self.graph.copy_with(weights=weights[:, :-1].copy()), weights[:, -1].copy()
-        self.finding = self._finding(data, ranks_better)
+        self._fit_signals(data, data, sequence, context)
+        self.blend, self._index = learnt.blend, CandidateIndex.of(self._ranker, learnt.blend)
+        self.finding = summary_of(data, learnt, sources_help, by_source, self.trust if self.has_ratings else None)
 
     def _fit_parts(self, data: Dataset, joint: JointConfig, context: Context) -> None:
-        self.graph = context.child("graph").fit(Choice(Graph, self.config.graph), data)
+        self.graph, self.met = context.child("graph").fit(Choice(Graph, self.config.graph), data), _met(data)
         if self.has_ratings:
             target, self.deviation = data.target, data.target.moments[1]
             if target.criteria and not any(np.isnan(column).all() for column in target.criteria.values()):
-                data = data.with_target(self.learn_gaps(target, self.config.aggregator, context.child("aggregator")))
+                data = data.with_target(self.learn_offsets(target, self.config.aggregator, context.child("aggregator")))
             self.biases = fit_biases(data.target)
             self.joint = context.child("joint").fit(Choice(Joint, joint), data)
+
+    def _fit_signals(self, data: Dataset, whole: Dataset, start: Sequence | None, context: Context) -> Sequence | None:
+        """Those that the `whole` dataset allows, so that a part of it gives the same features."""
+        events, signals, sequence = whole.target.events, list[Signal](), None
+        if is_clock(events.times):
+            signals.append(Trends.learn(data))
+        if domains := ordered_domains(whole):
+            sequence = Sequence(self.config.sequence)
+            sequence.train(data, domains, start, context.child("sequence"))
+            signals.append(Order.learn(data, sequence, context.child("order")))
+        if len(events.type_names) > 1:
+            signals.append(EventTypes.learn(data, events))
+        if Repeats.are_in(events.goals):
+            signals.append(Repeats.learn(data))
+        self.signals = tuple(signals)
+        return sequence
 
     def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
         if not self.has_ratings:
             return self.score(users, items, context)
-        return self._rating(users, items, context)
-
-    def _rating(self, users: Rows, items: Rows, context: Context) -> Floats:
         baseline, trust = self.biases.predict(users, items), between(self.trust, self._coldness(users, items))
         ratings = baseline + (self.joint.factors.predict(users, items, context) - baseline) * trust
-        return ratings if self.tilt is None else ratings + self.tilt.predict(users, items, context)
+        return ratings if self.preferences is None else ratings + self.preferences.predict(users, items, context)
 
     def _coldness(self, users: Rows, items: Rows) -> Floats:
         return self.graph.coldness[users if self.shared == "users" else items]
@@ -112,13 +167,26 @@ class Auto(Gaps):
         return self.joint.spread(users, items, context) * between(self.widths, self._coldness(users, items))
 
     def _liking(self, pairs: Pairs) -> Floats:
-        """The log of the chance that the user would not dislike the item, if they tried it."""
+        """The log of the probability that the user would not dislike the item, if they tried it."""
         if self.graph.thresholds[0] == -np.inf:
             return np.zeros(len(pairs), np.float32)
-        ratings = self._rating(pairs.users.repeat(pairs.lengths), pairs.items, Context(threads=1))
-        shortfalls = np.float32(self.graph.thresholds[0]) - ratings
-        chances: Floats = -np.log(1 + np.exp(np.minimum(shortfalls / np.float32(_DOUBT * self.deviation), 30)))
-        return chances
+        ratings = self.predict(pairs.users.repeat(pairs.lengths), pairs.items, Context(threads=1))
+        shortfalls = (np.float32(self.graph.thresholds[0]) - ratings) / np.float32(_ERROR_SCALE * self.deviation)
+        logs: Floats = -np.log(1 + np.exp(np.minimum(shortfalls, 30)))
+        return logs
+
+    def _graph_and_liking(self, users: Rows, items: Rows, context: Context) -> Floats:
+        return self.graph.score(users, items, context) + score_pairs(self._liking, users, items, context)
+
+    @property
+    def _ranker(self) -> Ranker:
+        if self.graph.thresholds[0] == -np.inf:
+            return Ranker(self.graph, self.signals, self._liking, self.met, None, 0)
+        slope = _DISLIKED_SHARE / (_ERROR_SCALE * self.deviation)
+        return Ranker(self.graph, self.signals, self._liking, self.met, self.joint.factors, slope)
+
+    def _score(self, pairs: Pairs) -> Floats:
+        return self.blend.scores(*self._ranker.features(pairs))
 
     def score(self, users: Rows, items: Rows, context: Context) -> Floats:
         return score_pairs(self._score, users, items, context)
@@ -126,33 +194,60 @@ class Auto(Gaps):
     def score_all(self, users: Rows, item_count: int, context: Context) -> Floats:
         return score_rows(self._score, users, item_count, context)
 
-    def _score(self, pairs: Pairs) -> Floats:
-        return self.graph._score(pairs) + self._liking(pairs) * between(self.liking, self.graph.coldness_at(pairs))
+    def shortlist(self, users: Rows, n: int, allowed: Mask, repeats: bool, context: Context) -> SparseMatrix:
+        def of_block(span: slice) -> SparseMatrix:
+            pairs = self._index.candidates(self._ranker, users[span].astype(np.int32), n, allowed, repeats)
+            return SparseMatrix(pairs.starts, pairs.items, len(allowed), self._score(pairs))
 
-    def _finding(self, data: Dataset, ranks_better: bool) -> str:
-        parts = ["lists come from 'graph'"]
-        if self.has_ratings:
-            parts.append(f"ratings are {self.trust[1]:.0%} 'joint' and {1 - self.trust[1]:.0%} 'bias'")
-        text = f"auto: {'; '.join(parts)}."
-        if not data.sources:
-            return text
-        if (overlap := int((data.in_source & data.in_target).sum())) < FEWEST_SHARED:
-            return f"{text} The source did not help: {overlap} shared {self.shared} are too few to learn from."
-        verdicts = {"lists": ranks_better} | ({"ratings": bool(self.trust[0])} if self.has_ratings else {})
-        if helped := [job for job in verdicts if verdicts[job]]:
-            text += f" On held-out cold {self.shared} the source helped {' and '.join(helped)}."
-        if failed := [job for job in verdicts if not verdicts[job]]:
-            text += f" The source did not help cold {self.shared}' {' or '.join(failed)}, so the baseline stands."
-        return text
+        return SparseMatrix.stacked(context.map(of_block, spans(len(users), _USERS_PER_JOB)))
+
+    def item_notes(self, items: Rows) -> list[str]:
+        trends = self._ranker.signal(Trends)
+        return super().item_notes(items) if trends is None else trends.notes(items)
 
     def summary(self) -> str:
         return self.finding
 
     def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
-        folded = self.copy_with(graph=self.graph.fold_in(history, side, context))
+        folded = self.copy_with(graph=self.graph.fold_in(history, side, context), met=_met(history))
+        if side == "users":
+            folded.signals = tuple(signal.with_users(history) for signal in self.signals)
+        else:
+            folded.signals = tuple(
+                signal.with_items(history, folded.graph.stand_ins, context) for signal in self.signals
+            )
         if self.criteria:
-            history = history.with_target(folded.fold_in_gaps(history.target, side, context))
+            history = history.with_target(folded.fold_in_offsets(history.target, side, context))
         if self.has_ratings:
             folded.joint = self.joint.fold_in(history, side, context)
             folded.biases = self.biases.fold_in(history.target, side)
+        if side == "items":
+            folded._index = CandidateIndex.of(folded._ranker, self.blend)
         return folded
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        self._index = CandidateIndex.of(self._ranker, self.blend)
+
+    def upgrade(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Version 1 had a linear blend, whose weights `graph` held, but for that of liking."""
+        graph, renamed = state["graph"], {"tilt": "preferences", "gaps": "offsets"}
+        linear = np.column_stack([graph.weights, state.pop("liking"), np.zeros((2, 2))])
+        target = graph.target_edges()
+        met = Events(target.starts, target.columns, target.width)
+        return {renamed.get(name, name): value for name, value in state.items()} | {
+            "blend": Blend.of_linear(linear),
+            "met": met,
+        }
+
+
+def _met(data: Dataset) -> Events:
+    events = data.target.events
+    return Events(
+        events.starts,
+        events.items,
+        events.item_count,
+        types=events.types,
+        type_names=events.type_names,
+        goal=events.goal,
+    )

@@ -1,75 +1,130 @@
-"""The weights of `auto`'s ranking features, and whether the sources improve cold lists at all, from a rehearsal."""
+"""Learns `auto`'s blend on the inner split, and falls back on a single part where that does better."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tastebridge.core import Context, Floats, Ratings, Rows
-from tastebridge.plugins.methods.auto.contests import fit_coefficients, gather_contests
-from tastebridge.plugins.methods.auto.rehearsal import SIGNIFICANT, Rehearsal
-from tastebridge.plugins.methods.graph.method import WEIGHTS, Graph
-from tastebridge.plugins.methods.shared.pairs import Pairs, score_pairs
+from tastebridge.core import Context, Floats, Mask, Rows
+from tastebridge.plugins.methods.auto.blend import Blend
+from tastebridge.plugins.methods.auto.examples import Examples
+from tastebridge.plugins.methods.auto.hidden_fit import with_hidden_units
+from tastebridge.plugins.methods.auto.inner_split import SIGNIFICANT, InnerSplit
+from tastebridge.plugins.methods.auto.linear_fit import LinearFit
+from tastebridge.plugins.methods.auto.ranker import LIKING, Ranker
+from tastebridge.plugins.methods.auto.signals.order import Order
+from tastebridge.plugins.methods.auto.signals.own_events import Repeats
+from tastebridge.plugins.methods.auto.signals.trends import Trends
+from tastebridge.plugins.methods.auto.source_check import standard_errors
+from tastebridge.plugins.methods.auto.validation import Validation
+from tastebridge.plugins.methods.graph.method import WEIGHTS
+from tastebridge.plugins.methods.sequence.training import SHARPNESS
 
-Liking = Callable[[Pairs], Floats]
-_SCORES, _USERS = 40_000_000, (100, 4000)
+_LINEAR, _NON_LINEAR = "a linear blend", "a non-linear blend"
+_DISLIKE = "not near a dislike"
+# People do go on to try what is like something that they disliked, but nobody wants to be offered it for that.
+_FLOORS = {_DISLIKE: WEIGHTS[_DISLIKE][1], LIKING: 0.5}
+_FEWEST_USERS = 5
+# Tuned on validation parts of the public datasets.
+_MOST_USERS, _FIRST_USERS, _CHECKED_SHARE = 8000, 600, 0.2
+_FEWEST_FOR_UNITS, _UNITS_SHARE_FOR_FEW_COLD = 600, 0.5
 _UNPROVEN_POPULARITY = 0.25
-_LEAST_LIKING = 0.5
-# People do go on to try what is like something they disliked, but nobody wants to be offered it for that reason.
-_FLOORS = {"not near a dislike": WEIGHTS["not near a dislike"][1]}
 
 
-def learn_ranking_blend(rehearsal: Rehearsal, graph: Graph, liking: Liking, context: Context) -> tuple[Floats, bool]:
-    """Cold and warm weights, each row ending with that of `liking`; and whether the sources helped."""
-    test, training, generator = rehearsal.test, rehearsal.training, context.rng()
-    liked = np.ones(len(test), bool) if test.values is None else test.values >= graph.thresholds[0]
-    asked = liked & rehearsal.cold_rows
-    if training.shared == "items":
-        # Nearly every user has rated a hidden item, and each costs a walk through the graph.
-        asked &= (context.child("asked").rng().random(test.user_count) < rehearsal.effort)[test.users]
-    helped = _sources_help(test.take(asked), graph, liking, context)
-    if training.shared == "items":
-        # A hidden item's rows are thinned to the rate of the others, or it would seem far more wanted.
-        rate = np.count_nonzero(~rehearsal.cold_rows) / len(training.target)
-        liked &= ~rehearsal.cold_rows | (generator.random(len(test)) < rate)
-    wanted, most = test.take(liked), int(np.clip(_SCORES // test.item_count, *_USERS))
-    tested = generator.permutation(np.flatnonzero(wanted.counts("users")))
-    cold = rehearsal.hidden[tested] if training.shared == "users" else np.zeros(len(tested), bool)
-    users = np.concatenate([tested[cold][: most * helped], tested[~cold][:most]])
+@dataclass(frozen=True)
+class LearntBlend:
+    blend: Blend
+    name: str
+    """What the lists come from."""
+    signals: dict[str, bool]
+    """By label, whether each made the held-out picks likelier, beyond chance."""
 
-    def features(users: Rows) -> tuple[Floats, Floats]:
-        pairs = Pairs.of_matrix(users, np.tile(np.arange(test.item_count), (len(users), 1)))
-        found = np.vstack([graph.features(pairs), liking(pairs)])
-        return found.reshape(len(found), len(users), -1), graph.coldness_at(pairs).reshape(len(users), -1)
 
-    weights = np.column_stack([graph.weights, np.ones(2, np.float32)])
-    if len(users):
-        contests = gather_contests(features, weights, users, wanted, training.target, context)
-        floors = np.tile([*(_FLOORS.get(name, -np.inf) for name in WEIGHTS), _LEAST_LIKING], 2)
-        weights = fit_coefficients(contests, weights.reshape(-1), floors).reshape(weights.shape)
-    if not helped and training.shared == "users":
+def learn_ranking_blend(split: InnerSplit, ranker: Ranker, sources_help: bool, context: Context) -> LearntBlend:
+    validation = Validation.of(split, ranker, context.child("picks"))
+    users = _validation_users(split, validation, sources_help, context)
+    if len(users) < _FEWEST_USERS:
+        learnt = LearntBlend(
+            _fixed(ranker, ranker.priors()), "fixed weights", {each.label: False for each in ranker.signals}
+        )
+    else:
+        learnt = _learnt(validation, users, context)
+    return learnt if sources_help else replace(learnt, blend=_without_sources(learnt.blend, ranker))
+
+
+def _validation_users(split: InnerSplit, validation: Validation, sources_help: bool, context: Context) -> Rows:
+    """In random order. Cold ones count only if a source can tell something about them."""
+    generator = context.rng()
+    users = generator.permutation(np.flatnonzero(validation.picks.lengths)).astype(np.int32)
+    cold = ~split.training.in_target[users] if split.training.shared == "users" else np.zeros(len(users), bool)
+    return generator.permutation(np.append(users[cold][: _MOST_USERS // 2 * sources_help], users[~cold][:_MOST_USERS]))
+
+
+def _learnt(validation: Validation, users: Rows, context: Context) -> LearntBlend:
+    ranker = validation.ranker
+    names, blend = list(ranker.priors()), _fixed(ranker, ranker.priors())
+    priors, floors = blend.linear, np.array([_FLOORS.get(name, -np.inf) for name in names])
+    of_signal = {signal.label: np.isin(names, list(signal.priors())) for signal in ranker.signals}
+    tied = np.any([np.zeros(len(names), bool), *of_signal.values()], axis=0)
+    # A first fit on a few users finds the candidates that are hard to tell from the picks.
+    for some in (users[:_FIRST_USERS], users):
+        examples = validation.examples(blend, some, context.child(len(some)))
+        linear = LinearFit(examples, priors, floors, tied, context)
+        blend = Blend.of_linear(linear.weights())
+    helped = {label: linear.gain_from(features) > SIGNIFICANT for label, features in of_signal.items()}
+
+    options, checked = {_LINEAR: blend, **_single_parts(ranker)}, len(users)
+    if len(users) >= _FEWEST_FOR_UNITS:
+        checked = round(_CHECKED_SHARE * len(users))
+        if len((units := _with_units(blend, examples, checked, np.isin(names, [_DISLIKE]), context)).hidden):
+            options[_NON_LINEAR] = units
+    name = _best(validation.ndcg(options, users[:checked], context))
+    return LearntBlend(options[name], name, helped)
+
+
+def _with_units(linear: Blend, examples: Examples, checked: int, ignored: Mask, context: Context) -> Blend:
+    """The first `checked` users only decide when to stop."""
+    learnt_from, watched = examples.take(slice(checked, None)), examples.take(slice(checked))
+    blend = with_hidden_units(linear, learnt_from, watched, ignored, context.child("units"))
+    cold_users = np.count_nonzero((examples.coldness * examples.picks).max(axis=1) > 0.5)
+    cold_share = 1 if cold_users >= _FEWEST_FOR_UNITS else _UNITS_SHARE_FOR_FEW_COLD
+    return replace(blend, shares=blend.shares * np.array([cold_share, 1], np.float32))
+
+
+def _fixed(ranker: Ranker, weights: Mapping[str, float | tuple[float, float]]) -> Blend:
+    """A feature's weight is one number, or one for the cold and one for the warm. The others' are 0."""
+    return Blend.of_linear(np.transpose([np.broadcast_to(weights.get(name, 0), 2) for name in ranker.priors()]))
+
+
+def _single_parts(ranker: Ranker) -> dict[str, Blend]:
+    """Each part as it would rank alone, but still wary of dislikes."""
+    parts: dict[str, Mapping[str, float | tuple[float, float]]] = {"'graph'": WEIGHTS}
+    if trends := ranker.signal(Trends):
+        parts["the trend alone"] = {trends.best: 1}
+    if ranker.signal(Order):
+        parts["'sequence'"] = {"sequence model": SHARPNESS}
+    repeats = {name: weight for name, weight in ranker.priors().items() if name in Repeats.FEATURES}
+    return {name: _fixed(ranker, {**_FLOORS, **repeats, **weights}) for name, weights in parts.items()}
+
+
+def _best(ndcg: dict[str, Floats]) -> str:
+    """The richest blend, unless simpler options lead it by a standard error; then the best of those."""
+    richest = _NON_LINEAR if _NON_LINEAR in ndcg else _LINEAR
+    ahead = [name for name, own in ndcg.items() if standard_errors(own - ndcg[richest]) > 1]
+    return max(ahead, key=lambda name: ndcg[name].mean(), default=richest)
+
+
+def _without_sources(blend: Blend, ranker: Ranker) -> Blend:
+    """The blend with the cold weights to use where the sources have not been shown to help."""
+    warm, trends = dict(zip(ranker.priors(), blend.linear[1].tolist(), strict=True)), ranker.signal(Trends)
+    if ranker.graph.shared == "users":
         # Nothing is known of a cold user then, so they get the list of an unknown one.
-        weights[0] = [*(name == "times rated" for name in WEIGHTS), 0]
-    elif not helped:
-        # A cold item has only its popularity in the sources.
-        weights[0] = weights[1] * [*(name == "popularity" for name in WEIGHTS), 1]
-        weights[0, list(WEIGHTS).index("popularity across domains")] = _UNPROVEN_POPULARITY
-    return weights, helped
-
-
-def _sources_help(cold: Ratings, graph: Graph, liking: Liking, context: Context) -> bool:
-    """Whether liked pairs score higher, beyond chance, than with another cold user or item in the cold one's place."""
-    owners, places, counts = np.unique(cold.rows_of(graph.shared), return_inverse=True, return_counts=True)
-    if len(owners) < 3:
-        return False
-    order = context.child("strangers").rng().permutation(len(owners))
-    strangers = np.empty_like(owners)
-    strangers[order] = owners[np.roll(order, 1)]
-    swapped = (strangers[places], cold.items) if graph.shared == "users" else (cold.users, strangers[places])
-    own, strange = (
-        graph.score(*pairs, context) + score_pairs(liking, *pairs, context)
-        for pairs in ((cold.users, cold.items), swapped)
-    )
-    gains = np.bincount(places, own - strange)
-    # Each user counts once, as each gets one list. An item counts as often as it was wanted.
-    means = gains / (counts if graph.shared == "users" else np.sqrt(counts))
-    return bool(means.mean() > SIGNIFICANT * means.std(ddof=1) / np.sqrt(len(means)))
+        cold = {trends.best if trends else "times rated": 1.0}
+    else:
+        cold = {
+            "popularity": WEIGHTS["popularity"][1],
+            "popularity across domains": _UNPROVEN_POPULARITY,
+            LIKING: warm[LIKING],
+        }
+    linear = np.array([_fixed(ranker, cold).linear[0], blend.linear[1]])
+    return replace(blend, linear=linear, shares=blend.shares * np.array([0, 1], np.float32))

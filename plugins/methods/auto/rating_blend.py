@@ -1,10 +1,10 @@
-"""How far `auto` trusts `joint` over the plain biases, and how wide its intervals must be, from a rehearsal."""
+"""How far `auto` trusts `joint` over the plain biases, and how wide its intervals must be, from the inner split."""
 
 import numpy as np
 
 from tastebridge.core import Context, Factors, Floats, Rows
 from tastebridge.core.scoring import Biases
-from tastebridge.plugins.methods.auto.rehearsal import SIGNIFICANT, Rehearsal
+from tastebridge.plugins.methods.auto.inner_split import SIGNIFICANT, InnerSplit
 from tastebridge.plugins.methods.joint.method import Joint
 from tastebridge.plugins.methods.joint.sampler import COVERED, NORMAL_REACH, varying_raters
 
@@ -13,15 +13,15 @@ _OWNERS_AT_HALF = 100  # One owner's errors move together, so a few owners say l
 
 
 def learn_rating_blend(
-    rehearsal: Rehearsal, joint: Joint, biases: Biases, tilt: Factors | None, context: Context
+    split: InnerSplit, joint: Joint, biases: Biases, preferences: Factors | None, context: Context
 ) -> tuple[Floats, Floats]:
     """`joint`'s share of a rating, and what its spread is multiplied by; each for the cold and for the warm."""
     trust, widths = np.zeros(2, np.float32), np.ones(2, np.float32)
-    for warm, rows in enumerate((rehearsal.cold_rows, ~rehearsal.cold_rows)):
-        test = rehearsal.test.take(rows)
+    for warm, rows in enumerate((split.cold_rows, ~split.cold_rows)):
+        test = split.test.take(rows)
         users, items, owners = test.users, test.items, test.rows_of(joint.shared)
-        tilts = 0 if tilt is None else tilt.predict(users, items, context)
-        actual = test.rated - tilts
+        preferred = 0 if preferences is None else preferences.predict(users, items, context)
+        actual = test.rated - preferred
         baseline, predicted = biases.predict(users, items), joint.predict(users, items, context)
         if warm or _sources_help(joint, users, items, predicted, actual, context):
             found, error = _slope(predicted - baseline, actual - baseline, owners)
@@ -29,7 +29,7 @@ def learn_rating_blend(
             trust[warm] = np.clip(_USUAL_TRUST + belief * (found - _USUAL_TRUST), 0, 1)
         telling = varying_raters(test)[users]
         if count := len(np.unique(owners[telling])):
-            blended = np.clip(tilts + baseline + trust[warm] * (predicted - baseline), *rehearsal.training.target.scale)
+            blended = np.clip(preferred + baseline + trust[warm] * (predicted - baseline), *split.training.target.scale)
             reach = np.quantile((np.abs(test.rated - blended) / joint.spread(users, items, context))[telling], COVERED)
             widths[warm] = 1 + (reach / NORMAL_REACH - 1) * count / (count + _OWNERS_AT_HALF)
     return trust, widths

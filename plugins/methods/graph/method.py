@@ -10,7 +10,7 @@ from tastebridge.core import Config, Context, Dataset, Floats, Method, Rows, Sid
 from tastebridge.core.kernels import SparseMatrix, require_memory
 from tastebridge.plugins.methods.graph.neighbours import head_regression, nearest_items, one_step, stand_ins
 from tastebridge.plugins.methods.graph.spaces import TASTE_ITEM_POWER, Spaces, new_item_vectors
-from tastebridge.plugins.methods.shared.coldness import coldness_of, weighted_sum
+from tastebridge.plugins.methods.shared.coldness import between, coldness_of
 from tastebridge.plugins.methods.shared.embedding import EXTRA_DEGREE, unit_rows
 from tastebridge.plugins.methods.shared.history import edges_of, history_of
 from tastebridge.plugins.methods.shared.pairs import (
@@ -39,14 +39,14 @@ WEIGHTS = {
     "not near a dislike": (0.5, 0.5),
     "times rated": (0, 0),
 }
-_BROAD = 16
+BROAD = 16
 """The leading directions of the target's space, which tell broad tastes."""
 _MOST_EDGES, _EDGES_PER_ITEM = 3_000_000, 100
 
 
 class GraphConfig(Config):
     neighbours: int = Field(200, ge=1, le=10_000, description="Target items kept one step from each item")
-    rank: int = Field(64, ge=_BROAD, le=1024, description="Of the target's space; the joint one has half as many again")
+    rank: int = Field(64, ge=BROAD, le=1024, description="Of the target's space; the joint one has half as many again")
     head: int = Field(4096, ge=0, le=30_000, description="The most rated target items that are regressed on each other")
 
 
@@ -68,6 +68,8 @@ class Graph(Method):
     """With shared items, the sources' users x items."""
     items: dict[str, Floats]
     """What is known of each item that can be recommended."""
+    stand_ins: SparseMatrix
+    """After new items are folded in: known items x new items, the weights by which the former stand for the latter."""
 
     @property
     def predicts_ratings(self) -> bool:
@@ -133,8 +135,8 @@ class Graph(Method):
             for values, count in ((regressed, np.count_nonzero(self.regression.lengths)), (tastes, target.width))
         ]
 
-    def features(self, pairs: Pairs) -> Floats:
-        """Features x pairs, in the order of WEIGHTS."""
+    def features(self, pairs: Pairs) -> list[Floats]:
+        """A value for each pair, in the order of WEIGHTS."""
         history, known, items = self.history, self.items, pairs.items
         step = neighbour_sums(history, self.steps, pairs, 1)
         regressed = np.maximum(neighbour_sums(history, self.regression, pairs, 0.5) / np.float32(self.units[0]), 0)
@@ -143,29 +145,40 @@ class Graph(Method):
             self.spaces.tastes(history, pairs.users),
         )
         taste = dot_products(tastes, known["taste"], pairs)
-        return np.array(
-            [
-                np.ones(len(pairs), np.float32),
-                known["popularity"][items],
-                known["across"][items],
-                np.log(1 + step * known["rarity"][items]),
-                np.log(1 + step * 100),
-                np.log(1 + regressed),
-                np.log(1 + regressed / 10),
-                dot_products(walks, known["walk"], pairs),
-                dot_products(tastes[:, :_BROAD], known["taste"], pairs) / known["broad length"][items],
-                taste / known["length"][items],
-                np.log(1 + np.maximum(taste * known["reach"][items] / np.float32(self.units[1]), 0)),
-                -np.log(1 + neighbour_sums(history, self.nearest, pairs, dislikes=True)),
-                known["times rated"][items],
-            ]
-        )
+        return [
+            np.ones(len(pairs), np.float32),
+            known["popularity"][items],
+            known["across"][items],
+            np.log(1 + step * known["rarity"][items]),
+            np.log(1 + step * 100),
+            np.log(1 + regressed),
+            np.log(1 + regressed / 10),
+            dot_products(walks, known["walk"], pairs),
+            dot_products(tastes[:, :BROAD], known["taste"], pairs) / known["broad length"][items],
+            taste / known["length"][items],
+            np.log(1 + np.maximum(taste * known["reach"][items] / np.float32(self.units[1]), 0)),
+            -np.log(1 + neighbour_sums(history, self.nearest, pairs, dislikes=True)),
+            known["times rated"][items],
+        ]
+
+    def item_features(self) -> dict[str, Floats]:
+        """Those of the features that are the same for every user, for every item."""
+        known = self.items
+        popularity = {"popularity": known["popularity"], "popularity across domains": known["across"]}
+        return {"constant": np.ones_like(known["across"]), **popularity, "times rated": known["times rated"]}
 
     def coldness_at(self, pairs: Pairs) -> Floats:
         return pairs.of_users(self.coldness) if self.shared == "users" else self.coldness[pairs.items]
 
     def _score(self, pairs: Pairs) -> Floats:
-        return weighted_sum(self.features(pairs), self.weights, self.coldness_at(pairs))
+        coldness = self.coldness_at(pairs)
+        return sum(
+            (
+                feature * between(weights, coldness)
+                for feature, weights in zip(self.features(pairs), self.weights.T, strict=True)
+            ),
+            np.zeros(len(pairs), np.float32),
+        )
 
     def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
         return score_pairs(self._score, users, items, context)
@@ -185,7 +198,7 @@ class Graph(Method):
         steps = pruned_product(graph.transposed().over_row_sums(1), onward, self.config.neighbours, context)
         folded.steps = steps.take(steps.values >= least_kept(self.steps, self.config.neighbours)[steps.rows])
         target, new_target = self.target_edges(), edges_of(histories[0])
-        shares = stand_ins(target, new_target, context)
+        shares = folded.stand_ins = stand_ins(target, new_target, context)
         folded.regression = self.regression @ shares
         folded.nearest = self.nearest @ (stand_ins(graph, new, context) if history.sources else shares)
         walk = unit_rows(new_item_vectors(graph, self.spaces.walk, new, context))
@@ -223,7 +236,7 @@ class Graph(Method):
 
 
 def _vectors(walk: Floats, taste: Floats) -> dict[str, Floats]:
-    lengths = {"length": taste, "broad length": taste[:, :_BROAD]}
+    lengths = {"length": taste, "broad length": taste[:, :BROAD]}
     return {"walk": walk, "taste": taste} | {
         name: np.linalg.norm(part, axis=1) + np.float32(1e-12) for name, part in lengths.items()
     }

@@ -17,11 +17,3 @@ def between(cold_and_warm: Floats, coldness: Floats) -> Floats:
     cold, warm = cold_and_warm
     mixed: Floats = warm + (cold - warm) * coldness
     return mixed
-
-
-def weighted_sum(features: Floats, weights: Floats, coldness: Floats) -> Floats:
-    """Of features x pairs. `weights` is 2 x features: those for the cold, and those for the warm."""
-    total = np.zeros(features.shape[1:], np.float32)
-    for feature, pair in zip(features, weights.T, strict=True):
-        total += feature * between(pair, coldness)
-    return total

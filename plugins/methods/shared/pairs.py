@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tastebridge.core import Context, Floats, Rows
+from tastebridge.core import Context, Floats, Mask, Rows
 from tastebridge.core.kernels import LANES, SparseMatrix, for_kernel, kernel, lanes, spans, stable_order, starts_of
 from tastebridge.plugins.methods.shared.products import add_row
 
@@ -40,6 +40,15 @@ class Pairs:
     @cached_property
     def lengths(self) -> Rows:
         return self.starts[1:] - self.starts[:-1]
+
+    def take(self, keep: Mask) -> "Pairs":
+        return Pairs(self.users, starts_of(keep)[self.starts], self.items[keep])
+
+    def ordered_by(self, scores: Floats) -> "Pairs":
+        """With each user's items in falling order of these scores."""
+        order = np.argsort(-scores)
+        owners = np.arange(len(self.users), dtype=np.int32).repeat(self.lengths)
+        return Pairs(self.users, self.starts, self.items[order[stable_order(owners[order])]])
 
     def of_users(self, by_user: Floats) -> Floats:
         """For each pair, its user's entry of an array over all users."""
@@ -75,12 +84,19 @@ def score_rows(score: Scorer, users: Rows, item_count: int, context: Context) ->
     return scores
 
 
-def scratch_row(width: int) -> Floats:
-    """This thread's own working space. Asking the system for it each time would cost more than a whole list."""
-    if len(getattr(_scratch, "row", ())) < width:
-        _scratch.row = np.zeros(width, np.float32)
-    row: Floats = _scratch.row
+def scratch_row(width: int, use: str = "sums") -> Floats:
+    """This thread's own working space, at first zero. Allocating it each time would cost more than a list."""
+    if len(getattr(_scratch, use, ())) < width:
+        setattr(_scratch, use, np.zeros(width, np.float32))
+    row: Floats = getattr(_scratch, use)
     return row
+
+
+def entries_at(matrix: SparseMatrix, pairs: Pairs) -> Floats:
+    """Of a matrix of users x items; 0 where it has none."""
+    entries = np.empty(len(pairs), np.float32)
+    _entries_at(*matrix.arrays, pairs.users, pairs.starts, pairs.items, scratch_row(matrix.width), entries)
+    return entries
 
 
 def neighbour_sums(
@@ -113,6 +129,26 @@ def dot_products(user_vectors: Floats, item_vectors: Floats, pairs: Pairs) -> Fl
     products = np.empty(len(pairs), np.float32)
     _dot_products(for_kernel(user_vectors, np.float32), item_vectors, pairs.starts, pairs.items, products)
     return products
+
+
+@kernel
+def _entries_at(
+    starts: Rows,
+    met: Rows,
+    values: Floats,
+    users: Rows,
+    pair_starts: Rows,
+    items: Rows,
+    by_item: Floats,
+    entries: Floats,
+) -> None:
+    for place, user in enumerate(users):
+        for pair in range(pair_starts[place], pair_starts[place + 1]):
+            by_item[items[pair]] = 0
+        for entry in range(starts[user], starts[user + 1]):
+            by_item[met[entry]] = values[entry]
+        for pair in range(pair_starts[place], pair_starts[place + 1]):
+            entries[pair] = by_item[items[pair]]
 
 
 @kernel

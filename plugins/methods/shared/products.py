@@ -29,7 +29,7 @@ def dense_product(left: SparseMatrix, right: SparseMatrix, context: Context) -> 
 
 
 @inline_kernel
-def add_row(totals: Floats, row: int, weight: float, dense: Floats, added: int) -> None:
+def add_row(totals: Floats, row: int, weight: float | np.float32, dense: Floats, added: int) -> None:
     """totals[row] += weight * dense[added]."""
     width = dense.shape[1]
     whole, weights = width - width % LANES, lanes.splat(weight)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tastebridge.core import Context, Floats, Rows
-from tastebridge.core.kernels import SparseMatrix, kernel, spans, starts_of
+from tastebridge.core.kernels import SparseMatrix, inline_kernel, kernel, spans, starts_of
 from tastebridge.plugins.methods.shared.products import JOBS
 
 
@@ -37,7 +37,7 @@ def _multiply(
     keep: int,
 ) -> tuple[Rows, Rows, Floats]:
     sums, met = np.zeros(width, np.float32), np.zeros(width + 1, np.uint32)
-    bits, histogram = sums.view(np.uint32), np.zeros(1 << 12, np.int32)
+    histogram = np.zeros(1 << 12, np.int32)
     counts, size = np.zeros(last - first, np.int32), 0
     indices, data = np.empty((last - first) * keep, np.int32), np.empty((last - first) * keep, np.float32)
     for row in range(first, last):
@@ -48,23 +48,33 @@ def _multiply(
                 column = met[np.uint32(count)] = np.uint32(columns[other])
                 count += sums[column] == 0
                 sums[column] += value * right_values[other] + np.float32(1e-30)
-        # A float's leading bits order it to within a sixteenth of an octave, which is near enough for a cut.
-        cut, room = 0, keep
-        if count > keep:
-            top = 0
-            for entry in range(count):
-                histogram[bits[met[entry]] >> np.uint32(19)] += 1
-                top = max(top, np.int32(bits[met[entry]] >> np.uint32(19)))  # type: ignore[assignment]
-            cut = top
-            while histogram[cut] < room:
-                room, cut = room - histogram[cut], cut - 1
-        for entry in range(count):
-            column = met[entry]
-            level = np.int64(bits[column] >> np.uint32(19))
-            histogram[level] = 0
-            if level > cut or (level == cut and room > 0):
-                room -= level == cut
-                indices[size], data[size] = column, sums[column]
-                counts[row - first], size = counts[row - first] + 1, size + 1
-            sums[column] = 0
+        counts[row - first] = keep_largest(sums, met, count, histogram, indices[size : size + keep], data[size:])
+        size += counts[row - first]
     return counts, indices[:size].copy(), data[:size].copy()
+
+
+@inline_kernel
+def keep_largest(sums: Floats, met: Rows, count: int, histogram: Rows, columns: Rows, values: Floats) -> int:
+    """Of the positive `sums[met[:count]]`, copy out as many of the largest as `columns` holds, and give their number.
+
+    It leaves those sums and the 4,096 cells of `histogram` at zero. A float's leading bits order it to within a
+    sixteenth of an octave, which is near enough for a cut.
+    """
+    bits, cut, room, size = sums.view(np.uint32), 0, len(columns), 0
+    if count > room:
+        for entry in range(count):
+            level = np.int64(bits[met[entry]] >> np.uint32(19))
+            histogram[level] += 1
+            cut = max(cut, int(level))
+        while histogram[cut] < room:
+            room, cut = room - histogram[cut], cut - 1
+    for entry in range(count):
+        column = met[entry]
+        level = np.int64(bits[column] >> np.uint32(19))
+        histogram[level] = 0
+        if level > cut or (level == cut and room > 0):
+            room -= level == cut
+            columns[size], values[size] = column, sums[column]
+            size += 1
+        sums[column] = 0
+    return size

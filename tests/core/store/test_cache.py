@@ -46,7 +46,7 @@ def test_only_what_changed_is_trained(change, trained):
 
 def test_other_metrics_are_measured_on_the_same_factors():
     run()
-    assert list(run(evaluator=COLD_RMSE | {"metrics": "mae"})["model"][0]) == ["mae"]
+    assert list(run(evaluator=COLD_RMSE | {"metrics": "mae"})["model"][0]) == ["mae", "fallback", "fallback_ratings"]
     assert len(fits("latent")) == 4
 
 

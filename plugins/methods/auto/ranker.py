@@ -1,0 +1,52 @@
+"""The features behind `auto`'s lists: those of `graph`, its own, and those of the signals that the data allows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from tastebridge.core import Events, Factors, Floats
+from tastebridge.plugins.methods.auto.signals.base import Signal
+from tastebridge.plugins.methods.auto.signals.trends import Trends
+from tastebridge.plugins.methods.graph.method import WEIGHTS, Graph
+from tastebridge.plugins.methods.shared.pairs import Pairs
+
+S = TypeVar("S", bound=Signal)
+
+LIKING = "no dislike"
+# The last two are the same for all of a user's items, so only the hidden units can use them.
+_OWN_PRIORS = {LIKING: 1.0, "history length": 0.0, "coldness": 0.0}
+_POPULARITY_BESIDE_TRENDS = (0, 0.3)  # Tuned on validation parts of the public event logs.
+
+
+@dataclass(frozen=True)
+class Ranker:
+    graph: Graph
+    signals: tuple[Signal, ...]
+    liking: Callable[[Pairs], Floats]
+    met: Events
+    """The target's events."""
+    rating_factors: Factors | None
+    """What the ratings behind `liking` mostly come from, if there are dislikes."""
+    liking_slope: float
+    """About how much `liking` rises with the rating, among the items that a list might hold."""
+
+    def signal(self, kind: type[S]) -> S | None:
+        return next((signal for signal in self.signals if isinstance(signal, kind)), None)
+
+    def priors(self) -> dict[str, tuple[float, float]]:
+        """By feature, its weight for the cold and for the warm before any is learnt."""
+        priors: dict[str, tuple[float, float]] = {**WEIGHTS}
+        for own in (_OWN_PRIORS, *(signal.priors() for signal in self.signals)):
+            priors |= {name: (weight, weight) for name, weight in own.items()}
+        return priors | {"popularity": _POPULARITY_BESIDE_TRENDS} if self.signal(Trends) else priors
+
+    def features(self, pairs: Pairs) -> tuple[Floats, Floats]:
+        """Features x pairs, in the order of `priors`; and each pair's coldness."""
+        graph, coldness = self.graph, self.graph.coldness_at(pairs)
+        lengths = np.log1p(graph.history.lengths[pairs.users], dtype=np.float32).repeat(pairs.lengths)
+        features = [*graph.features(pairs), self.liking(pairs), lengths, coldness]
+        for signal in self.signals:
+            features += signal.features(pairs, graph)
+        return np.array(features, np.float32), coldness

@@ -1,0 +1,119 @@
+"""What a user did last, and what tends to follow it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tastebridge.core import Context, Dataset, Floats
+from tastebridge.core.kernels import SparseMatrix, runs_of, starts_of, storable
+from tastebridge.plugins.methods.auto.signals.base import Signal
+from tastebridge.plugins.methods.graph.method import Graph
+from tastebridge.plugins.methods.sequence.method import Sequence
+from tastebridge.plugins.methods.shared.embedding import unit_rows
+from tastebridge.plugins.methods.shared.pairs import Pairs, dot_products, mean_directions, neighbour_sums
+from tastebridge.plugins.methods.shared.products import times_dense
+from tastebridge.plugins.methods.shared.pruned_product import pruned_product
+from tastebridge.plugins.methods.shared.sequences import latest_events, sequences_of, steps_back
+
+# Tuned on validation parts of the public event logs.
+_RECENT = 0.7 ** np.arange(10, dtype=np.float32)
+_TRANSITIONS = 0.6 ** np.arange(8, dtype=np.float32)
+_FROM_POWER, _TO_POWER, _KEPT = 0.7, 0.3, 100
+_PRIORS = {
+    "step from recent": 0.3,
+    "step from last": 0,
+    "follows recent": 0.5,
+    "follows last": 0.1,
+    "precedes recent": 0,
+    "precedes last": 0,
+    "walk from recent": 0.5,
+    "walk from last": 0,
+    "sequence model": 4,
+    "last was in the target": 0,
+    "recent share in the target": 0,
+}
+_MOST_EVENTS = 2_000_000
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Order(Signal):
+    """The user's last item, and their last ten at 0.7 a step back, through each item x item matrix and vector space."""
+
+    label = "order"
+
+    model: Sequence
+    following: SparseMatrix
+    """[i, j] = sum of 0.6^(steps between) over each time j came up to 8 steps after i, / (count_i^0.7 count_j^0.3)."""
+    preceding: SparseMatrix
+    recent: SparseMatrix
+    last: SparseMatrix
+    in_target: Floats
+    """2 x users: whether the last event was in the target, and the share of the recent ones that were."""
+
+    @classmethod
+    def learn(cls, data: Dataset, model: Sequence, context: Context) -> Self:
+        sequences, item_count = sequences_of(data, model.domains, model.thresholds), data.target.item_count
+        sample = sequences.take_rows(
+            np.flatnonzero(context.rng().random(sequences.height) * len(sequences) < _MOST_EVENTS)
+        )
+        following, preceding = (_transitions(sample, item_count, direction, context) for direction in (-1, 1))
+        return cls(model, following, preceding, *_of_users(sequences, item_count))
+
+    def priors(self) -> dict[str, float]:
+        return _PRIORS
+
+    def features(self, pairs: Pairs, graph: Graph) -> list[Floats]:
+        histories = self.recent, self.last
+        sums = [
+            neighbour_sums(history, matrix, pairs) * np.float32(scale)
+            for matrix, scale in ((graph.steps, 100), (self.following, 20), (self.preceding, 20))
+            for history in histories
+        ]
+        walks = [mean_directions(history, pairs.users, graph.spaces.walk)[0] for history in histories]
+        return [
+            *(np.log(1 + each) for each in sums),
+            *(dot_products(walk, graph.items["walk"], pairs) for walk in walks),
+            self.model.cosines(pairs),
+            *map(pairs.of_users, self.in_target),
+        ]
+
+    def products(self, graph: Graph) -> list[tuple[SparseMatrix, SparseMatrix]]:
+        return [(self.recent, self.following), (self.recent, graph.steps)]
+
+    def with_users(self, history: Dataset) -> Self:
+        sequences = sequences_of(history, self.model.domains, self.model.thresholds)
+        recent, last, in_target = _of_users(sequences, history.target.item_count)
+        model = self.model.copy_with(latest=latest_events(sequences, self.model.positions))
+        return replace(self, model=model, recent=recent, last=last, in_target=in_target)
+
+    def with_items(self, history: Dataset, stand_ins: SparseMatrix, context: Context) -> Self:
+        directions = unit_rows(times_dense(stand_ins.transposed(), self.model.directions, context))
+        following, preceding = self.following @ stand_ins, self.preceding @ stand_ins
+        return replace(
+            self, model=self.model.copy_with(directions=directions), following=following, preceding=preceding
+        )
+
+
+def _of_users(sequences: SparseMatrix, item_count: int) -> tuple[SparseMatrix, SparseMatrix, Floats]:
+    recent = latest_events(sequences, _RECENT)
+    last = latest_events(recent, _RECENT[:1])
+    shares = [part.over_row_sums(1).take(part.columns < item_count).row_sums() for part in (last, recent)]
+    return recent, last, np.array(shares)
+
+
+def _transitions(sequences: SparseMatrix, item_count: int, direction: int, context: Context) -> SparseMatrix:
+    """Items x target items, as (items x events) @ (events x the items near each). Direction -1 is forward in time."""
+    counts, places = sequences.column_sums() + 1, steps_back(sequences)
+    room = places if direction < 0 else sequences.lengths.repeat(sequences.lengths) - 1 - places
+    lengths = np.minimum(room, len(_TRANSITIONS))
+    steps = runs_of(np.zeros_like(lengths), lengths)
+    near = sequences.columns[np.arange(len(sequences)).repeat(lengths) + direction * (steps + 1)]
+    weights = _TRANSITIONS[steps] * (counts ** np.float32(-_TO_POWER))[near]
+    nearby = SparseMatrix(starts_of(lengths), near, item_count, weights).take(near < item_count)
+    shares = (counts ** np.float32(-_FROM_POWER))[sequences.columns]
+    events = SparseMatrix.of_entries(
+        sequences.columns, np.arange(len(sequences)), shares, (sequences.width, len(sequences))
+    )
+    return pruned_product(events, nearby, _KEPT, context)

@@ -1,0 +1,156 @@
+"""What a user has done with the very item: events of each type, and coming back to it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tastebridge.core import Context, Dataset, Events, Floats, Mask
+from tastebridge.core.kernels import SparseMatrix, storable
+from tastebridge.core.scoring import has_order
+from tastebridge.plugins.methods.auto.signals.base import Signal
+from tastebridge.plugins.methods.graph.method import Graph
+from tastebridge.plugins.methods.shared.pairs import Pairs, entries_at, neighbour_sums
+
+_MOST_TYPES = 6
+_PRIOR_USERS = 5  # An item's rate is drawn toward everyone's as if by this many users.
+
+
+def _totals(events: Events) -> SparseMatrix:
+    """Users x items: the number of events, or the sum of their counts."""
+    ones = np.ones(len(events), np.float32)
+    pairs = replace(events, quantities=ones if events.quantities is None else events.quantities).latest_of_pairs()
+    return pairs.sparse(pairs.quantities)
+
+
+def _log_rates(pairs: SparseMatrix, successes: Floats | Mask, usual: float) -> Floats:
+    """For each item, the log of the share of its entries that are successes."""
+    tries, wins = (np.bincount(pairs.columns, weights, pairs.width) for weights in (None, successes))
+    rates: Floats = np.log((wins + _PRIOR_USERS * usual) / (tries + _PRIOR_USERS) / usual).astype(np.float32)
+    return rates
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class EventTypes(Signal):
+    """For each type: whether the user did that with the item or with items near it, and how often anyone has.
+
+    A type that is no goal also has the item's conversion rate: the share of those users who reached the goal.
+    """
+
+    label = "event types"
+
+    by_type: dict[str, SparseMatrix]
+    items: dict[str, Floats]
+    usual_rates: dict[str, float]
+    new_items: dict[str, SparseMatrix] | None = None
+    """`by_type` for new items, if they are what is recommended."""
+
+    @classmethod
+    def learn(cls, data: Dataset, whole: Events) -> Self:
+        """The types are the commonest in `whole`, which `data` may be a part of."""
+        assert whole.types is not None
+        events, commonest = data.target.events, np.argsort(-np.bincount(whole.types), kind="stable")[:_MOST_TYPES]
+        by_type = _by_type(events, [events.type_names[place] for place in commonest])
+        usual_rates = {
+            name: (float(_converted(pairs, events).sum()) + 1) / (len(pairs) + 1)
+            for name, pairs in by_type.items()
+            if events.goal and name not in events.goal
+        }
+        return cls(by_type, _of_items(events, by_type, usual_rates), usual_rates)
+
+    def priors(self) -> dict[str, float]:
+        own = {f"own {name}": 2.0 * (name in self.usual_rates) for name in self.by_type}
+        return own | {f"step from {name}": 0 for name in self.by_type} | dict.fromkeys(self.items, 0)
+
+    def item_features(self) -> dict[str, Floats]:
+        return self.items
+
+    def features(self, pairs: Pairs, graph: Graph) -> list[Floats]:
+        own = self.by_type if self.new_items is None else self.new_items
+        return [
+            *(np.log(1 + entries_at(matrix, pairs)) for matrix in own.values()),
+            *(np.log(1 + 100 * neighbour_sums(matrix, graph.steps, pairs, 1)) for matrix in self.by_type.values()),
+            *(column[pairs.items] for column in self.items.values()),
+        ]
+
+    def with_users(self, history: Dataset) -> Self:
+        return replace(self, by_type=_by_type(history.target.events, list(self.by_type)))
+
+    def with_items(self, history: Dataset, stand_ins: SparseMatrix, context: Context) -> Self:
+        events = history.target.events
+        by_type = _by_type(events, list(self.by_type))
+        return replace(self, new_items=by_type, items=_of_items(events, by_type, self.usual_rates))
+
+
+def _by_type(events: Events, names: list[str]) -> dict[str, SparseMatrix]:
+    """An event without a type is of the goal's, or else of the commonest."""
+    if events.types is None:
+        usual = next((name for name in names if name in events.goal), names[0])
+        events = replace(events, types=np.zeros(len(events), np.int16), type_names=(usual,))
+    return {name: _totals(events.take((np.array(events.type_names) == name)[events.types])) for name in names}
+
+
+def _converted(pairs: SparseMatrix, events: Events) -> Floats:
+    return np.isin(pairs.rows * np.int64(pairs.width) + pairs.columns, events.goals.pair_keys()).astype(np.float32)
+
+
+def _of_items(events: Events, by_type: dict[str, SparseMatrix], usual_rates: dict[str, float]) -> dict[str, Floats]:
+    counts = {
+        f"users with {name}": np.log1p(np.bincount(pairs.columns, minlength=pairs.width), dtype=np.float32)
+        for name, pairs in by_type.items()
+    }
+    return counts | {
+        f"conversion from {name}": _log_rates(by_type[name], _converted(by_type[name], events), usual)
+        for name, usual in usual_rates.items()
+    }
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Repeats(Signal):
+    """For an item that the user has had: how much, how lately, and how many of its users came back to it."""
+
+    label = "repeats"
+    FEATURES = ("had", "how much", "rate of return", "how lately")
+
+    totals: SparseMatrix
+    recency: SparseMatrix
+    """For each pair with any event, 1 / the rank of its last one among the user's events, the latest first."""
+    rates: Floats
+    usual_rate: float
+
+    @staticmethod
+    def are_in(events: Events) -> bool:
+        return bool((_totals(events).values > 1).any())
+
+    @classmethod
+    def learn(cls, data: Dataset) -> Self:
+        totals = _totals(data.target.events.goals)
+        usual_rate = (np.count_nonzero(totals.values > 1) + 1) / (len(totals) + 1)
+        return cls(totals, _recency(data.target.events), _log_rates(totals, totals.values > 1, usual_rate), usual_rate)
+
+    def priors(self) -> dict[str, float]:
+        return dict(zip(self.FEATURES, (float(np.log(self.usual_rate)), 1, 1, 0), strict=True))
+
+    def features(self, pairs: Pairs, graph: Graph) -> list[Floats]:
+        totals = entries_at(self.totals, pairs)
+        had = np.sign(totals)
+        return [had, np.log(1 + totals), had * self.rates[pairs.items], np.sqrt(entries_at(self.recency, pairs))]
+
+    def with_users(self, history: Dataset) -> Self:
+        return replace(self, totals=_totals(history.target.events.goals), recency=_recency(history.target.events))
+
+    def with_items(self, history: Dataset, stand_ins: SparseMatrix, context: Context) -> Self:
+        totals = _totals(history.target.events.goals)
+        rates = _log_rates(totals, totals.values > 1, self.usual_rate)
+        return replace(self, totals=totals, recency=_recency(history.target.events), rates=rates)
+
+
+def _recency(events: Events) -> SparseMatrix:
+    ranks = np.full(len(events), np.inf, np.float32)
+    if events.times is not None and has_order(events.times):
+        users = events.users
+        ranks[np.lexsort((-events.times, users))] = np.arange(1, len(events) + 1) - events.starts[users]
+    pairs = replace(events, values=1 / ranks).latest_of_pairs()
+    return pairs.sparse(pairs.values)

@@ -1,0 +1,101 @@
+"""What is being picked now, how old each item is, and how long each user has been away."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tastebridge.core import Context, Dataset, Events, Floats, Mask, Rows
+from tastebridge.core.kernels import SparseMatrix, storable
+from tastebridge.core.scoring import DAY, decayed_counts, is_clock, latest_time, trend_of
+from tastebridge.plugins.methods.auto.signals.base import Signal
+from tastebridge.plugins.methods.graph.method import Graph
+from tastebridge.plugins.methods.shared.pairs import Pairs
+
+_PRIORS = {0.5: 0.1, 3: 0.3, 14: 0.3, 60: 0.3, 365: 0}
+"""By half-life in days. Tuned on validation parts of the public event logs."""
+_NAME = "trend over {:g} days"
+_LONGEST_DAYS = 20 * 365
+_WEEK, _RISEN, _FEWEST_RISING = 7, 2, 3
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Trends(Signal):
+    """trend[h][j] = log(1 + count[j] / the items' mean count), where an event counts 2^(-age in days / h).
+
+    Relative counts, because the weights are learnt at an earlier time, when there may have been fewer events a day.
+    """
+
+    label = "trends"
+
+    now: float
+    best: str
+    """The feature whose half-life is nearest to that of `trending`."""
+    totals: Floats
+    """For each half-life, the mean decayed count of an item."""
+    items: dict[str, Floats]
+    rising: Mask
+    absences: Floats
+    """log(1 + the days since each user's last event)."""
+
+    @classmethod
+    def learn(cls, data: Dataset) -> Self:
+        events = data.target.events
+        dates = [times for domain in data.domains if (times := domain.events.times) is not None and is_clock(times)]
+        now = latest_time(dates or [np.zeros(0) if events.times is None else events.times])
+        totals = np.array([decayed_counts(events, now, half_life).mean() for half_life in _PRIORS]) + 1e-3
+        chosen = trend_of(data.target)[1] or max(_PRIORS)
+        best = _NAME.format(min(_PRIORS, key=lambda half_life: abs(np.log(half_life / chosen))))
+        return cls(now, best, totals, *_of_items(events, now, totals), _absences(data, now))
+
+    def priors(self) -> dict[str, float]:
+        return dict(zip(self.items, [*_PRIORS.values(), 0, 0], strict=True)) | {"days away": 0}
+
+    def item_features(self) -> dict[str, Floats]:
+        return self.items
+
+    def features(self, pairs: Pairs, graph: Graph) -> list[Floats]:
+        return [*(column[pairs.items] for column in self.items.values()), pairs.of_users(self.absences)]
+
+    def notes(self, items: Rows) -> list[str]:
+        return ["rising this week" if rising else "" for rising in self.rising[items]]
+
+    def with_users(self, history: Dataset) -> Self:
+        return replace(self, absences=_absences(history, self.now))
+
+    def with_items(self, history: Dataset, stand_ins: SparseMatrix, context: Context) -> Self:
+        events = history.target.events
+        if events.times is None:
+            events = replace(events, times=np.full(len(events), self.now))
+        items, rising = _of_items(events, self.now, self.totals)
+        return replace(self, items=items, rising=rising)
+
+
+def _days_before(now: float, times: Floats) -> Floats:
+    days: Floats = np.log1p(np.clip((now - times) / DAY, 0, _LONGEST_DAYS)).astype(np.float32)
+    return days
+
+
+def _of_items(events: Events, now: float, totals: Floats) -> tuple[dict[str, Floats], Mask]:
+    """The features, and which items' share of the last week's events is twice their share of the last months'."""
+    assert events.times is not None
+    relative = [
+        decayed_counts(events, now, half_life) / np.float32(total)
+        for half_life, total in zip(_PRIORS, totals, strict=True)
+    ]
+    features = {_NAME.format(half_life): np.log1p(counts) for half_life, counts in zip(_PRIORS, relative, strict=True)}
+    first, last = np.full(events.item_count, now), np.full(events.item_count, -np.inf)
+    np.minimum.at(first, events.items, events.times)
+    np.maximum.at(last, events.items, events.times)
+    features |= {"age": _days_before(now, first), "days since last picked": _days_before(now, last)}
+    this_week = np.bincount(events.items[events.times > now - _WEEK * DAY], minlength=events.item_count)
+    return features, (this_week >= _FEWEST_RISING) & (relative[1] > _RISEN * relative[3])
+
+
+def _absences(data: Dataset, now: float) -> Floats:
+    last = np.full(data.target.user_count, -np.inf)
+    for domain in data.domains if data.shared == "users" else data.domains[:1]:
+        if domain.events.times is not None:
+            np.maximum.at(last, domain.events.users, domain.events.times)
+    return _days_before(now, last)

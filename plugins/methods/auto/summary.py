@@ -1,0 +1,42 @@
+"""What `auto` tells of its fit."""
+
+from collections.abc import Mapping
+
+from tastebridge.core import Dataset, Floats
+from tastebridge.plugins.methods.auto.inner_split import FEWEST_SHARED
+from tastebridge.plugins.methods.auto.ranking_blend import LearntBlend
+
+
+def summary_of(
+    data: Dataset, learnt: LearntBlend, sources_help: bool, by_source: list[bool], trust: Floats | None
+) -> str:
+    ratings = "" if trust is None else f"; ratings are {trust[1]:.0%} 'joint' and {1 - trust[1]:.0%} 'bias'"
+    sentences = [f"auto: lists come from {learnt.name}{ratings}."]
+    sentences += _split(learnt.signals, "On held-out events, {} helped.", "No gain was shown from {}.")
+    if not data.sources:
+        return " ".join(sentences)
+
+    shared, source = (
+        data.shared,
+        "sources" if data.sources[1:] else "source" + f" '{data.sources[0].name}'" * bool(data.sources[0].name),
+    )
+    if (overlap := int((data.in_source & data.in_target).sum())) < FEWEST_SHARED:
+        return " ".join(
+            [*sentences, f"The {source} did not help: {overlap} shared {shared} are too few to learn from."]
+        )
+    jobs = {"lists": sources_help} | ({} if trust is None else {"ratings": bool(trust[0])})
+    helped = f"On held-out cold {shared} the {source} helped {{}}."
+    sentences += _split(jobs, helped, f"The {source} did not help cold {shared}' {{}}, so the baseline stands.")
+    if data.sources[1:]:
+        named = {f"'{name}'": helps for name, helps in zip(data.names[1:], by_source, strict=True)}
+        sentences += _split(named, "Taken alone, {} helped their lists.", "Taken alone, {} did not.")
+    return " ".join(sentences)
+
+
+def _split(verdicts: Mapping[str, bool], helped: str, did_not: str) -> list[str]:
+    """A sentence for what helped and one for what did not, as far as there is any."""
+    sentences = []
+    for verdict, sentence, word in ((True, helped, "and"), (False, did_not, "or")):
+        if names := [name for name in verdicts if verdicts[name] == verdict]:
+            sentences.append(sentence.format(f" {word} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))))
+    return sentences

@@ -1,0 +1,1 @@
+"""Ranking from the order of a history."""

@@ -1,0 +1,96 @@
+"""The `sequence` method."""
+
+import numpy as np
+from pydantic import Field
+
+from tastebridge.core import Config, Context, Dataset, Floats, Method, Rows, Side, TastebridgeError, UnsupportedError
+from tastebridge.core.kernels import SparseMatrix, padded, require_memory
+from tastebridge.plugins.methods.sequence.training import SHARPNESS, Parameters, train
+from tastebridge.plugins.methods.shared.embedding import unit_rows
+from tastebridge.plugins.methods.shared.pairs import Pairs, dot_products, mean_directions, score_pairs, score_rows
+from tastebridge.plugins.methods.shared.sequences import latest_events, ordered_domains, sequences_of, steps_back
+
+
+class SequenceConfig(Config):
+    factors: int = Field(96, ge=1, le=1024, description="The length of an item's vector")
+    length: int = Field(20, ge=1, le=1000, description="How many of a user's last events count")
+    negatives: int = Field(512, ge=1, le=100_000, description="Items that each right one is set against")
+    epochs: int = Field(10, ge=1, le=100_000, description="Passes over the events")
+    examples: int = Field(1_500_000, ge=1, description="The most events to train on, over all the passes")
+
+
+class Sequence(Method):
+    """Predicts the next item from the last few, in any domain.
+
+    user = sum_k positions[k] * vectors[the kth last item], and score(user, j) = 12 * cosine(user, vectors[j]).
+    `vectors` is items x factors. Training maximises the softmax of that score at each event's own item against
+    sampled others, with dropout. It is a sequence model with fixed weights in the place of attention.
+    """
+
+    name = "sequence"
+    config: SequenceConfig
+    curve_axes = ("pass", "softmax loss")
+
+    vectors: Floats
+    """For the items of every domain, the target's first."""
+    directions: Floats
+    """Those of the items that can be recommended, at unit length."""
+    positions: Floats
+    latest: SparseMatrix
+    """Users x items: each user's last events, with the weights of their positions."""
+
+    @property
+    def predicts_ratings(self) -> bool:
+        return False
+
+    @property
+    def uses_sources(self) -> bool:
+        return True
+
+    def check(self, data: Dataset) -> None:
+        if not ordered_domains(data):
+            raise TastebridgeError(
+                "'sequence' needs the order of the target's events: a time column whose values differ"
+            )
+
+    def fit(self, data: Dataset, context: Context) -> None:
+        self.train(data, ordered_domains(data), None, context)
+
+    def train(self, data: Dataset, domains: list[int], start: "Sequence | None", context: Context) -> None:
+        """On the events of these `domains`. From `start`, a model of part of the data, a third of the work does."""
+        config, self.domains = self.config, domains
+        self.thresholds = [domain.dislike_threshold for domain in data.domains]
+        sequences = sequences_of(data, self.domains, self.thresholds)
+        require_memory(sequences.width * config.factors * 16, "'sequence'", "use fewer factors")
+        examples = np.flatnonzero(steps_back(sequences) < sequences.lengths.repeat(sequences.lengths) - 1)
+        count = min(config.epochs * len(examples), config.examples)
+        if start is None:
+            parameters = Parameters.at_random(sequences.width, config.factors, config.length, context.child("start"))
+        else:
+            parameters, count = Parameters(padded(start.vectors), start.positions.copy()), count // 3
+        self.curve = train(parameters, sequences, examples, count, config.negatives, context) if count else []
+        self.vectors, self.positions = parameters.vectors[:, : config.factors].copy(), parameters.positions
+        self.directions = unit_rows(self.vectors[: data.target.item_count])
+        self.latest = latest_events(sequences, self.positions)
+
+    def user_vectors(self, users: Rows) -> Floats:
+        return mean_directions(self.latest, users, self.vectors)[0]
+
+    def cosines(self, pairs: Pairs) -> Floats:
+        return dot_products(self.user_vectors(pairs.users), self.directions, pairs)
+
+    def _score(self, pairs: Pairs) -> Floats:
+        return np.float32(SHARPNESS) * self.cosines(pairs)
+
+    def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
+        return score_pairs(self._score, users, items, context)
+
+    def score_all(self, users: Rows, item_count: int, context: Context) -> Floats:
+        return score_rows(self._score, users, item_count, context)
+
+    def fold_in(self, history: Dataset, side: Side, context: Context) -> "Sequence":
+        if side == "items":
+            raise UnsupportedError("'sequence' cannot place new items")
+        return self.copy_with(
+            latest=latest_events(sequences_of(history, self.domains, self.thresholds), self.positions)
+        )
