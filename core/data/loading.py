@@ -1,7 +1,7 @@
 """From files or frames to a numbered dataset."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,23 +13,18 @@ from tastebridge.core.data.diagnosis.values import missing_code_warnings
 from tastebridge.core.data.ids import Labels
 from tastebridge.core.data.numbering import DomainFiles, goal_types, numbered
 from tastebridge.core.data.overlap import count_common, ids_of, lookalike_warning, no_overlap_error, spelling_warnings
-from tastebridge.core.data.parts import files_in, joined_parts, with_held_out
+from tastebridge.core.data.parts import joined_parts, read_parts, with_held_out
 from tastebridge.core.data.pruning import k_core_rows
-from tastebridge.core.data.reading import RatingsFile, read_ratings
+from tastebridge.core.data.reading import RatingsFile
 from tastebridge.core.data.reading.records import RatingRecords
 from tastebridge.core.data.spec import DatasetSpec
 
 log = logging.getLogger("tastebridge")
 
 
-def read_domain(*parts: RatingsFile) -> RatingRecords:
-    """Read files, and folders of them, as one domain."""
-    return joined_parts([read_ratings(file) for part in parts for file in files_in(part)])
-
-
 def load_dataset(spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> tuple[Dataset, Labels]:
     """Read and number a dataset. Rows of `held_out` files join the target, marked in its `parts`."""
-    domains, shared = read_domains(spec, held_out), spec.shared
+    domains, shared = read_domains(spec, held_out, log.info), spec.shared
     target, *sources = (domain.records for domain in domains)
     for source in sources:
         if problem := no_overlap_error(source, target, shared):
@@ -44,11 +39,21 @@ def load_dataset(spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> tup
     return numbered(domains, shared)
 
 
-def read_domains(spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> list[DomainFiles]:
-    """The target, then each source."""
+def read_domains(
+    spec: DatasetSpec, held_out: Sequence[RatingsFile] = (), report: Callable[[str], None] = lambda line: None
+) -> list[DomainFiles]:
+    """The target, then each source. `report` gets a line on how each file was read."""
+
+    def read_domain(*files: RatingsFile, is_whole: bool = True) -> RatingRecords:
+        parts = read_parts(files, is_whole=is_whole)
+        for part in parts:
+            report(part.summary())
+        return joined_parts(parts)
+
     records, parts = read_domain(*spec.target_parts), None
     if held_out:
-        records, parts = with_held_out(records, [*map(read_domain, held_out)], goal_types(records, spec.goal))
+        tests = [read_domain(file, is_whole=False) for file in held_out]
+        records, parts = with_held_out(records, tests, goal_types(records, spec.goal))
     if spec.min_ratings > 1:
         records, parts = _pruned(records, parts, spec.min_ratings)
     domains = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,29 @@ import numpy as np
 from tastebridge.core.base.arrays import Rows
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.ids import Ids
-from tastebridge.core.data.reading import IdColumn, RatingRecords, RatingsFile
+from tastebridge.core.data.reading import IdColumn, RatingRecords, RatingsFile, read_ratings
+from tastebridge.core.data.reading.folders import UnlikePartsError
 
 
-def files_in(part: RatingsFile) -> list[RatingsFile]:
-    """A file, or a folder's files in the order of their names. Hidden files and markers such as `_SUCCESS` are not."""
-    if not isinstance(part.path, Path) or not part.path.is_dir():
-        return [part]
-    paths = sorted(path for path in part.path.iterdir() if not path.name.startswith((".", "_")))
-    if not paths:
-        raise TastebridgeError(f"the folder {part.path} holds no file of ratings")
-    return [part.model_copy(update={"path": path}) for path in paths]
+def read_parts(files: Sequence[RatingsFile], *, is_whole: bool = True) -> list[RatingRecords]:
+    """Neighbours with the same settings and columns are read as one table, so that all their rows are judged alike."""
+    parts = []
+    for _, group in groupby(files, _settings_of_a_file):
+        first, *others = group
+        try:
+            more = [file.path for file in others if file.path]
+            parts.append(read_ratings(first, more, is_whole=is_whole and len(more) + 1 == len(files)))
+        except UnlikePartsError:
+            if not others:
+                raise
+            parts += [read_ratings(file, is_whole=False) for file in (first, *others)]
+    return parts
+
+
+def _settings_of_a_file(file: RatingsFile) -> object:
+    """Anything else than a file or folder, such as a pipe or a database, is like no other."""
+    is_stored = isinstance(file.path, Path) and (file.path.is_file() or file.path.is_dir())
+    return file.model_dump(exclude={"path"}) if is_stored else object()
 
 
 def joined_parts(parts: Sequence[RatingRecords]) -> RatingRecords:

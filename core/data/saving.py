@@ -1,7 +1,6 @@
 """Output files that appear whole or not at all."""
 
 import contextlib
-import glob
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -13,7 +12,6 @@ from tastebridge.core.base.table import Table
 from tastebridge.core.data.formats import print_rows
 
 _STYLES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".parquet": "parquet"}
-_SQL_TYPES = {str: "VARCHAR", int: "BIGINT", bool: "BOOLEAN"}
 
 
 @contextlib.contextmanager
@@ -58,29 +56,20 @@ def _write_text(tables: Table | Iterable[Table], style: str, path: Path) -> None
 
 
 def _write_parquet(tables: Iterable[Table], path: Path) -> None:
-    """DuckDB cannot append to Parquet, so the rows wait on disk as JSON Lines."""
-    import duckdb
+    """A column may be blank in the first tables, so all wait on disk until each column's type is known."""
+    import pyarrow as pa
+    from pyarrow import parquet
 
-    kinds: dict[str, type | None] = {}
-
-    def noting_kinds() -> Iterator[Table]:
+    schemas, spool = [], path.with_name("rows")
+    with pa.OSFile(str(spool), "wb") as out:
         for table in tables:
-            for name, column in table.columns.items():
-                kinds[name] = kinds.get(name) or next((type(cell) for cell in column if cell is not None), None)
-            # By position, since DuckDB matches JSON keys to columns by rules of its own.
-            yield Table({f"c{position}": column for position, column in enumerate(table.columns.values())})
-
-    spool = path.with_name("rows")
-    _write_text(noting_kinds(), "jsonl", spool)
-    types = {f"c{position}": _SQL_TYPES.get(kind or float, "DOUBLE") for position, kind in enumerate(kinds.values())}
-    names = [duckdb.ColumnExpression(key).alias(name) for key, name in zip(types, kinds, strict=True)]
-    settings = {"threads": "1", "autoinstall_known_extensions": "false", "temp_directory": str(path.with_name("spill"))}
-    try:
-        with duckdb.connect(config=dict(settings)) as database:
-            database.execute("SET enable_progress_bar = false")
-            rows = database.read_json(
-                glob.escape(str(spool)), columns=types, format="newline_delimited", hive_partitioning=False
-            )
-            rows.select(*names).write_parquet(str(path), compression="zstd")
-    except duckdb.IOException as error:
-        raise OSError(str(error)) from error
+            batch = pa.record_batch(table.columns)
+            with pa.ipc.new_stream(out, batch.schema) as stream:
+                stream.write(batch)
+            schemas.append(batch.schema)
+    fields = pa.unify_schemas(schemas, promote_options="permissive")
+    schema = pa.schema([field.with_type(pa.float64()) if field.type == pa.null() else field for field in fields])
+    with pa.OSFile(str(spool)) as rows, path.open("wb") as file:  # noqa: SIM117
+        with parquet.ParquetWriter(file, schema, compression="zstd") as writer:
+            for _ in schemas:
+                writer.write_table(pa.ipc.open_stream(rows).read_all().cast(schema))

@@ -9,6 +9,8 @@ _ODD_SHARE = 0.005
 """At each end, this share of the rows may be slips of the keyboard."""
 _FEWEST_TO_TRIM = 20
 _MOST_STEPS_OF_A_SCALE = 13
+_SPIKE = 10
+_NEAR_CODES, _FAR_CODES = (-1, 9), (99, 999, 9999)
 _DISLIKED_SHARE_OF_RANGE = 0.45  # 3 of 5 stars is liked, 2 is not.
 
 
@@ -61,6 +63,23 @@ def dislike_threshold(values: Floats, declared: tuple[float, float] | None = Non
     if declared is None and high > 0:
         low = min(low, high / 5)  # Data with only 4s and 5s is from a scale that starts at 1.
     return low + _DISLIKED_SHARE_OF_RANGE * (high - low)
+
+
+def usual_code(values: Floats) -> float | None:
+    """The value, if any, that is the usual way to write "not rated": -1, 9 or 99 beyond a gap, or a spike of zeros."""
+    distinct, rows = np.unique(values, return_counts=True)
+    if len(distinct) < 4:
+        return None
+    gaps = np.diff(distinct)
+    # Zero for "seen, not rated" shows as a spike beside the rarely used lowest rating.
+    if distinct[0] == 0 and rows[0] > max(_SPIKE * rows[1], len(values) / 10):
+        return 0
+    for code, gap, others in ((distinct[0], gaps[0], gaps[1:]), (distinct[-1], gaps[-1], gaps[:-1])):
+        if code in _NEAR_CODES and gap > 1.5 * others.max() and (code < 0) == (code == distinct[0]):
+            return float(code)
+        if abs(code) in _FAR_CODES and gap > others.sum():
+            return float(code)
+    return None
 
 
 def far_values(values: Floats) -> Mask:

@@ -5,8 +5,8 @@ from types import ModuleType
 from typing import Any
 
 
-class _Deferred(ModuleType):
-    """Stands for a module that imports numba; kernels only look inside while they compile."""
+class DeferredModule(ModuleType):
+    """Stands for a module that is slow to import, until something in it is used."""
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -14,4 +14,4 @@ class _Deferred(ModuleType):
         return getattr(importlib.import_module(self.__name__), name)
 
 
-lanes: Any = _Deferred("tastebridge.core.kernels.simd")
+lanes: Any = DeferredModule("tastebridge.core.kernels.simd")

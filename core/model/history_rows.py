@@ -9,10 +9,9 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Floats
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.data.ids import Ids
 from tastebridge.core.data.reading import IdColumn, RatingRecords, id_of
 from tastebridge.core.data.reading.records import ANONYMOUS
-from tastebridge.core.data.reading.values import in_seconds
+from tastebridge.core.data.reading.times import in_seconds
 
 HistoryRow = Sequence[Any] | Mapping[str, Any]
 """A tuple of (domain, item, rating) and then, if known, time, event and count; or a dict with some of those keys."""
@@ -43,13 +42,13 @@ def records_of(given: Iterable[HistoryRow]) -> RatingRecords:
     types = ["" if row.event is None else id_of(row.event) for row in rows]
     return RatingRecords(
         _ORIGIN,
-        _column([ANONYMOUS] * len(rows)),
-        _column([id_of(row.item) for row in rows]),
+        IdColumn.of([ANONYMOUS] * len(rows)),
+        IdColumn.of([id_of(row.item) for row in rows]),
         values,
         _times([row.time for row in rows]),
-        domains=_column([row.domain or "" for row in rows]),
+        domains=IdColumn.of([row.domain or "" for row in rows]),
         quantities=None if quantities is None else np.nan_to_num(quantities, nan=1),
-        types=_column(types) if any(types) else None,
+        types=IdColumn.of(types) if any(types) else None,
     )
 
 
@@ -60,11 +59,6 @@ def _row(given: HistoryRow) -> _Row:
         return _Row(*given)
     named: dict[str, Any] = {"domain": None, "rating": None, **given}
     return _Row(quantity=named.pop("count", None), **named)
-
-
-def _column(cells: list[str]) -> IdColumn:
-    ids = Ids.of(cells)
-    return IdColumn(ids.rows(cells), ids.names)
 
 
 def _numbers(cells: Iterable[float | None]) -> Floats:

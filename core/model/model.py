@@ -16,7 +16,7 @@ from tastebridge.core.base.errors import TastebridgeError, UnsupportedError, unk
 from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.base.table import Table, cells
 from tastebridge.core.data.diagnosis.lookalikes import described
-from tastebridge.core.data.events import Side
+from tastebridge.core.data.events import Side, other
 from tastebridge.core.data.ids import UNKNOWN, Ids, Labels
 from tastebridge.core.data.reading import (
     HistoryFile,
@@ -33,6 +33,7 @@ from tastebridge.core.model.answers import answer_columns
 from tastebridge.core.model.filters import Filters, list_fault, require_listed
 from tastebridge.core.model.history import KnownUsers, domain_places, number_history
 from tastebridge.core.model.history_rows import HistoryRow, records_of
+from tastebridge.core.model.history_titles import matched_by_title
 from tastebridge.core.model.lists import ListPlan
 from tastebridge.core.model.query import IdList, Query
 from tastebridge.core.stages.pipeline import RowQuery
@@ -87,8 +88,8 @@ class Model:
     def _predict(
         self, users: IdColumn, items: IdColumn, explain: bool, interval: float | None, context: Context
     ) -> Table:
-        user_rows = _rows(self.labels.users, users.names, "users", "get the fallback")[users.codes]
-        item_rows = _rows(self.labels.items, items.names, "items", "get the fallback")[items.codes]
+        user_rows = _rows(self.labels, users.names, "users", "get the fallback")[users.codes]
+        item_rows = _rows(self.labels, items.names, "items", "get the fallback")[items.codes]
         scores = self.predictor.scores(user_rows, item_rows, context)
         answers = answer_columns(self.predictor, self.labels, user_rows, item_rows, scores, context, explain, interval)
         return Table({"user": _pick(users.names, users.codes), "item": _pick(items.names, items.codes), **answers})
@@ -157,7 +158,7 @@ class Model:
                         self._records(query.history), query.history_domain, "users", context, known
                     )
                     names = names if known else model.labels.users.names
-        rows = _rows(model.labels.users, names, "users", "get the most popular items")
+        rows = _rows(model.labels, names, "users", "get the most popular items")
         by_row = RowQuery(rows, query.n, allowed, query.repeats, rerankers=rerankers)
         return ListPlan(model.predictor, model.labels, names, by_row, query.candidates is not None, query.explain)
 
@@ -192,7 +193,7 @@ class Model:
                 names = _as_text(listed, "item", self.labels.items)
                 if isinstance(listed, Path | TableFile):
                     self._check_list_file(names, validate(TableFile, listed).origin)
-                rows = _rows(self.labels.items, names, "items", "are never recommended")
+                rows = _rows(self.labels, names, "items", "are never recommended")
                 allowed[rows[rows >= 0]] = verdict
         return allowed & self._on_offer
 
@@ -239,6 +240,10 @@ class Model:
         context: Context | None,
         known: KnownUsers | None = None,
     ) -> "Model":
+        if side == "users":
+            data = self.predictor.trained_on
+            catalogues = [self.labels.items, *(self.labels.sources if data.shared == "users" else ())]
+            records = matched_by_title(records, catalogues, data.names, domain)
         history, newcomers = number_history(records, domain, side, self.predictor.trained_on, self.labels, known)
         predictor = self.predictor.with_history(history, side, context or Context())
         if side == "items":
@@ -250,7 +255,7 @@ class Model:
     def weights(self, users: IdList | None = None) -> Table:
         """How much each criterion matters to each user. An unknown user gets the population's weights."""
         population, names = self.population_weights(), self.user_ids(users)
-        rows = _rows(self.labels.users, names, "users", "get the population's weights")
+        rows = _rows(self.labels, names, "users", "get the population's weights")
         weights = zip(self.predictor.method.criterion_weights().items(), population["weight"], strict=True)
         columns = {name: cells(np.where(rows < 0, typical, column[rows])) for (name, column), typical in weights}
         return Table(
@@ -277,7 +282,8 @@ def _pick(names: Sequence[str], positions: Rows) -> list[str]:
     return [names[position] for position in positions.tolist()]
 
 
-def _rows(ids: Ids, names: Sequence[str], kind: str, consequence: str) -> Rows:
+def _rows(labels: Labels, names: Sequence[str], kind: Side, consequence: str) -> Rows:
+    ids = labels.of(kind)
     rows = ids.rows(names)
     if UNKNOWN in rows.tolist():
         missing = list(dict.fromkeys(_pick(names, np.flatnonzero(rows < 0))))
@@ -288,4 +294,10 @@ def _rows(ids: Ids, names: Sequence[str], kind: str, consequence: str) -> Rows:
         )
         if pairs := ids.lookalikes.pairs(missing[:1000]):
             log.warning(f"Some of them and the model's ids {described(pairs)}.")
+        swapped = [name for name in missing[:1000] if name in labels.of(other(kind))]
+        if len(swapped) > len(missing[:1000]) / 2:
+            log.warning(
+                f"{swapped[0]!r:.60} is among the model's {other(kind)}, not its {kind}. If a file has the item first "
+                "and the user second, swap them with `columns: {user: 2, item: 1}`."
+            )
     return rows

@@ -15,7 +15,7 @@ import psutil
 
 from tastebridge.cli import main
 
-_PRELOADED = "tastebridge.cli charset_normalizer duckdb numba pandas scipy.linalg scipy.sparse sqlite_utils"
+_PRELOADED = "tastebridge.cli numba pandas pyarrow.compute pyarrow.csv scipy.linalg scipy.sparse sqlite_utils"
 _PATIENCE = 300
 
 

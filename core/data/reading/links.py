@@ -11,8 +11,9 @@ from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.reading.lists import require_rows
 from tastebridge.core.data.reading.opening import open_table
 from tastebridge.core.data.reading.roles import cannot_tell, find_roles, free_columns
+from tastebridge.core.data.reading.scan import FetchedColumns, scan
 from tastebridge.core.data.reading.settings import TableFile
-from tastebridge.core.data.reading.table import FetchedColumns, log
+from tastebridge.core.data.reading.table import log
 
 _CLEAR_LEAD = 2
 """Numeric ids also match by chance, so the best two columns must link this many times more rows than any others."""
@@ -28,7 +29,7 @@ def read_links(file: TableFile, source_ids: Collection[str], target_ids: Collect
         for_source, for_target = ([roles[role]] if role in roles else free for role in ("source", "target"))
         if len({*for_source, *for_target}) < 2:
             raise cannot_tell(table, "target")
-        columns = table.fetch({*for_source, *for_target})
+        columns = scan(table, {*for_source, *for_target})
         in_source = {column: columns.where(column, sources.__contains__) for column in for_source}
         in_target = {column: columns.where(column, targets.__contains__) for column in for_target}
         linked = {

@@ -1,6 +1,6 @@
 """Read pairs, id lists and titles."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container
 from typing import Literal
 
 import numpy as np
@@ -9,10 +9,14 @@ from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.data.diagnosis.lookalikes import loose
 from tastebridge.core.data.reading.opening import open_table
+from tastebridge.core.data.reading.plausibility import refuse_rounded_ids
 from tastebridge.core.data.reading.records import IdColumn
 from tastebridge.core.data.reading.roles import cannot_tell, find_roles, free_columns, is_usual, plain, require
+from tastebridge.core.data.reading.scan import scan
 from tastebridge.core.data.reading.settings import TableFile
-from tastebridge.core.data.reading.table import CellTable, FetchedColumns, log
+from tastebridge.core.data.reading.table import CellTable, log
+from tastebridge.core.data.reading.times import looks_like_times
+from tastebridge.core.data.reading.values import NUMBER, USUAL_BLANKS
 
 MAX_UNNAMED_COLUMNS = 4
 """A table without a header is taken as user, item, rating and time; a wider one must be explained."""
@@ -24,38 +28,28 @@ def read_pairs(file: TableFile) -> tuple[IdColumn, IdColumn]:
         require_rows(table)
         roles = find_roles(table, ("user", "item"))
         require(table, roles, ("user", "item"), by_position=len(free_columns(table, ())) <= MAX_UNNAMED_COLUMNS)
-        columns = fetch_pairs(table, roles)
+        columns = scan(table, roles.values())
+        for column in roles.values():
+            columns.refuse_blank(column)
+            refuse_rounded_ids(columns, column)
         return columns.kept_ids(roles["user"]), columns.kept_ids(roles["item"])
 
 
 def require_rows(table: CellTable) -> None:
-    if not table.sample:
+    if not table.rows:
         raise TastebridgeError("has no rows of data")
-
-
-def fetch_pairs(table: CellTable, roles: Mapping[str, int], numbers: Mapping[str, str] | None = None) -> FetchedColumns:
-    """Fetch users and items, refusing rows that lack either."""
-    user, item = roles.get("user", roles["item"]), roles["item"]
-    columns = table.fetch([roles[role] for role in ("user", "item", "domain", "event") if role in roles], numbers)
-    columns.refuse_blank(user)
-    columns.refuse_blank(item)
-    if table.header and table.file.header is None:
-        user_name, item_name = table.header[user], table.header[item]
-        repeats = columns.where(user, user_name.__eq__) & columns.where(item, item_name.__eq__)
-        columns.refuse(repeats, user, "repeats the header")
-    return columns
 
 
 def read_ids(file: TableFile, role: Literal["user", "item"], known: Container[str]) -> list[str]:
     """The distinct ids of a list, or of the role's column in a wider table, in order of first appearance."""
     with open_table(file, known, may_be_list=True) as table:
-        if not table.sample:
+        if not table.rows:
             log.warning("%s lists no %ss", file.origin, role)
             return []
         column = _find_id_column(table, role, known)
         if role == "item" and not find_roles(table, [role]):
             _refuse_doubt(table, column, known)
-        columns = table.fetch([column])
+        columns = scan(table, [column])
         columns.refuse_blank(column)
         return list(dict.fromkeys(columns.kept_texts(column)))
 
@@ -107,11 +101,20 @@ def read_titles(file: TableFile) -> dict[str, str]:
     with open_table(file) as table:
         require_rows(table)
         roles = _plain_id(table, "item") | find_roles(table, ("title", "item"))
+        if "title" not in roles and table.header is None and table.width > 2:
+            # A year or a number may stand before the title. The first column is the item's.
+            worded = (column for column in free_columns(table, [0, *roles.values()]) if _has_words(table, column))
+            roles["title"] = next(worded, 1)
         require(table, roles, ("item", "title"), by_position=True)
-        columns = table.fetch([roles["item"], roles["title"]])
+        columns = scan(table, [roles["item"], roles["title"]])
         columns.refuse_blank(roles["item"])
         rows = zip(columns.kept_texts(roles["item"]), columns.kept_texts(roles["title"]), strict=True)
         return {item: title for item, title in rows if title}
+
+
+def _has_words(table: CellTable, column: int) -> bool:
+    cells = [cell for cell in table.sampled(column) if cell.lower() not in ("", *USUAL_BLANKS)]
+    return sum(bool(NUMBER.fullmatch(cell)) or looks_like_times([cell]) for cell in cells) < len(cells) / 2
 
 
 def read_attributes(file: TableFile, role: Literal["user", "item"]) -> tuple[list[str], Attributes]:
@@ -123,7 +126,7 @@ def read_attributes(file: TableFile, role: Literal["user", "item"]) -> tuple[lis
         roles = find_roles(table, [role]) or _plain_id(table, role)
         require(table, roles, [role], by_position=False)
         named = {table.header[column]: column for column in free_columns(table, roles.values())}
-        columns = table.fetch([roles[role], *named.values()])
+        columns = scan(table, [roles[role], *named.values()])
         columns.refuse_blank(roles[role])
         repeated = np.ones(len(columns.keep), bool)
         repeated[np.unique(columns.ids[roles[role]].codes, return_index=True)[1]] = False

@@ -1,5 +1,6 @@
 """What the reader hands on: columns in file order, with ids still as text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from tastebridge.core.data.events import Scale
 
 ANONYMOUS = "new"
 """The user of a history that names none."""
+_ROLES = ("user", "item", "rating", "count", "event", "time")
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,11 @@ class IdColumn:
 
     codes: Rows
     names: list[str]
+
+    @classmethod
+    def of(cls, cells: Sequence[str]) -> "IdColumn":
+        code_of = {name: code for code, name in enumerate(sorted(set(cells)))}
+        return cls(np.array([code_of[cell] for cell in cells], np.int32), list(code_of))
 
     def __getitem__(self, keep: Mask) -> "IdColumn":
         """Some of the rows, with only the names that they use."""
@@ -58,6 +65,19 @@ class RatingRecords:
         """By field, the columns that it has besides the criteria."""
         names = ("users", "items", "values", "times", "domains", "quantities", "types")
         return {name: column for name in names if (column := getattr(self, name)) is not None}
+
+    def summary(self) -> str:
+        """One line on how the file was read."""
+        if self.types is not None:
+            kind = f"events ({', '.join(self.types.names):.100})"
+        elif self.values is not None:
+            kind = f"ratings from {np.nanmin(self.values):g} to {np.nanmax(self.values):g}"
+        else:
+            kind = "pairs without ratings" if self.quantities is None else "counts"
+        roles = [role for role in self.detected if role in _ROLES or role.startswith("criterion ")]
+        columns = ", ".join(f"{role} from {self.detected[role]}" for role in roles)
+        sizes = f"{len(self.users.names):,} users and {len(self.items.names):,} items"
+        return f"{self.origin}: {len(self):,} {kind}, of {sizes}; {columns}."
 
     def take(self, keep: Mask) -> "RatingRecords":
         criteria = {name: column[keep] for name, column in self.criteria.items()}

@@ -24,7 +24,7 @@ USUAL_NAMES: dict[str, list[set[str]]] = {
     ],
     "rating": [
         _spellings("rating ratings overall overallrating overallscore reviewoverall"),
-        _spellings("stars score grade starrating userrating bookrating"),
+        _spellings("stars score grade starrating userrating bookrating") | _spellings("my your own personal", "rating"),
     ],
     "time": [
         _spellings("time timestamp datetime unixtime unixreviewtime"),
@@ -34,12 +34,15 @@ USUAL_NAMES: dict[str, list[set[str]]] = {
     "count": [_spellings("plays playcount count quantity"), _spellings("hours weight")],
     "title": [_spellings(_ITEMS, "title") | {"title"}, _spellings(_ITEMS, "name") | {"name"}],
     "domain": [{"domain"}],
+    "year": [{"year", "releaseyear"}],
     "source": [{"source", "sourceid"}],
     "target": [{"target", "targetid"}],
 }
 """By role, groups of names in order of preference. Two columns from one group are ambiguous."""
 EVENT_ROLES = ("event", "count")
-ANY_USUAL_NAME = {"id"}.union(*(group for role in USUAL_NAMES.keys() - EVENT_ROLES for group in USUAL_NAMES[role]))
+ANY_USUAL_NAME = {"id"}.union(
+    *(group for role in USUAL_NAMES.keys() - {*EVENT_ROLES, "year"} for group in USUAL_NAMES[role])
+)
 """The names that show a line to be a header. Words such as `action` and `weight` are as common in data."""
 
 
@@ -62,6 +65,9 @@ def find_column(table: CellTable, column: Column) -> int:
                 raise TastebridgeError(f"{len(matches)} columns are called '{column}'; give a position instead")
             if matches:
                 return matches[0]
+        for index, name in table.partitions.items():
+            if plain(name) == plain(column):
+                return index
         if not column.isdecimal():
             if table.header is None:
                 raise TastebridgeError(f"no header names a column '{column}'; give its position, counted from 1")
@@ -82,8 +88,11 @@ def find_roles(table: CellTable, roles: Iterable[str], taken: Collection[int] = 
             if found[role] in used:
                 raise TastebridgeError(f"{table.label(found[role])} is given two roles; check `columns` and `criteria`")
         elif role not in named:
-            free = {index: plain(name) for index, name in enumerate(table.header or ()) if index not in used}
-            groups = ([index for index in free if free[index] in group] for group in USUAL_NAMES[role])
+            groups = (
+                [index for index, name in names.items() if index not in used and plain(name) in group]
+                for names in (dict(enumerate(table.header or ())), table.partitions)
+                for group in USUAL_NAMES[role]
+            )
             matches = next(filter(None, groups), [])
             if len(matches) > 1:
                 raise cannot_tell(table, role, f"{' and '.join(map(table.label, matches))} could each be the {role}")
@@ -93,7 +102,7 @@ def find_roles(table: CellTable, roles: Iterable[str], taken: Collection[int] = 
 
 
 def free_columns(table: CellTable, used: Collection[int]) -> list[int]:
-    """FetchedColumns that have no role yet and may hold data."""
+    """Columns that have no role yet and may hold data."""
     if table.header is not None:
         return [index for index, name in enumerate(table.header) if name and index not in used]
     return [index for index in range(table.width) if index not in used and any(table.sampled(index))]
@@ -116,4 +125,6 @@ def cannot_tell(table: CellTable, role: str, problem: str = "", other_fix: str =
         seen, value = f"the header has {', '.join(table.header):.300}", "NAME"
     if table.width == 1 and "separator" in table.detected:
         other_fix += ", or set `separator`"
+    if table.header is None and table.width > 4 and role in ("user", "item") and table.file.layout is None:
+        other_fix += ", or set `layout` if it has no row per event"
     return TastebridgeError(f"{problem} ({seen}); set `columns: {{{role}: {value}}}`{other_fix}")

@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     Field,
     PositiveInt,
     StrictBool,
@@ -17,7 +18,7 @@ from pydantic import (
 )
 
 from tastebridge.core.base.choice import Choice
-from tastebridge.core.base.config import Config, FilePath, OneOrMore, invalid
+from tastebridge.core.base.config import Config, FilePath, invalid
 from tastebridge.core.base.errors import unknown
 from tastebridge.core.data.data_source import DataSource, find_source
 from tastebridge.core.data.events import Scale
@@ -35,6 +36,16 @@ def _ascending(scale: Scale) -> Scale:
 DeclaredScale = Annotated[Scale, AfterValidator(_ascending)]
 
 
+def _spell_null(given: object) -> object:
+    """YAML takes NULL for no value, and in a format with types that is what the cell holds."""
+    listed = given if isinstance(given, list | tuple) else [given]
+    return [word for entry in listed for word in (("null", "") if entry is None else [entry])]
+
+
+Markers = Annotated[tuple[str, ...], BeforeValidator(_spell_null)]
+"""One value or a list."""
+
+
 class TableFile(Config):
     """A table in a file or in memory. Whatever is left unset is detected."""
 
@@ -46,6 +57,8 @@ class TableFile(Config):
     """In place of `path`: a data frame, a dict of columns, a list of rows or a sparse matrix."""
     columns: dict[str, Column | None] = Field(default_factory=dict)
     """Role to column; None says that the table has no such column."""
+    layout: Literal["rows", "matrix", "lists", "blocks"] | None = None
+    """Unless it is set, there is a row per event, and a table that looks otherwise stops the load."""
     separator: str | None = None
     quoted: bool | None = None
     """False if quotation marks are ordinary characters."""
@@ -136,10 +149,12 @@ class RatingsFile(TableFile):
     scale: DeclaredScale | None = None
     criterion_scales: dict[str, DeclaredScale] = Field(default_factory=dict)
     grades: dict[str, float] = Field(default_factory=dict)
-    missing: OneOrMore[str] = ()
+    missing: Markers = ()
     """Values that stand for "never met": such a row is left out."""
-    unrated: OneOrMore[str] = ()
+    unrated: Markers = ()
     """Values that stand for "met, but not rated": such a row is an event without a rating."""
+    missing_ids: Markers | None = None
+    """Ids that stand for "nobody" or "nothing". Unless it is set, words such as NULL in several rows stop the load."""
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     implicit: bool = False

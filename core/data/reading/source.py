@@ -8,8 +8,9 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tastebridge.core.base.errors import TastebridgeError
 
@@ -18,6 +19,11 @@ MAX_EXPANSION = 200
 ANY_EXPANSION_BELOW = 64 << 20
 MAX_LINE = 1_000_000
 _BLOCK = 1 << 20
+_BLOCK_CHARACTERS = MAX_LINE
+"""No more, so that only a block's last line can be too long."""
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+NewPath = Callable[[], Path]
+"""Gives a path for a temporary file."""
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY": bz2.open,
@@ -41,21 +47,22 @@ def first_bytes(path: Path) -> bytes:
         return stream.read(8)
 
 
-def stage(path: Path, scratch: Path) -> Path:
-    """Copy the unpacked bytes into `scratch`: a pipe can then be read twice, and no library sees the user's path."""
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
+def plain_file(path: Path, new_path: NewPath) -> Path:
+    """A file of the unpacked bytes that can be read twice. Only a pipe or a compressed file is copied for that."""
+    if str(path) == "-" or not path.is_file():
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as stream:
+            path = _copy(stream, new_path(), lambda: MAX_BYTES)
+    if path.stat().st_size > MAX_BYTES:
         raise too_large(MAX_BYTES)
-    with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as stream:
-        copy = _copy(stream, scratch / "bytes", lambda: MAX_BYTES)
     for signature, unpack in _UNPACKERS.items():
-        if re.match(signature, first_bytes(copy)):
+        if re.match(signature, first_bytes(path)):
             try:
                 # The limit follows the bytes read so far, so a large bomb is stopped as early as a small one.
-                with copy.open("rb") as packed, unpack(packed) as stream:
-                    return _copy(stream, scratch / "unpacked", lambda: unpacked_limit(packed.tell()))
+                with path.open("rb") as packed, unpack(packed) as stream:
+                    return _copy(stream, new_path(), lambda: unpacked_limit(packed.tell()))
             except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
                 raise TastebridgeError(f"the compressed data is damaged or cut short ({error})") from None
-    return copy
+    return path
 
 
 def _copy(stream: Any, destination: Path, limit: Callable[[], int]) -> Path:
@@ -68,17 +75,20 @@ def _copy(stream: Any, destination: Path, limit: Callable[[], int]) -> Path:
 
 
 def encoding_of(sample: bytes) -> str | None:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False).best()
-    return None if match is None else match.encoding
+    found = chardet.detect(
+        sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False
+    )
+    return found["encoding"]
 
 
 def detect_encoding(path: Path) -> str:
     with path.open("rb") as stream:
         # ASCII says nothing about the encoding, so the sample is the first block that has anything else.
         blocks = iter(lambda: stream.read(_BLOCK >> 4), b"")
-        sample = next((block for block in blocks if not block.isascii()), b"")
+        if not (sample := next((block for block in blocks if not block.isascii()), b"")):
+            return "utf-8"
         if not sample.startswith((b"\xff\xfe", b"\xfe\xff")):
             sample += stream.readline(4 * MAX_LINE)
     if (encoding := encoding_of(sample)) is None:
@@ -86,18 +96,38 @@ def detect_encoding(path: Path) -> str:
     return encoding
 
 
-def text_blocks(path: Path, encoding: str) -> Iterator[str]:
-    """The text in blocks of whole lines, every line end a line feed."""
-    lines = 0
-    try:
-        with path.open(encoding=encoding) as stream:
-            while block := stream.read(MAX_LINE):
-                block += stream.readline(MAX_LINE + 1)
-                last_line = block[block.rfind("\n", 0, -1) + 1 :]
-                if len(last_line.rstrip("\n")) > MAX_LINE:
-                    line = lines + block.count("\n", 0, -1) + 1
-                    raise TastebridgeError(f"line {line} is longer than the limit of {MAX_LINE:,} characters")
-                yield block if lines else block.removeprefix("\ufeff")
-                lines += block.count("\n")
-    except (UnicodeError, LookupError) as error:
-        raise TastebridgeError(f"cannot be read as {encoding} ({error}); set `encoding`") from None
+class Block(NamedTuple):
+    """Whole lines, each ending in a line feed, and the number of the first."""
+
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Text:
+    path: Path
+    encoding: str
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    def blocks(self) -> Iterator[Block]:
+        """At least one."""
+        line = 1
+        try:
+            with self.path.open(encoding=self.encoding) as stream:
+                while text := stream.read(_BLOCK_CHARACTERS):
+                    text += stream.readline(MAX_LINE + 1)
+                    text = text if text.endswith("\n") else text + "\n"
+                    lines = text.count("\n")
+                    if len(text) - text.rfind("\n", 0, -1) - 2 > MAX_LINE:
+                        raise TastebridgeError(
+                            f"line {line + lines - 1} is longer than the limit of {MAX_LINE:,} characters"
+                        )
+                    yield Block(line, text if line > 1 else text.removeprefix("\ufeff"))
+                    line += lines
+        except (UnicodeError, LookupError) as error:
+            raise TastebridgeError(f"cannot be read as {self.encoding} ({error}); set `encoding`") from None
+        if line == 1:
+            yield Block(1, "\n")

@@ -1,172 +1,109 @@
-"""Any input as a DuckDB view of text cells, and its columns as arrays."""
+"""Any input as one kind of table: a header, a sample, and jobs that each give a batch of rows as Arrow arrays."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from functools import cached_property
+from itertools import islice
+from typing import TypeVar
 
-import numpy as np
-
-from tastebridge.core.base.arrays import Array, Mask, Rows
+from tastebridge.core.base.arrays import Rows
+from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.base.memory import require_memory
-from tastebridge.core.data.reading.ids import clean_id, unguard_formula
-from tastebridge.core.data.reading.records import IdColumn
+from tastebridge.core.data.reading.arrow import Cells, as_texts
 from tastebridge.core.data.reading.settings import TableFile
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-
+T = TypeVar("T")
 MAX_COLUMNS = 1000
 SAMPLE_ROWS = 200
-_BLOCK = 1 << 18
-_BYTES_PER_CELL = 16
-"""At the peak of a load, with the sorting that follows."""
+BATCH_ROWS = 1 << 16
+MOST_SKIPPED_SHARE = 0.2
+_FEW_ROWS = 3
+_JOBS_PER_THREAD = 4
 log = logging.getLogger("tastebridge")
 
 
-def literal(text: object) -> str:
-    """`text` as an SQL string."""
-    return "'" + str(text).replace("\0", "").replace("'", "''") + "'"
+@dataclass
+class BadRows:
+    """Rows with one kind of fault, and the first of them."""
+
+    count: int
+    place: str
+    problem: str
 
 
-def check_width(width: int) -> None:
-    if width > MAX_COLUMNS:
-        raise TastebridgeError(f"has {width:,} columns; the limit is {MAX_COLUMNS:,}")
+@dataclass
+class Batch:
+    columns: dict[int, Cells]
+    places: Rows | range
+    """The number by which the user finds each row."""
+    unit: str = "line"
+    """What those numbers count."""
+    unreadable: BadRows | None = None
+    """The rows that are left out because they could not be split into cells."""
+
+    def as_rows(self) -> list[list[str]]:
+        """The first rows as text, for a sample."""
+        columns = [as_texts(cells[:SAMPLE_ROWS]).to_pylist() for cells in self.columns.values()]
+        return [[cell.strip() for cell in row] for row in zip(*columns, strict=True)]
 
 
-def sample_of(db: "DuckDBPyConnection") -> list[list[str]]:
-    return [[cell or "" for cell in row] for row in db.sql(f"FROM cells LIMIT {SAMPLE_ROWS}").fetchall()]
+Job = Callable[[], Batch]
 
 
 @dataclass
 class CellTable:
-    """The view `cells` in `db` has the text columns c0, c1, ... and no empty rows."""
-
     file: TableFile
-    db: "DuckDBPyConnection"
     header: list[str] | None
     width: int
-    sample: list[list[str]]
+    rows: int
+    """0 if it has none. Otherwise an estimate until the table has been scanned."""
     detected: dict[str, str]
-    locate: Callable[[int, int], str] = lambda row, rows: f"row {row + 1}"
-    """Where the user finds a row, given how many there are."""
-    check_syntax: Callable[[], None] = lambda: None
-    """After a full scan, reports the rows that could not be split into cells."""
-    skipped: int = 0
+    take_sample: Callable[[], list[list[str]]]
+    jobs: Callable[[Collection[int]], Iterator[Job]]
+    """For these columns, in the order of the rows. It is called once, and the jobs may run on any thread."""
+    labels: dict[int, str] = field(default_factory=dict)
+    """What to call the columns that the user does not see as such."""
+    partitions: dict[int, str] = field(default_factory=dict)
+    """The names of further columns, past `width`, that come from the names of folders."""
+    bad_rows: list[BadRows] = field(default_factory=list)
 
-    def label(self, column: int) -> str:
-        return f"column '{self.header[column]}'" if self.header else f"column {column + 1}"
+    @cached_property
+    def sample(self) -> list[list[str]]:
+        """The first rows, which in text may differ in length."""
+        return self.take_sample()
 
     def sampled(self, column: int) -> list[str]:
         return [row[column] for row in self.sample if column < len(row)]
 
-    def cell(self, row: int, column: int) -> str:
-        return str(self.db.sql(f"SELECT c{column} FROM cells LIMIT 1 OFFSET {row}").fetchall()[0][0] or "").strip()
+    def label(self, column: int) -> str:
+        if column in self.labels:
+            return self.labels[column]
+        return f"column '{self.header[column]}'" if self.header else f"column {column + 1}"
 
-    def report_bad_rows(self, count: int, first: str) -> None:
-        """Stop the load, unless the user asked to skip such rows."""
-        if not self.file.skip_bad_rows:
-            others = f" ({count:,} such rows)" if count > 1 else ""
-            raise TastebridgeError(f"{first}{others}. To leave out bad rows, set `skip_bad_rows: true`")
-        self.skipped += count
-        log.warning("%s: skipped %s bad row%s, first at %s", self.file.origin, f"{count:,}", "s" * (count > 1), first)
+    @property
+    def skipped(self) -> int:
+        return sum(bad.count for bad in self.bad_rows)
 
-    def fetch(self, id_columns: Iterable[int], numbers: Mapping[str, str] | None = None) -> "FetchedColumns":
-        """Read id columns and SQL expressions in two scans, so that the text of all rows is never in memory."""
-        ids, numbers = [f"c{column}" for column in id_columns], numbers or {}
-        listed = ", ".join(ids)
-        self.db.execute(
-            f"CREATE TABLE spellings AS SELECT {listed}, count(*) AS uses FROM cells GROUP BY GROUPING SETS ({listed})"
-        )
-        self.check_syntax()
-        rows = (self.db.sql("SELECT sum(uses) FROM spellings").fetchall()[0][0] or 0) // len(ids)
-        needed = rows * (len(ids) + len(numbers)) * _BYTES_PER_CELL
-        require_memory(needed, f"reading its {rows:,} rows", "use part of the file, or a machine with more memory")
-        keys = {name: self._key_sql(name) for name in ids}
-        selected = ", ".join(f"{sql} AS {name}" for name, sql in {**keys, **numbers}.items())
-        arrays: dict[str, Array] = self.db.execute(f"SELECT {selected} FROM cells").fetchnumpy()
-        keep = np.ones(len(arrays[ids[0]]), dtype=bool)
-        return FetchedColumns(
-            self, keep, {int(name[1:]): self._ids(name, keys[name], arrays.pop(name)) for name in ids}, arrays
-        )
+    def stop_if_mostly_bad(self) -> None:
+        """With so many bad rows it is the reading that is wrong, and what is left would be no sample of the data."""
+        share = self.skipped / max(self.rows, 1)
+        if share > (0.5 if self.skipped <= _FEW_ROWS else MOST_SKIPPED_SHARE):
+            worst = max(self.bad_rows, key=lambda bad: bad.count)
+            too_many = ", which is too many to skip" * self.file.skip_bad_rows
+            raise TastebridgeError(f"{worst.place}: {worst.problem} ({share:.0%} of the rows read are bad{too_many})")
 
-    def _key_sql(self, name: str) -> str:
-        """A 64-bit number for each id, checked to be its own. This is several times faster than a cast to an ENUM."""
-        text = f"coalesce({name}, '')"
-        for key in (f"hash({text})", f"md5_number_lower({text})"):
-            if self.db.sql(f"SELECT count(DISTINCT {key}) = count(DISTINCT {text}) FROM spellings").fetchall()[0][0]:
-                return key
-        raise TastebridgeError("two different ids have the same checksum; rename one of them")
-
-    def _ids(self, name: str, key_sql: str, keys: Array) -> IdColumn:
-        distinct = self.db.sql(
-            f"SELECT DISTINCT {key_sql} AS key, coalesce({name}, '') AS text FROM spellings ORDER BY 1"
-        )
-        spellings = distinct.fetchnumpy()
-        texts = map(clean_id, spellings["text"])
-        if self.file.path is not None:
-            texts = map(unguard_formula, texts)
-        names: dict[str, int] = {}
-        merged = np.fromiter((names.setdefault(text, len(names)) for text in texts), dtype=np.int32)
-        return IdColumn(merged[_positions(spellings["key"], keys)], list(names))
+    def stop_at_bad_rows(self, *, advise: bool) -> None:
+        """Unless the user asked to skip them. `advise` once it is known that the rest can be read."""
+        if self.bad_rows and not self.file.skip_bad_rows:
+            first = self.bad_rows[0]
+            others = f" ({first.count:,} such rows)" if first.count > 1 else ""
+            advice = ". To leave out bad rows, set `skip_bad_rows: true`" * advise
+            raise TastebridgeError(f"{first.place}: {first.problem}{others}{advice}")
 
 
-def _positions(ordered: Array, keys: Array) -> Rows:
-    """`np.searchsorted`, but hashes are spread evenly, so their top bits alone place nearly all of them."""
-    bits = len(ordered).bit_length() + 2
-    first_in_bucket = np.searchsorted(ordered, np.arange(1 << bits, dtype=np.uint64) << (64 - bits)).astype(np.int32)
-    positions = np.empty(len(keys), dtype=np.int32)
-    for start in range(0, len(keys), _BLOCK):
-        block = keys[start : start + _BLOCK]
-        guesses = first_in_bucket[block >> (64 - bits)]
-        missed = ordered[guesses] != block
-        guesses[missed] = np.searchsorted(ordered, block[missed])
-        positions[start : start + _BLOCK] = guesses
-    return positions
-
-
-@dataclass
-class FetchedColumns:
-    """Fetched columns, and which of their rows have passed every check so far."""
-
-    table: CellTable
-    keep: Mask
-    ids: dict[int, IdColumn]
-    numbers: dict[str, Array] = field(default_factory=dict)
-
-    def refuse(self, bad: Mask, column: int, problem: str) -> None:
-        """Treat rows as bad. `problem` finishes a sentence about the cell in `column`."""
-        bad = bad & self.keep
-        if bad.any():
-            row, table = int(bad.argmax()), self.table
-            text = table.cell(row, column)
-            subject = f"{text!r:.60} in {table.label(column)}" if text else table.label(column)
-            table.report_bad_rows(int(bad.sum()), f"{table.locate(row, len(bad))}: {subject} {problem}")
-            self.keep &= ~bad
-
-    def where(self, column: int, test: Callable[[str], bool]) -> Mask:
-        """The rows whose id passes `test`, which sees each distinct id once."""
-        ids = self.ids[column]
-        passes = np.fromiter(map(test, ids.names), dtype=bool)
-        return passes[ids.codes] if passes.any() else np.zeros(len(ids.codes), bool)
-
-    def refuse_blank(self, column: int) -> None:
-        self.refuse(self.where(column, lambda name: not name), column, "is blank")
-
-    def kept(self, values: Array) -> Array:
-        return values if self.keep.all() else values[self.keep]
-
-    def kept_ids(self, column: int) -> IdColumn:
-        """The ids of the rows that passed, without names that no such row has."""
-        codes, names = self.kept(self.ids[column].codes), self.ids[column].names
-        used = np.zeros(len(names), dtype=bool)
-        used[codes] = True
-        order = sorted(np.flatnonzero(used).tolist(), key=names.__getitem__)
-        renumbered = np.zeros(len(names), dtype=np.int32)
-        renumbered[order] = np.arange(len(order))
-        return IdColumn(renumbered[codes], [names[code] for code in order])
-
-    def kept_texts(self, column: int) -> list[str]:
-        ids = self.ids[column]
-        return [ids.names[code] for code in self.kept(ids.codes).tolist()]
+def in_parallel(jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
+    """The jobs' results in order. Only a few jobs exist at a time, since each holds a piece of the file."""
+    context, waiting = Context(), iter(jobs)
+    while some := list(islice(waiting, context.threads * _JOBS_PER_THREAD)):
+        yield from context.map(lambda job: job(), some)

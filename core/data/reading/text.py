@@ -1,149 +1,193 @@
-"""Delimited text and JSON Lines as tables."""
+"""Delimited text as a table."""
 
-import glob
-import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
 from io import StringIO
 from itertools import chain, islice
-from pathlib import Path
-from typing import TYPE_CHECKING
 
+import numpy as np
+
+from tastebridge.core.base.arrays import Mask, Rows, starts_of
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.data.reading.layout import UNIT_SEPARATOR, Dialect, Layout, LayoutDetector, Record
-from tastebridge.core.data.reading.settings import TableFile
-from tastebridge.core.data.reading.source import MAX_LINE
-from tastebridge.core.data.reading.table import CellTable, check_width, literal, log, sample_of
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+from tastebridge.core.data.reading.arrow import Cells, from_texts, is_filled, pa, pc, pick, to_numpy
+from tastebridge.core.data.reading.detection import UNIT_SEPARATOR, Dialect, FormatDetector, TextFormat
+from tastebridge.core.data.reading.quoting import whole_rows
+from tastebridge.core.data.reading.source import Block, Text
+from tastebridge.core.data.reading.table import BadRows, Batch, CellTable, Job, log
 
 _HEAD_LINES = 2000
 _SEPARATOR_NAMES = {"\t": "tab", " ": "space", UNIT_SEPARATOR: "none"}
-_WHITESPACE = literal(" \t\xa0")
 
 
-def open_text(
-    db: "DuckDBPyConnection", copy: Path, blocks: Iterator[str], detector: LayoutDetector, separator: str | None
-) -> CellTable:
-    """Make a table of decoded text, which is written to `copy` for DuckDB to parse."""
-    head, file = next(blocks, ""), detector.file
-    if head.count("\0") > len(head) / 4:
-        raise TastebridgeError("is not text; if it is UTF-16 without a byte-order mark, set `encoding: utf-16-le`")
-    if separator is None and re.match(r'\s*(\[\s*\{\s*"|\{ *\n)', head):
-        raise TastebridgeError("is one JSON document; save it as JSON Lines, with an object on each line")
-    if separator is None and re.match(r'\s*\{\s*"', head):
-        _write(copy, chain([head], blocks))
-        return _open_json_lines(db, copy, file)
-    stream = StringIO(head)
-    lines = list(islice(stream, _HEAD_LINES))
-    layout = detector.detect(lines, separator)
-    start = layout.header.last_line if layout.header else layout.rows[0].line - 1 if layout.rows else 0
-    check_width(layout.width)
-    for row in layout.above:
-        if not file.header and sum(map(bool, row.cells)) >= layout.width:
-            raise TastebridgeError(
-                f"line {row.line} looks like data, but stands above what looks like the header; "
-                f"set `header: {start}` to ignore the lines above it, or `header: false`"
-            )
-    _write(copy, map(layout.dialect.normalise, chain(lines[start:], [stream.read()], blocks)))
-    if layout.header and (layout.above or not (file.header or detector.count_names(layout.header))):
-        above = f" and ignored the {len(layout.above)} above it" if layout.above else ""
-        log.info("%s: took line %d as the header%s; `header` overrules this", file.origin, layout.header.line, above)
-    return _open_delimited(db, copy, file, layout, start)
+@dataclass(frozen=True)
+class RaggedRows:
+    """Rows of any lengths. Row `r` is on line `lines[r]`, and has the cells `texts[starts[r]:starts[r + 1]]`."""
+
+    texts: Cells
+    starts: Rows
+    lines: Rows
+
+    @classmethod
+    def of(cls, block: Block, dialect: Dialect) -> "RaggedRows":
+        if dialect.quoted and '"' in block.text:
+            records = list(dialect.records(StringIO(block.text)))
+            starts = starts_of(np.array([len(record.cells) for record in records], int))
+            lines = np.array([block.line - 1 + record.line for record in records], np.int32)
+            return cls(from_texts(cell for record in records for cell in record.cells), starts, lines)
+        rows = pc.split_pattern(pc.split_pattern(from_texts([block.text[:-1]]), "\n").flatten(), dialect.delimiter)
+        return cls(rows.flatten(), to_numpy(rows.offsets), np.arange(len(rows), dtype=np.int32) + block.line)
+
+    @cached_property
+    def lengths(self) -> Rows:
+        return np.diff(self.starts)
+
+    @cached_property
+    def rows(self) -> Rows:
+        """Each cell's row."""
+        return np.repeat(np.arange(len(self.lines)), self.lengths)
+
+    @cached_property
+    def positions(self) -> Rows:
+        """Each cell's place in its row, from 0."""
+        positions: Rows = np.arange(len(self.rows)) - self.starts[self.rows]
+        return positions
+
+    @cached_property
+    def is_filled(self) -> Mask:
+        return is_filled(self.texts)
+
+    @cached_property
+    def widths(self) -> Rows:
+        """Each row's length without the blank cells at its end."""
+        widths = np.zeros(len(self.lines), int)
+        np.maximum.at(widths, self.rows[self.is_filled], self.positions[self.is_filled] + 1)
+        return widths
+
+    def fitting(self, rows: Mask, width: int, separator: str) -> tuple[Mask, BadRows | None]:
+        """Those of these rows that have `width` cells, and the others."""
+        bad = rows & ((self.widths > width) | (self.lengths < width))
+        if not bad.any():
+            return rows, None
+        row = int(bad.argmax())
+        text = separator.join(self.texts[self.starts[row] : self.starts[row + 1]].to_pylist()).strip()
+        problem = f"{text!r:.80} has {'more' if self.widths[row] > width else 'fewer'} than {width} columns"
+        return rows & ~bad, BadRows(int(bad.sum()), f"line {self.lines[row]}", problem)
+
+    def column(self, rows: Mask, position: int) -> Cells:
+        return pick(self.texts, self.starts[:-1][rows] + position)
 
 
-def _open_delimited(db: "DuckDBPyConnection", copy: Path, file: TableFile, layout: Layout, start: int) -> CellTable:
-    """`copy` holds the data rows alone, which follow line `start` of the user's file."""
-    dialect, width = layout.dialect, layout.width
-    db.execute(f"CREATE VIEW cells AS {scan(copy, dialect, width)}")
-    detected = {"format": "text", "separator": _SEPARATOR_NAMES.get(dialect.separator, dialect.separator)}
-    detected["header"] = f"line {layout.header.line}" if layout.header else "none"
-    header = layout.header.cells[:width] if layout.header else None
-    table = CellTable(file, db, header, width, [row.cells for row in layout.rows], detected)
-    table.locate = partial(_locate, copy, dialect, start, layout.fits)
-    table.check_syntax = partial(_check_rejects, table, copy, dialect, start)
-    # DuckDB keeps every row it rejects in memory, so a fault that shows in the first lines is not left to it.
-    for row in layout.rows[:-1]:
-        if not (file.skip_bad_rows or layout.fits(row) or row.line < row.last_line):
-            text = dialect.delimiter.join(row.cells)
-            table.report_bad_rows(1, _wrong_width(row.line, text, row.filled > width, dialect, width))
-    return table
+@dataclass(frozen=True)
+class DelimitedText:
+    """Text whose format has been detected."""
+
+    text: Text
+    format: TextFormat
+    detected: dict[str, str]
+    rows: int
+    """An estimate."""
+
+    @classmethod
+    def detect(cls, text: Text, head: str, detector: FormatDetector, separator: str | None) -> "DelimitedText":
+        file, found = detector.file, detector.detect(list(islice(StringIO(head), _HEAD_LINES)), separator)
+        for row in found.above:
+            if not file.header and sum(map(bool, row.cells)) >= found.width:
+                raise TastebridgeError(
+                    f"line {row.line} looks like data, but stands above what looks like the header; "
+                    f"set `header: {found.lines_above}` to ignore the lines above it, or `header: false`"
+                )
+        if found.header and (found.above or not (file.header or detector.is_sure_of(found.header))):
+            above = f" and ignored the {len(found.above)} above it" if found.above else ""
+            log.info(f"{file.origin}: took line {found.header.line} as the header{above}; `header` overrules this")
+        separator = found.dialect.separator
+        detected = {"format": "text", "separator": _SEPARATOR_NAMES.get(separator, separator)}
+        detected["header"] = f"line {found.header.line}" if found.header else "none"
+        is_empty = not found.rows and len(head) >= text.size / 4  # A character takes at most four bytes.
+        rows = 0 if is_empty else max(round(head.count("\n") * max(text.size / len(head.encode()), 1)), 1)
+        return cls(text, found, detected, rows)
+
+    def jobs(self, parse: Callable[[Block], Batch]) -> Iterator[Job]:
+        """For the rows under the header."""
+        dialect, skipped, blocks = self.format.dialect, self.format.lines_above, self.text.blocks()
+        first = Block(skipped + 1, "".join(next(blocks).text.split("\n", skipped)[skipped:]))
+        normal = (Block(line, dialect.normalise(text)) for line, text in chain([first], blocks) if text)
+        for block in whole_rows(normal, dialect.delimiter) if dialect.quoted else normal:
+            yield partial(parse, block)
+
+    def as_table(self, detector: FormatDetector) -> CellTable:
+        found = self.format
+
+        def jobs(columns: Collection[int]) -> Iterator[Job]:
+            return self.jobs(partial(_parse, found, columns))
+
+        sample = [row.cells for row in found.rows]
+        return CellTable(detector.file, found.names, found.width, self.rows, self.detected, lambda: sample, jobs)
 
 
-def _write(copy: Path, blocks: Iterable[str]) -> None:
-    with copy.open("w", encoding="utf-8", newline="") as out:
-        out.writelines(blocks)
+def _parse(found: TextFormat, columns: Collection[int], block: Block) -> Batch:
+    batch = _parse_even_rows(block, found) or _parse_ragged_rows(block, found)
+    keep = ~_empty_rows(batch)
+    if found.header:  # Files that were joined end to end each bring theirs.
+        keep &= ~_rows_like(batch, found.header.cells[: found.width])
+    if keep.all():
+        return Batch({column: batch.columns[column] for column in columns}, batch.places, unreadable=batch.unreadable)
+    kept = {column: pick(batch.columns[column], keep) for column in columns}
+    return Batch(kept, np.asarray(batch.places, np.int32)[keep], unreadable=batch.unreadable)
 
 
-def scan(copy: Path, dialect: Dialect, width: int) -> str:
-    names = [f"c{index}" for index in range(width)]
-    quote = literal('"' if dialect.quoted else "")
-    # The CASE spares nearly every row the cost of joining its cells.
-    return f"""
-        SELECT * FROM read_csv(
-            {literal(glob.escape(str(copy)))}, auto_detect = false, header = false, hive_partitioning = false,
-            columns = {{{", ".join(f"{name}: 'VARCHAR'" for name in names)}}}, delim = {literal(dialect.delimiter)},
-            quote = {quote}, escape = {quote}, new_line = '\\n', store_rejects = true,
-            max_line_size = {4 * MAX_LINE + 1}, buffer_size = {8 * MAX_LINE})
-        WHERE CASE WHEN c0 BETWEEN '!' AND '~' THEN true ELSE trim(concat({", ".join(names)}), {_WHITESPACE}) <> '' END
-    """
+def _parse_even_rows(block: Block, found: TextFormat) -> Batch | None:
+    """None unless every row has the usual number of cells, with nothing in those past the table's width."""
+    from pyarrow import csv
+
+    data, dialect = block.text.encode(), found.dialect
+    names = [str(column) for column in range(max(found.width, found.usual_length))]
+    try:
+        table = csv.read_csv(
+            pa.py_buffer(data),
+            csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+            csv.ParseOptions(
+                delimiter=dialect.delimiter,
+                quote_char=dialect.quoted and '"',
+                newlines_in_values=b'"' in data,
+                ignore_empty_lines=False,
+            ),
+            csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    cells = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+    if any(is_filled(column).any() for column in cells[found.width :]):
+        return None
+    lines: Rows | range = range(block.line, block.line + len(table))
+    if b'"' in data and data.count(b"\n") > len(table):
+        inner_breaks: Rows = np.sum([to_numpy(pc.count_substring(column, "\n")) for column in cells], axis=0)
+        lines = (lines + starts_of(inner_breaks)[:-1]).astype(np.int32)
+    return Batch(dict(enumerate(cells[: found.width])), lines)
 
 
-def _locate(copy: Path, dialect: Dialect, start: int, in_view: Callable[[Record], bool], row: int, rows: int) -> str:
-    """DuckDB does not number the lines it accepts. Unless each line is a row, a message walks the file to find it."""
-    with copy.open(encoding="utf-8") as lines:
-        if sum(1 for _ in lines) == rows:
-            return f"line {start + row + 1}"
-        lines.seek(0)
-        record = next(islice(filter(in_view, dialect.records(lines)), row, None), None)
-    return f"line {start + record.line}" if record else f"row {row + 1}"
+def _parse_ragged_rows(block: Block, found: TextFormat) -> Batch:
+    ragged = RaggedRows.of(block, found.dialect)
+    rows, unreadable = ragged.fitting(ragged.widths > 0, found.width, found.dialect.separator)
+    columns = {column: ragged.column(rows, column) for column in range(found.width)}
+    return Batch(columns, ragged.lines[rows], unreadable=unreadable)
 
 
-def _check_rejects(table: CellTable, copy: Path, dialect: Dialect, start: int) -> None:
-    # An open quotation mark swallows an unknown number of rows, so it comes first and is never skipped.
-    rejects = table.db.sql(f"""
-        SELECT error_type NOT LIKE '%COLUMNS' AS misquoted, if(misquoted, byte_position, line_byte_position) - 1,
-            csv_line, error_type LIKE '%MANY%', count(DISTINCT line_byte_position) OVER ()
-        FROM reject_errors
-        WHERE misquoted OR trim(csv_line, {_WHITESPACE} || chr(10) || {literal(dialect.delimiter)}) <> ''
-        ORDER BY 1 DESC, 2 LIMIT 1
-    """).fetchall()
-    for misquoted, position, text, too_many, count in rejects:
-        with copy.open("rb") as stream:
-            before = sum(stream.read(min(MAX_LINE, position - at)).count(b"\n") for at in range(0, position, MAX_LINE))
-            after = stream.read(MAX_LINE)
-        line = start + before + 1 + len(after) - len(after.lstrip(b"\n"))
-        if misquoted:
-            raise TastebridgeError(f"line {line}: stray quotation mark; if it is ordinary text, set `quoted: false`")
-        table.report_bad_rows(count, _wrong_width(line, text, too_many, dialect, table.width))
+def _empty_rows(batch: Batch) -> Mask:
+    empty = np.ones(len(batch.places), bool)
+    for cells in batch.columns.values():
+        empty &= ~is_filled(cells)
+        if not empty.any():
+            break
+    return empty
 
 
-def _wrong_width(line: int, text: str, too_many: bool, dialect: Dialect, width: int) -> str:
-    shown = text.strip().replace(dialect.delimiter, dialect.separator)
-    return f"line {line}: {shown!r:.80} has {'more' if too_many else 'fewer'} than {width} columns"
-
-
-def _open_json_lines(db: "DuckDBPyConnection", copy: Path, file: TableFile) -> CellTable:
-    """Each line is scanned as one cell, so that no type is guessed and a bad line keeps its number."""
-    dialect = Dialect(UNIT_SEPARATOR, quoted=False)
-    is_object = "starts_with(ltrim(c0), '{') AND json_valid(c0)"
-    db.execute(f"CREATE VIEW lines AS {scan(copy, dialect, 1)}")
-    db.execute(f"CREATE VIEW objects AS SELECT c0 AS object FROM lines WHERE {is_object}")
-    keys = db.sql("SELECT DISTINCT unnest(json_keys(object)) FROM objects ORDER BY 1").fetchall()
-    check_width(len(keys))
-    header = [key for (key,) in keys] or [""]
-    pointers = ", ".join(literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in header)
-    db.execute("CREATE MACRO json_text(v) AS CASE WHEN ends_with(v, '.0') THEN left(v, -2) ELSE v ->> '$' END")
-    cells = ", ".join(f"json_text(v[{index + 1}]) AS c{index}" for index in range(len(header)))
-    db.execute(
-        f"CREATE VIEW cells AS SELECT {cells} FROM (SELECT json_extract(object, [{pointers}]) AS v FROM objects)"
-    )
-    table = CellTable(file, db, header, len(header), sample_of(db), {"format": "JSON Lines"})
-    valid = db.execute(f"SELECT {is_object} AS valid FROM lines").fetchnumpy()["valid"]
-    locate = partial(_locate, copy, dialect, 0, lambda record: len(record.cells) == 1)
-    table.locate = lambda row, rows: locate(int(valid.nonzero()[0][row]), len(valid))
-    table.check_syntax = partial(_check_rejects, table, copy, dialect, 0)
-    if not valid.all():
-        table.report_bad_rows(int((~valid).sum()), f"{locate(int(valid.argmin()), len(valid))}: not a JSON object")
-    return table
+def _rows_like(batch: Batch, header: list[str]) -> Mask:
+    alike = np.ones(len(batch.places), bool)
+    for cells, name in zip(batch.columns.values(), header, strict=True):
+        # Padding makes a cell longer, never shorter: a quick way past most.
+        alike &= to_numpy(pc.binary_length(cells)) >= len(name)
+        if not alike.any():
+            break
+        alike &= to_numpy(pc.equal(pc.utf8_trim(cells, ' \t\ufeff"'), from_texts([name])[0]))
+    return alike

@@ -1,137 +1,128 @@
-"""Sources whose cells have types, as text: Parquet, workbooks and data in memory."""
+"""Tables whose cells have types: Parquet, a data source's batches, and data in memory."""
 
-import csv
-import glob
-import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from io import StringIO
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from tastebridge.core.base.errors import TastebridgeError, import_extra, unknown
+from tastebridge.core.base.context import spans
+from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.data.reading.arrow import Cells, from_numpy, from_texts, pa
 from tastebridge.core.data.reading.ids import as_text
-from tastebridge.core.data.reading.layout import Dialect
 from tastebridge.core.data.reading.settings import TableFile
-from tastebridge.core.data.reading.source import too_large, unpacked_limit
-from tastebridge.core.data.reading.table import CellTable, check_width, literal, sample_of
-from tastebridge.core.data.reading.text import scan
+from tastebridge.core.data.reading.table import BATCH_ROWS, SAMPLE_ROWS, Batch, CellTable, Job
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-
-
-def open_parquet(db: "DuckDBPyConnection", path: Path, file: TableFile) -> CellTable:
-    source = f"read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
-    return _open_relation(db, source, file, "Parquet")
+_IN_MEMORY = "data in memory"
+Pieces = Callable[[Collection[int], int], Iterable[dict[int, Cells]]]
+"""Gives these columns, in pieces of about this many rows."""
 
 
-def open_memory(db: "DuckDBPyConnection", copy: Path, file: TableFile) -> CellTable:
-    data = file.data
+def open_parquet(path: Path, file: TableFile) -> CellTable:
+    from pyarrow.parquet import ParquetFile
+
+    with path.open("rb") as stream:
+        about = ParquetFile(stream)
+        names, rows = about.schema_arrow.names, about.metadata.num_rows
+
+    def pieces(columns: Collection[int], size: int) -> Iterator[dict[int, Cells]]:
+        # Columns are chosen by name, so if names repeat, all are read.
+        wanted = [names[column] for column in columns] if len(set(names)) == len(names) else None
+        with path.open("rb") as stream:
+            for batch in ParquetFile(stream).iter_batches(size, columns=wanted, use_threads=False):
+                yield {column: batch.column(names[column] if wanted else column) for column in columns}
+
+    return _table(file, "Parquet", names, rows, pieces)
+
+
+def open_batches(batches: Iterable[Any], kind: str, file: TableFile) -> CellTable:
+    """Record batches, which may be a stream that can be read only once."""
+    stream = filter(len, batches)
+    if (first := next(stream, None)) is None:
+        return _table(file, kind, [], 0, lambda columns, size: [])
+
+    def pieces(columns: Collection[int], size: int) -> Iterator[dict[int, Cells]]:
+        for batch in chain([first], stream):
+            if batch.schema.names != first.schema.names:
+                raise TastebridgeError("its batches do not all have the same columns")
+            for rows in spans(len(batch), size):
+                yield {column: batch.column(column)[rows] for column in columns}
+
+    return _table(file, kind, first.schema.names, len(first), pieces)
+
+
+def open_memory(file: TableFile) -> CellTable:
+    if hasattr(file.data, "__arrow_c_stream__") and not hasattr(file.data, "iloc"):
+        return open_batches(pa.RecordBatchReader.from_stream(file.data), _IN_MEMORY, file)
+    names, data = _columns_of(file.data, is_matrix=file.layout == "matrix")
+    rows = len(data[0]) if data else 0
+
+    def pieces(columns: Collection[int], size: int) -> Iterator[dict[int, Cells]]:
+        for span in spans(rows, size):
+            yield {column: _as_cells(getattr(data[column], "iloc", data[column])[span]) for column in columns}
+
+    return _table(file, _IN_MEMORY, names, rows, pieces)
+
+
+def _table(file: TableFile, kind: str, names: Sequence[object], rows: int, pieces: Pieces) -> CellTable:
+    def jobs(columns: Collection[int], size: int = BATCH_ROWS) -> Iterator[Job]:
+        start = 1
+        for cells in pieces(columns, size):
+            count = len(next(iter(cells.values())))
+            yield partial(Batch, cells, range(start, start + count), "row")
+            start += count
+
+    def sample() -> list[list[str]]:
+        return next(jobs(range(len(names)), SAMPLE_ROWS))().as_rows() if rows else []
+
+    header = [as_text(name) for name in names]
+    is_numbered = header == [str(column) for column in range(len(names))] and file.layout != "matrix"
+    return CellTable(file, None if is_numbered else header, len(names), rows, {"format": kind}, sample, jobs)
+
+
+def _columns_of(data: Any, *, is_matrix: bool) -> tuple[list[object], list[Any]]:
+    """The names and the columns. Columns without names are numbered from 0."""
     if hasattr(data, "tocoo") and data.ndim == 2:
         entries = data.tocoo()
-        data = {"user": entries.row, "item": entries.col, "rating": entries.data.astype(np.float64)}
-    elif isinstance(data, np.ndarray) or hasattr(data, "tolist"):
-        data = data.tolist()
+        return ["user", "item", "rating"], [entries.row, entries.col, entries.data.astype(np.float64)]
+    if hasattr(data, "iloc") and data.ndim == 2:
+        names, columns = list(data.columns), [column for _, column in data.items()]
+        rows_are_numbered = type(data.index).__name__ == "RangeIndex" and data.index.name is None
+        if is_matrix and not (rows_are_numbered and names and isinstance(names[0], str)):
+            return ["user", *names], [data.index.to_series(), *columns]
+        return names, columns
+    if type(data) is np.ndarray and data.ndim == 2:
+        numbers = [*range(data.shape[1])]
+        return (["user", *numbers], [np.arange(len(data)), *data.T]) if is_matrix else ([*numbers], [*data.T])
     if isinstance(data, Mapping):
         if not all(hasattr(column, "__len__") for column in data.values()) or len(set(map(len, data.values()))) != 1:
             raise TastebridgeError("its columns must be lists or arrays of one length")
-        if not all(_is_numeric_array(column) for column in data.values()):
-            return _open_rows(db, copy, file, list(data), zip(*data.values(), strict=True))
-        data = {str(name): np.ascontiguousarray(column) for name, column in data.items()}
-    elif isinstance(data, list | tuple | set | range):
-        if data and all(isinstance(row, Mapping) for row in data):
-            keys = list({key: None for row in file.data for key in row})
-            return _open_rows(db, copy, file, keys, ([row.get(key) for key in keys] for row in file.data))
-        rows = [row if isinstance(row, list | tuple) else [row] for row in data]
-        if len(set(map(len, rows))) > 1:
-            raise TastebridgeError("its rows must all have the same length")
-        return _open_rows(db, copy, file, list(range(len(rows[0]) if rows else 1)), rows)
-    elif not hasattr(data, "__arrow_c_stream__") and not hasattr(data, "iloc"):
+        return list(data), [
+            each if hasattr(each, "dtype") or hasattr(each, "buffers") else list(each) for each in data.values()
+        ]
+    rows = data.tolist() if hasattr(data, "tolist") else data
+    if not isinstance(rows, list | tuple | set | range):
         raise TastebridgeError("expected a path, a data frame, a dict of columns, a list of rows or a sparse matrix")
-    elif not hasattr(data, "iloc"):
-        # Arrow's stream needs no pyarrow, but it can be read only once.
-        db.register("stream", data.__arrow_c_stream__())
-        db.execute("CREATE TABLE frame AS FROM stream")
-        return _open_relation(db, "frame", file, "data in memory")
-    else:
-        data = data.apply(_without_mixed_floats) if len(data) else data
-    db.register("frame", data)
-    return _open_relation(db, "frame", file, "data in memory")
+    if rows and all(isinstance(row, Mapping) for row in rows):
+        records: Any = rows
+        keys = list({key: None for row in records for key in row})
+        return keys, [[row.get(key) for row in records] for key in keys]
+    rows = [row if isinstance(row, list | tuple) else [row] for row in rows]
+    if len(set(map(len, rows))) > 1:
+        raise TastebridgeError("its rows must all have the same length")
+    columns = list(zip(*rows, strict=True))
+    return [*range(len(columns))], columns
 
 
-def _is_numeric_array(column: Any) -> bool:
-    return type(column) is np.ndarray and column.ndim == 1 and column.dtype.kind in "iuf" and column.dtype.isnative
-
-
-def _without_mixed_floats(column: Any) -> Any:
-    """DuckDB would spell the 7.0 in a pandas column of mixed objects with its point."""
-    return column.map(as_text) if column.dtype == object and float in set(map(type, column)) else column
-
-
-def _header(names: list[Any]) -> list[str] | None:
-    """FetchedColumns numbered from 0 have no names."""
-    texts = list(map(str, names))
-    return None if texts == list(map(str, range(len(names)))) else texts
-
-
-def _open_relation(db: "DuckDBPyConnection", source: str, file: TableFile, kind: str) -> CellTable:
-    relation = db.sql(f"FROM {source}")
-    check_width(len(relation.columns))
-    names = [f"t{index}" for index in range(len(relation.columns))]
-    cells = []
-    for index, (name, column_type) in enumerate(zip(names, relation.types, strict=True)):
-        text = f"{name}::VARCHAR"
-        if column_type.id in ("float", "double", "decimal"):
-            whole = f"{name} = trunc({name}) AND abs({name}) < 1e18"
-            text = f"CASE WHEN isnan({name}) THEN NULL WHEN {whole} THEN {name}::BIGINT::VARCHAR ELSE {text} END"
-        cells.append(f"{text} AS c{index}")
-    db.execute(f"CREATE VIEW cells AS SELECT {', '.join(cells)} FROM {source} AS typed({', '.join(names)})")
-    return CellTable(file, db, _header(relation.columns), len(names), sample_of(db), {"format": kind})
-
-
-def _open_rows(
-    db: "DuckDBPyConnection", copy: Path, file: TableFile, names: list[Any], rows: Iterable[Iterable[Any]]
-) -> CellTable:
-    check_width(len(names))
-    # A leading cell keeps a row of blanks from passing as an empty line.
-    copy.write_text(_as_csv(["-", *row] for row in rows), encoding="utf-8", newline="")
-    db.execute(f"CREATE VIEW rows AS SELECT * EXCLUDE (c0) FROM ({scan(copy, Dialect(',', True), len(names) + 1)})")
-    table = _open_relation(db, "rows", file, "data in memory")
-    table.header = _header(names)
-    return table
-
-
-def _as_csv(rows: Iterable[Iterable[Any]]) -> str:
-    out = StringIO()
-    csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(map(as_text, row) for row in rows)
-    return out.getvalue()
-
-
-def workbook_as_csv(path: Path, sheet: int | str | None) -> tuple[str, str]:
-    """The chosen sheet's name and cells. Without a choice, only one sheet may have any."""
-    calamine = import_extra("python_calamine", "xlsx")
-    try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                limit = unpacked_limit(path.stat().st_size)
-                if sum(member.file_size for member in archive.infolist()) > limit:
-                    raise too_large(limit)
-        with calamine.CalamineWorkbook.from_path(path) as workbook:
-            names = workbook.sheet_names
-            load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
-            if sheet is None:
-                filled = [name for name in names if load(name).start is not None]
-                if len(filled) > 1:
-                    raise TastebridgeError(f"has the sheets {', '.join(filled)}; set `sheet` to one of them")
-                sheet = (filled or names)[0]
-            choices = {str(index + 1): name for index, name in enumerate(names)} | {name: name for name in names}
-            if str(sheet) not in choices:
-                raise TastebridgeError(unknown("sheet", sheet, names))
-            name = choices[str(sheet)]
-            rows = load(name).to_python(skip_empty_area=False)
-            return name, _as_csv(row if row.count("") < len(row) else () for row in rows)
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
-        raise TastebridgeError(f"cannot be read as a workbook ({error}); if it is a zip archive, unpack it") from None
+def _as_cells(column: Any) -> Cells:
+    if isinstance(column, pa.Array):
+        return column
+    dtype = getattr(column, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and dtype.isnative and dtype.itemsize <= 8:
+        if column.ndim == 1 and not np.ma.isMaskedArray(column):
+            return from_numpy(np.asarray(column))
+    elif hasattr(column, "iloc") and (dtype.kind in "iufM" or str(dtype) in ("str", "string")):  # type: ignore[union-attr]
+        return pa.table({"cells": column})[0].combine_chunks()
+    return from_texts(map(as_text, column))

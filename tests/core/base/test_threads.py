@@ -1,7 +1,6 @@
 import os
 from pathlib import Path
 
-import duckdb
 import psutil
 import pytest
 from helpers.experiments import write_registry
@@ -65,14 +64,14 @@ USES = {
 @pytest.mark.parametrize("use", USES)
 def test_the_reader_gets_the_chosen_threads(cli, monkeypatch, use):
     model = write_registry({"bias": {"method": "bias"}}).fit("m", "data", "bias")
-    connect, counts = duckdb.connect, set()
+    counts = set()
 
-    def watched(*arguments, **options):
-        connection = connect(*arguments, **options)
-        counts.add(connection.sql("SELECT current_setting('threads')").fetchall()[0][0])
-        return connection
+    class Watched(Context):
+        def map(self, function, jobs):
+            counts.add(self.threads)
+            return super().map(function, jobs)
 
-    monkeypatch.setattr(duckdb, "connect", watched)
+    monkeypatch.setattr("tastebridge.core.data.reading.table.Context", Watched)
     USES[use](cli, model)
     assert counts == {CHOSEN}
     assert current_threads() == all_cores()

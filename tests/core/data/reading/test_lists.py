@@ -77,6 +77,7 @@ def test_an_unclear_id_column_is_refused(table, given):
         'movieId,title,genres\n01,"Bank, The",A|B\n2,,C\n',
         "01::Bank, The::A|B\n",
         "item_id:token\tmovie_title:token_seq\n01\tBank, The\n",
+        "01;1961;Bank, The\n",
         "name;id\nBank, The;01\n",
     ],
 )

@@ -48,8 +48,16 @@ def test_implicit_feedback(rows, content, settings):
         ("a,b,3\nc,d,99\n", {"scale": [1, 5]}, "line 2: '99' in column 3 is outside the scale 1 to 5"),
         ("a,b,NA\nc,d,1\n", {}, "line 1: .* holds no rating"),
         ("a,b,1\nc,d,\n", {}, "line 2: column 3 holds no rating"),
-        *[(f"a;b;1\nc;d;{text}\n", {}, "line 2: .* plain number") for text in ("inf", "-inf", "1e99", "1,234")],
-        ("a,b,x\n", {"header": False, "skip_bad_rows": True}, "no usable row"),
+        *[
+            (f"a;b;1\nc;d;{text}\n", {}, "line 2: .* plain number")
+            for text in ("inf", "-inf", "1e99", "-1e99", "1,234", "4_5")
+        ],
+        *[
+            (f"user,item,time\na,b,2024-01-{text}\n", {}, "no date")
+            for text in ("32", "31 12:00 BST", "31 25:00", "31 13:00 PM")
+        ],
+        ("a,b,x\n", {"header": False, "skip_bad_rows": True}, "too many to skip"),
+        ("a,b,9\n", {"missing": 9}, "no usable row"),
         ("a,b,1,01/02/2024\n", {}, "day_first"),
         ("a,b,1,13/02/2024\nc,d,1,02/13/2024\n", {}, "day_first"),
         ("user,item,rating,time\na,b,1,soon\n", {}, "line 2: 'soon'"),
@@ -103,6 +111,7 @@ def test_the_ends_of_a_scale_are_inside_it(read):
     [
         *("1706702400", "1706702400000", "1706702400000000000", "45322.5", "2024-01-31 12:00", "2024/01/31 12:00:00"),
         *("2024-01-31T14:00:00+02:00", "2024-01-31T07:00-05", "2024-01-31T12:00:00.000Z", "31/01/2024 12:00"),
+        *("2024-01-31 14:00:00 +0200", "2024-01-31 12:00:00 PM", "2024-01-31 12:00:00 UTC", "2024-1-31 1:00 pm +01"),
         *("1/31/24 12:00 PM", "31.01.2024 12:00:00", "31 Jan 2024 12:00", "January 31, 2024 12:00"),
     ],
 )
@@ -120,7 +129,6 @@ def test_times_can_be_ignored(read):
 
 
 def test_many_long_and_similar_ids_stay_apart(rows):
-    # Ids that differ only in their 8th and 16th characters are the weak spot of DuckDB's hash.
     letters = [chr(code) for code in range(48, 123)]
     pairs = [(f"account{a}-number{b}", b + a) for a in letters for b in letters]
     assert rows({"user": [user for user, _ in pairs], "item": [item for _, item in pairs]}) == pairs

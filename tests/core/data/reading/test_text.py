@@ -38,6 +38,11 @@ SPELLINGS = {
     "separate accent": CLEAN.replace("é", "e\u0301"),
     **{encoding: CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")},
     **{module.__name__: module.compress(CLEAN.encode()) for module in (gzip, bz2, lzma)},
+    "header again": CLEAN.replace("\n007", "\n\ufeffuser,item,rating\n007"),
+    "some rows end in a separator": CLEAN.replace("0\n", "0,,\n"),
+    "spaces around quotes": CLEAN.replace(",Up,", ', "Up" ,'),
+    "backslashes before quotes": "user,item,rating,note\n" + BODY.replace("\n", ',"a \\"fine, good\\" one"\n'),
+    "a backslash that ends a cell": "user,item,rating,note\n" + BODY.replace("\n", ',"C:\\"\n'),
     "JSON Lines": JSON_LINES,
 }
 
@@ -49,6 +54,42 @@ def test_every_spelling_gives_the_same_rows(rows, content):
 
 def test_windows_text_is_noticed_far_into_a_file(rows):
     assert rows(("u,i,1\n" * 20_000 + BODY).encode("cp1252"))[-3:] == EXPECTED
+
+
+def test_short_utf_8_is_utf_8(rows):
+    assert rows("2,ÑANDÚ,4\n4,ÅSE,1\n") == [("2", "ÑANDÚ", 4), ("4", "ÅSE", 1)]
+
+
+def test_quoted_cells_that_look_like_rows_stay_cells(read):
+    review = '"' + "x,y,3\n" * 30 + 'the ""end"""'
+    content = "user,item,rating,review\n" + "".join(f"u{row},i{row % 7},4,{review}\n" for row in range(20_000))
+    assert len(read(content).users.names) == 20_000
+    with pytest.raises(TastebridgeError, match=f"line {31 * 20_000 + 2}: 'good'"):
+        read(content + "a,b,good,\n")
+
+
+def test_json_keys_and_types_may_change_far_into_a_file(read, monkeypatch):
+    monkeypatch.setattr(source, "_BLOCK_CHARACTERS", 100)
+    views = '{"user": 7, "item": "2024-01-31", "event": "view"}\n' * 9
+    last = '{"user": 18446744073709551615, "item": 7.0, "event": "buy", "rating": 4, "note": "NOTE"}\n'
+    for note in ("", "long " * 500):
+        records = read(views + last.replace("NOTE", note))
+        assert (records.users.names, records.items.names) == (["18446744073709551615", "7"], ["2024-01-31", "7"])
+        assert records.values[-1] == 4
+
+
+def test_an_ordinary_file_is_not_copied(rows, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", "absent")
+    assert rows(CLEAN) == rows(JSON_LINES) == EXPECTED
+
+
+def test_ids_and_the_order_of_dates_hold_across_batches(read, monkeypatch):
+    monkeypatch.setattr(source, "_BLOCK_CHARACTERS", 100)
+    monkeypatch.setattr("tastebridge.core.data.reading.scan._FEWEST_TO_NUMBER", 5)
+    users = [f"u{row * 7 % 11}" for row in range(200)]
+    records = read("".join(f"{user},x{user},3,01/02/1980\n" for user in users) + " u0 ,y,3,13/02/1980\n")
+    assert [records.users.names[code] for code in records.users.codes] == [*users, "u0"]
+    assert records.times[-1] - records.times[0] == 12 * 86_400
 
 
 def test_settings_overrule_detection(rows):
@@ -70,7 +111,6 @@ def test_settings_overrule_detection(rows):
         ("user,item,rating\na,b,4,5\nc,d,3,5\n", "line 2: .* more than 3"),
         (CLEAN + ",b,1\n", "line 5: column 'user' is blank"),
         (CLEAN + '"a"b,c,1\n', "line 5: stray quotation mark"),
-        ("user,item\na,b\nuser,item\nc,d\n", "line 3: .* repeats the header"),
         ("a,b\nc,d\nuser,item\ne,f\n", "line 1 looks like data"),
         (JSON_LINES + '{"user": 1, "item"\n', "line 5: not a JSON object"),
         (JSON_LINES + '{"user": 1, "rating": 2}\n', "line 5: column 'item' is blank"),
@@ -137,7 +177,7 @@ def test_standard_input_is_read_without_pandas():
     script = """
 import sys
 from tastebridge.core.data.reading import RatingsFile, read_ratings
-assert "duckdb" not in sys.modules
+assert "pyarrow" not in sys.modules
 print(read_ratings(RatingsFile.model_validate("-")).values.tolist(), "pandas" in sys.modules)
 """
     result = subprocess.run([sys.executable, "-c", script], input=CLEAN.encode(), capture_output=True, check=True)

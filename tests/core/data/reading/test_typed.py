@@ -4,7 +4,9 @@ import duckdb
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 from scipy import sparse
 
 from tastebridge.core.base.errors import TastebridgeError
@@ -18,6 +20,11 @@ IN_MEMORY = {
     "categories": pd.DataFrame(COLUMNS).astype("category"),
     "mixed objects": pd.DataFrame(COLUMNS | {"user": [7.0, "8"]}),
     "unnamed frame": pd.DataFrame(EXPECTED),
+    "unused periods": pd.DataFrame(COLUMNS | {"month": pd.period_range("2024-01", periods=2, freq="M")}),
+    "unused intervals": pd.DataFrame(COLUMNS | {"band": pd.interval_range(0, 2)}),
+    "nullable": pd.DataFrame(COLUMNS).convert_dtypes(),
+    "Arrow": pa.table(COLUMNS),
+    "Arrow columns": {name: pa.array(column) for name, column in COLUMNS.items()},
     "tuples": EXPECTED,
     "records": pd.DataFrame(COLUMNS).to_dict("records"),
 }
@@ -62,6 +69,24 @@ def test_parquet(read, tmp_path):
     records = read(path)
     assert (records.users.names, records.items.names) == (["9007199254740993"], ["7"])
     assert (records.values.tolist(), records.times.tolist()) == ([0.5], [86_400])
+
+
+def test_parquet_ids_stored_as_bytes(rows, tmp_path):
+    parquet.write_table(pa.table({"user": ["é".encode()], "item": [b"\x00\xff"]}), tmp_path / "r")
+    assert rows(tmp_path / "r") == [("é", "00ff")]
+
+
+def test_ids_that_floats_have_rounded_stop_the_load(read, tmp_path):
+    users, book = [1234567890123456789.0, 1234567890123456790.0], openpyxl.Workbook()
+    parquet.write_table(pa.table({"user": users, "item": [1, 2]}), tmp_path / "r.parquet")
+    for user in users:
+        book.active.append([user, "x"])
+    book.save(tmp_path / "r.xlsx")
+    narrow = {"user": np.array([2**24, 2**24 + 1], np.float32), "item": [1, 2]}
+    for given in (tmp_path / "r.parquet", tmp_path / "r.xlsx", narrow, "a,9.78017E+12\nb,9.78017E+12\n"):
+        with pytest.raises(TastebridgeError, match="has lost digits"):
+            read(given)
+    assert read("1e+05,1e5\n").users.names == ["1e+05"]
 
 
 def test_a_workbook(read, rows, tmp_path):
