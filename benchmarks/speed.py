@@ -23,6 +23,7 @@ SECTIONS = {
     "user-cf": peers.user_cf,
     "ga": peers.ga,
     "joint": peers.joint,
+    "loading": features.loading,
     "reading": features.reading,
     "methods": features.methods,
     "commands": processes.commands,

@@ -7,8 +7,11 @@ from dataclasses import replace
 
 import duckdb
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
 from tastebridge.core import Context, Model, Predictor, Project, RatingsFile
+from tastebridge.core.base.context import using_threads
 from tastebridge.core.base.packing import pack
 from tastebridge.core.data.loading import load_dataset
 from tastebridge.core.data.reading import read_ratings
@@ -33,6 +36,7 @@ MODELS = {
     "emcdr, mlp": {"method": "emcdr", "mapper": "mlp"},
     **{name: name for name in ("cmf", "cst", "lfm", "user-cf", "multi-criteria", "joint", "graph", "auto")},
 }
+_LOADED, _TURNS = Shape(100_000, 30_000, 7_000_000), 5
 _QUESTIONED = ("emcdr", "user-cf", "auto")
 _MOST_WORKBOOK_ROWS, _MOST_SOURCE_ITEMS = 100_000, 20_000
 
@@ -73,6 +77,47 @@ def reading(bench):
             yield name, cost
 
     return _table(bench, SIZES, "Format", cells)
+
+
+def loading(bench):
+    """From a file with text ids, in no order, to a checked dataset. Each figure is the best of several turns."""
+    shape = TINY if bench.quick else _LOADED
+    columns, generator = columns_of(shape), np.random.default_rng(0)
+    order = generator.permutation(len(columns["user"]))
+    table = pa.table({name: column[order] for name, column in columns.items()})
+    files = {name: bench.scratch / f"loaded.{name}" for name in ("csv", "json")}
+    with duckdb.connect() as database:
+        database.register("generated", table)
+        ids = "'U' || upper(md5(user::TEXT)[:13]) AS user, 'B' || upper(md5(item::TEXT)[:11]) AS item"
+        for name, path in files.items():
+            database.sql(f"COPY (SELECT {ids}, rating FROM generated) TO '{path}' (FORMAT {name})")
+
+    def with_pyarrow():
+        read = pyarrow.csv.read_csv(files["csv"])
+        numbered = [read[name].dictionary_encode() for name in ("user", "item")]
+        return len(numbered[0].chunks[-1].dictionary)
+
+    def with_ours(path):
+        with using_threads(bench.threads):
+            return len(load_dataset(DatasetSpec(target=path))[1].users)
+
+    pa.set_cpu_count(bench.threads)
+    ways = {
+        "pyarrow, CSV": with_pyarrow,
+        "Tastebridge, CSV": lambda: with_ours(files["csv"]),
+        "Tastebridge, JSON Lines": lambda: with_ours(files["json"]),
+    }
+    costs = {name: [] for name in ways}
+    for _ in range(_TURNS):
+        for name, way in ways.items():
+            pa.default_memory_pool().release_unused()
+            users, cost = bench.call(way)
+            assert users == len(np.unique(columns["user"])), f"{name} misread the file"
+            costs[name].append(cost)
+    best = {name: min(turns, key=lambda cost: cost.seconds) for name, turns in costs.items()}
+    for name, cost in best.items():
+        ratio = cost.seconds / best["pyarrow, CSV"].seconds
+        yield {"Reader": name, "Time and memory": cost, "Times pyarrow's": f"{ratio:.1f}"}
 
 
 def _workbook(columns, path):

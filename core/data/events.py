@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 
 from tastebridge.core.base.arrays import Array, Floats, Mask, Rows, stable_order, starts_of
+from tastebridge.core.base.context import Context
 from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.data.values import dislike_threshold
@@ -19,10 +20,19 @@ Side = Literal["users", "items"]
 Scale = tuple[float, float]
 SIDES: tuple[Side, Side] = ("users", "items")
 _COLUMNS = ("items", "values", "times", "parts", "quantities", "types")
+_ROWS_WORTH_THREADS = 1 << 20
 
 
 def other(side: Side) -> Side:
     return "items" if side == "users" else "users"
+
+
+def _is_last_of_pair(items: Rows, starts: Rows) -> Mask:
+    """For rows sorted by user and item."""
+    is_last = np.ones(len(items), bool)
+    is_last[:-1] = items[1:] != items[:-1]
+    is_last[starts[starts > 0] - 1] = True
+    return is_last
 
 
 @storable
@@ -61,16 +71,17 @@ class Events:
         """Sort rows given in any order. Those of one pair go by time, then by position."""
         values = None if values is None else np.asarray(values, np.float32)
         unsorted = Events(np.zeros(0, np.int64), items.astype(np.int32, copy=False), int(shape[1]), values, **columns)
-        order = unsorted._with_repeats_in_order(users, stable_order(users, then=items))
-        return unsorted._rearranged(order, np.bincount(users, minlength=shape[0]))
+        counts = np.bincount(users, minlength=shape[0])
+        order = unsorted._with_repeats_in_order(users, counts, stable_order(users, then=items))
+        return unsorted._rearranged(order, counts)
 
-    def _with_repeats_in_order(self, users: Rows, order: Rows) -> Rows:
+    def _with_repeats_in_order(self, users: Rows, counts: Rows, order: Rows) -> Rows:
         keys: list[Array] = []
         keys += [] if self.times is None else [self.times]
         # A training row goes after a held-out file's and so wins: a pair that was learnt must not be tested.
         keys += [] if self.parts is None else [-self.parts]
         if keys:
-            repeats = np.append((np.diff(self.items[order]) == 0) & (np.diff(users[order]) == 0), False)
+            repeats = ~_is_last_of_pair(self.items[order], starts_of(counts))
             places = np.flatnonzero(repeats | np.roll(repeats, 1))
             rows = order[places]
             within_pair = [np.nan_to_num(key[rows], nan=-np.inf) for key in keys]
@@ -78,8 +89,11 @@ class Events:
         return order
 
     def _rearranged(self, rows: Rows | Mask, counts: Rows) -> Self:
-        columns = {name: column[rows] for name in _COLUMNS if (column := getattr(self, name)) is not None}
-        criteria = {name: column[rows] for name, column in self.criteria.items()}
+        present = {name: column for name in _COLUMNS if (column := getattr(self, name)) is not None}
+        context = Context() if len(rows) > _ROWS_WORTH_THREADS else Context(threads=1)
+        moved = context.map(lambda column: column[rows], [*present.values(), *self.criteria.values()])
+        columns = dict(zip(present, moved, strict=False))
+        criteria = dict(zip(self.criteria, moved[len(present) :], strict=True))
         return replace(self, starts=starts_of(counts), criteria=criteria, **columns)
 
     def __len__(self) -> int:
@@ -126,7 +140,7 @@ class Events:
 
     def take(self, keep: Mask) -> Self:
         """Some of the rows, with users and items numbered as before."""
-        return self._rearranged(keep, np.diff(starts_of(keep).take(self.starts)))
+        return self._rearranged(keep, np.diff(np.searchsorted(np.flatnonzero(keep), self.starts)))
 
     def by(self, side: Side) -> Self:
         """These rows with `side` in the users' place."""
@@ -199,9 +213,7 @@ class Events:
 
     def latest_of_pairs(self) -> "Events":
         """Each pair's last event, with the sum of the pair's quantities."""
-        is_last = np.ones(len(self), bool)
-        is_last[:-1] = self.items[1:] != self.items[:-1]
-        is_last[self.starts[1:][self.counts("users") > 0] - 1] = True
+        is_last = _is_last_of_pair(self.items, self.starts)
         if is_last.all():
             return self
         latest = self.take(is_last)

@@ -30,7 +30,7 @@ class Ids:
 
     @classmethod
     def of(cls, names: Iterable[str], titles: Mapping[str, str] | None = None) -> "Ids":
-        ordered = sorted(set(names))
+        ordered = sorted(dict.fromkeys(names))  # Unlike a set, this keeps what order they have, which speeds the sort.
         return cls(ordered, [titles.get(name, "") for name in ordered] if titles else None)
 
     @cached_property
@@ -56,7 +56,7 @@ class Ids:
         return np.array([find(name, UNKNOWN) for name in names], np.int32)
 
     def rows_in(self, column: IdColumn) -> Rows:
-        return self.rows(column.names)[column.codes]
+        return column.codes if column.names == self.names else self.rows(column.names)[column.codes]
 
     def title(self, row: int) -> str:
         """What to call a row in front of people."""

@@ -17,6 +17,7 @@ from tastebridge.core.data.overlap import ids_of
 from tastebridge.core.data.reading import RatingsFile, TableFile, read_attributes, read_links, read_titles
 from tastebridge.core.data.reading.records import IdColumn, RatingRecords
 from tastebridge.core.data.reading.roles import plain
+from tastebridge.core.data.values import rated_count
 
 log = logging.getLogger("tastebridge")
 LARGEST_RATING = 1e12
@@ -72,13 +73,14 @@ class DomainFiles:
         events = _events(
             self.records, ids["users"], ids["items"], name=self.name, parts=self.parts, goal=self.goal, **tables
         )
+        ratings = events.ratings
         if (
             events.values is not None
             and events.types is None
-            and (repeats := len(events) - len(events.latest_of_pairs()))
+            and (repeats := rated_count(events.values) - len(ratings)) > 0
         ):
             log.info(f"{self.records.origin}: {repeats:,} rows repeat a user and item; the latest rating counts.")
-        return events.ratings
+        return ratings
 
 
 def goal_types(records: RatingRecords, goal: Sequence[str]) -> tuple[str, ...]:
@@ -128,7 +130,7 @@ def _titles(files: Sequence[RatingsFile], records: RatingRecords) -> dict[str, s
 
 def _events(records: RatingRecords, users: Ids, items: Ids, **fields: object) -> Events:
     for column in (records.values, *records.criteria.values()):
-        if column is not None and np.fmax.reduce(np.abs(column), initial=0) > LARGEST_RATING:
+        if column is not None and (np.abs(column) > LARGEST_RATING).any():
             raise TastebridgeError(
                 f"{records.origin} has a rating beyond the limit of {LARGEST_RATING:g}: is it the right column?"
             )

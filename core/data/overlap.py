@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tastebridge.core.data.diagnosis.lookalikes import Lookalikes, described
+from tastebridge.core.data.diagnosis.lookalikes import Lookalikes, described, loose
 from tastebridge.core.data.events import SIDES, Side, other
 from tastebridge.core.data.reading import IdColumn, RatingRecords
 
@@ -18,7 +18,8 @@ def count_common(first: IdColumn, second: IdColumn) -> int:
 def spelling_warnings(records: RatingRecords) -> Iterator[str]:
     for side in SIDES:
         names = ids_of(records, side).names
-        if pairs := Lookalikes(names).pairs(names):
+        if len({*map(loose, names)}) < len(names):
+            pairs = Lookalikes(names).pairs(names)
             yield f"{len(pairs):,} of the {side} and others {described(pairs)}. They count as different {side}."
 
 

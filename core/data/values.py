@@ -14,6 +14,10 @@ _NEAR_CODES, _FAR_CODES = (-1, 9), (99, 999, 9999)
 _DISLIKED_SHARE_OF_RANGE = 0.45  # 3 of 5 stars is liked, 2 is not.
 
 
+def rated_count(values: Floats) -> int:
+    return len(values) - int(np.count_nonzero(np.isnan(values)))
+
+
 def _sorted_sample(values: Floats) -> Floats:
     return np.sort(values[:: len(values) // _SAMPLE + 1])
 

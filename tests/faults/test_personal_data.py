@@ -61,7 +61,7 @@ def slow_and_with_scratch_in(folder):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize(
     ("command", "leftovers"),
-    [("fit m --target pipe.csv", "scratch/*/bytes"), ("recommend kept --all --output x.csv", ".tastebridge-*/draft*")],
+    [("fit m --target pipe.csv", "scratch/*/*"), ("recommend kept --all --output x.csv", ".tastebridge-*/draft*")],
 )
 def test_a_terminated_command_leaves_no_copy_and_no_draft(shop, number, command, leftovers):
     (scratch := Path("scratch").absolute()).mkdir()

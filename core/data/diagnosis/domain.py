@@ -11,6 +11,7 @@ from tastebridge.core.data.diagnosis.values import missing_code_warnings
 from tastebridge.core.data.events import SIDES, Ratings, Scale
 from tastebridge.core.data.overlap import ids_of, spelling_warnings
 from tastebridge.core.data.reading import RatingRecords
+from tastebridge.core.data.values import rated_count
 
 _CALENDAR = (1e8, 1e10)
 """Times outside these seconds only order the rows."""
@@ -26,8 +27,15 @@ def domain_facts(records: RatingRecords, ratings: Ratings, titles: Mapping[str, 
         else:
             yield Finding(name, detail=found)
     yield Finding("ratings", len(ratings), "implicit feedback" if ratings.values is None else "")
-    repeats = len(records.users.codes) - len(ratings)
-    yield Finding("repeats", repeats, "rows that a later one replaces" if repeats else "")
+    if records.types:
+        rows = np.bincount(records.types.codes).tolist()
+        yield Finding("events", len(records), ", ".join(map("{:,} {}".format, rows, records.types.names))[:300])
+    else:
+        rated = len(records) if records.values is None else rated_count(records.values)
+        fate = "rows that a later one replaces" if records.quantities is None else "rows whose counts add up"
+        yield Finding("repeats", rated - len(ratings), fate if rated > len(ratings) else "")
+        if rated < len(records):
+            yield Finding("unrated", len(records) - rated)
     for side in SIDES:
         counts = ratings.counts(side)[ratings.counts(side) > 0]
         lengths = f"{counts.min():,} to {counts.max():,} ratings each, median {np.median(counts):,g}"

@@ -11,6 +11,8 @@ _WHOLE_NUMBER = re.compile(r"(\d+|[1-9]\d{0,2}(?:[,.' ]\d{3})+)(?:[.,]00?)?")
 
 def loose(name: str) -> str:
     """An id without what a keyboard, a spreadsheet or a data frame changes in it."""
+    if name.isascii() and name.isalnum():  # Most ids, of which there may be millions.
+        return (name.lstrip("0") or "0") if name.isdecimal() else name.lower()
     if not name.isascii():
         name = unicodedata.normalize("NFKC", name).translate(_PLAIN_MARKS)
     if not name.isdecimal():

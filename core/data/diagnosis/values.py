@@ -6,6 +6,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Floats
 from tastebridge.core.data.reading import RatingRecords
+from tastebridge.core.data.reading.plausibility import ENOUGH_ROWS
 from tastebridge.core.data.values import usual_code
 
 _MOST_CODES = 3
@@ -17,13 +18,13 @@ def missing_code_warnings(records: RatingRecords) -> Iterator[str]:
         return
     undeclared = {name: column for name, column in records.criteria.items() if name not in records.criterion_scales}
     for name, column in [("rating", records.values), *undeclared.items()]:
-        values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+        values, counts = np.unique(rated := column[~np.isnan(column)], return_counts=True)
         low = _codes_at_the_top(-values[::-1])
         high = _codes_at_the_top(values)
         is_code = np.ones(len(values), bool)
         is_code[low : len(values) - high] = False
-        if not is_code.any():
-            is_code = values == usual_code(column[~np.isnan(column)])
+        if len(rated) < ENOUGH_ROWS and not is_code.any():  # With more, the reader has stopped at it.
+            is_code = values == usual_code(rated)
         if is_code.any() and not is_code.all():
             codes, rest = " or ".join(f"{value:g}" for value in values[is_code]), values[~is_code]
             yield (

@@ -13,7 +13,7 @@ from tastebridge.core.data.values import far_values, usual_code
 
 NOT_A_RATING = "if it means 'met, but not rated', list it in `unrated`, and if it means 'never met', in `missing`"
 NULL_SPELLINGS = ("NULL", "null", "Null", "nan", "NaN", "None", "undefined", "(null)", "<NA>", "#N/A", "\\N")
-_ENOUGH_ROWS = 20
+ENOUGH_ROWS = 20
 _TOTALS = ("total", "totals", "grandtotal", "average")
 _SCIENTIFIC = re.compile(r"-?\d(?:[.,](\d+))?e\+(\d\d)", re.IGNORECASE)
 _DATE_RANGES = ((19_000_101, 21_001_231), (1e8, np.inf))
@@ -55,7 +55,7 @@ def refuse_totals(columns: FetchedColumns, column: int, *, is_matrix: bool) -> N
 
 
 def counts_the_rows(cells: list[str]) -> bool:
-    return len(cells) >= _ENOUGH_ROWS and any(
+    return len(cells) >= ENOUGH_ROWS and any(
         cells == [str(first + row) for row in range(len(cells))] for first in (0, 1)
     )
 
@@ -64,7 +64,7 @@ def refuse_unlikely_ids(columns: FetchedColumns, role: str, column: int) -> None
     """For a whole domain, and a column that the settings do not name."""
     table, ids = columns.table, columns.ids[column]
     is_guessed = table.header is None and not table.labels.get(column)
-    if len(ids.codes) < _ENOUGH_ROWS:
+    if len(ids.codes) < ENOUGH_ROWS:
         return
     if len(ids.names) == 1 and (role == "user" or (is_guessed and table.file.path)):
         raise TastebridgeError(
@@ -89,9 +89,11 @@ def _ascend(ids: IdColumn) -> bool:
 def refuse_dates(columns: FetchedColumns, column: int) -> None:
     """For a column of ratings without a declared scale."""
     values, table = columns.numbers[column], columns.table
+    if ((values > 0) & (values < _YEARS[0])).any():
+        return
     values = values[np.isfinite(values)]
     ranges = (*_DATE_RANGES, _YEARS) if table.header is None else _DATE_RANGES
-    if len(values) >= _ENOUGH_ROWS and any(low <= values.min() and values.max() <= high for low, high in ranges):
+    if len(values) >= ENOUGH_ROWS and any(low <= values.min() and values.max() <= high for low, high in ranges):
         raise TastebridgeError(
             f"{table.label(column)} seems to hold dates, not ratings; set `columns: {{time: {column + 1}}}`, "
             "or declare the `scale` if they are ratings"
@@ -108,7 +110,7 @@ def refuse_unlikely_ratings(columns: FetchedColumns, column: int, setting: str) 
         far, rated = np.zeros_like(is_rated), rated[~is_far]
         far[is_rated] = is_far
         columns.refuse(far, column, f"is far from the other ratings, {rated.min():g} to {rated.max():g}; {advice}")
-    if len(rated) >= _ENOUGH_ROWS and (code := usual_code(rated)) is not None:
+    if len(rated) >= ENOUGH_ROWS and (code := usual_code(rated)) is not None:
         rows, others = np.flatnonzero(columns.keep & (values == code)), rated[rated != code]
         raise TastebridgeError(
             f"{columns.locate(int(rows[0]))}: {columns.describe(int(rows[0]), column)} does not go with the other "
