@@ -90,8 +90,8 @@ class Events:
 
     def _rearranged(self, rows: Rows | Mask, counts: Rows) -> Self:
         present = {name: column for name in _COLUMNS if (column := getattr(self, name)) is not None}
-        context = Context() if len(rows) > _ROWS_WORTH_THREADS else Context(threads=1)
-        moved = context.map(lambda column: column[rows], [*present.values(), *self.criteria.values()])
+        each: Any = Context().map if len(rows) > _ROWS_WORTH_THREADS else map
+        moved = [*each(lambda column: column[rows], [*present.values(), *self.criteria.values()])]
         columns = dict(zip(present, moved, strict=False))
         criteria = dict(zip(self.criteria, moved[len(present) :], strict=True))
         return replace(self, starts=starts_of(counts), criteria=criteria, **columns)

@@ -74,11 +74,8 @@ class DomainFiles:
             self.records, ids["users"], ids["items"], name=self.name, parts=self.parts, goal=self.goal, **tables
         )
         ratings = events.ratings
-        if (
-            events.values is not None
-            and events.types is None
-            and (repeats := rated_count(events.values) - len(ratings)) > 0
-        ):
+        repeats = 0 if events.values is None or events.types is not None else rated_count(events.values) - len(ratings)
+        if repeats > 0:
             log.info(f"{self.records.origin}: {repeats:,} rows repeat a user and item; the latest rating counts.")
         return ratings
 

@@ -1,5 +1,6 @@
 """Trouble outside the program: full disks, missing permissions, readers that go away."""
 
+import gzip
 import os
 import shutil
 import stat
@@ -32,7 +33,8 @@ def test_a_full_disk_loses_nothing(shop, cli, command, by_pages):
 
 
 def test_a_full_temporary_folder_is_named(shop):
-    status, output = Child(FIT, trouble=partial(limit_file_size, 2000)).finish()
+    Path("packed.gz").write_bytes(gzip.compress(b"a,b,1\n" * 2000))
+    status, output = Child(["fit", "kept", "--target", "packed.gz"], trouble=partial(limit_file_size, 2000)).finish()
     assert status == 1
     assert "TMPDIR" in output
     shop.assert_whole()

@@ -1,5 +1,7 @@
 """Which columns of a table of ratings or events play which roles."""
 
+from contextlib import nullcontext, suppress
+
 from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.data.reading.layouts import refuse_other_layouts
 from tastebridge.core.data.reading.lists import MAX_UNNAMED_COLUMNS
@@ -64,9 +66,13 @@ def find_event_roles(table: CellTable, file: RatingsFile, roles: dict[str, int],
     Their usual names do not count where the settings ask for the pairs alone, nor those of counts beside ratings.
     """
     taken, pairs_alone = [*criteria, *roles.values()], file.implicit or file.columns.get("rating", "") is None
-    found = find_roles(table, ["event"] if "event" in file.columns or not pairs_alone else [], taken)
-    if "count" in file.columns or found or not (pairs_alone or "rating" in roles):
-        found |= find_roles(table, ["count"], [*taken, *found.values()])
+    found = find_roles(table, [role for role in EVENT_ROLES if role in file.columns], taken)
+    # Beside ratings these columns are optional, so two that could be the same one are no reason to stop.
+    with suppress(TastebridgeError) if "rating" in roles else nullcontext():
+        if "event" not in file.columns and not pairs_alone:
+            found |= find_roles(table, ["event"], [*taken, *found.values()])
+        if "count" not in file.columns and ("event" in found or not (pairs_alone or "rating" in roles)):
+            found |= find_roles(table, ["count"], [*taken, *found.values()])
     return found
 
 

@@ -22,6 +22,7 @@ from tastebridge.core.data.reading.times import TimeReader, in_seconds
 from tastebridge.core.data.reading.values import MISSING, UNRATED, RatingReader
 from tastebridge.core.data.values import look_like_counts
 
+MAX_EVENT_TYPES = 1000
 _TEXT_ROLES = ("user", "item", "domain", "event", "year")
 _BLANK = f'{NOT_A_RATING}; a blank is written ""'
 
@@ -95,6 +96,11 @@ def check_values(columns: FetchedColumns, file: RatingsFile, roles: dict[str, in
             _leave_out(columns, columns.numbers[roles[role]] == MISSING, "not rated", f"{role} is listed in `missing`")
     if "event" in roles:
         columns.refuse_blank(roles["event"])
+        if (types := len(columns.ids[roles["event"]].names)) > MAX_EVENT_TYPES:
+            raise TastebridgeError(
+                f"{columns.table.label(roles['event'])} has {types:,} types of event, and the limit is "
+                f"{MAX_EVENT_TYPES:,}; name another column, or none with `columns: {{event: null}}`"
+            )
     if "count" in roles:
         counts = columns.numbers[roles["count"]]
         if "event" in roles:  # A purchase has a quantity, and a view has none.

@@ -21,6 +21,8 @@ MAX_LINE = 1_000_000
 _BLOCK = 1 << 20
 _BLOCK_CHARACTERS = MAX_LINE
 """No more, so that only a block's last line can be too long."""
+_DESCRIPTORS = (Path("/dev"), Path("/dev/fd"))
+"""On some systems, opening /dev/stdin again does not start it again."""
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 NewPath = Callable[[], Path]
 """Gives a path for a temporary file."""
@@ -49,7 +51,7 @@ def first_bytes(path: Path) -> bytes:
 
 def plain_file(path: Path, new_path: NewPath) -> Path:
     """A file of the unpacked bytes that can be read twice. Only a pipe or a compressed file is copied for that."""
-    if str(path) == "-" or not path.is_file():
+    if str(path) == "-" or not path.is_file() or path.parent in _DESCRIPTORS:
         with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as stream:
             path = _copy(stream, new_path(), lambda: MAX_BYTES)
     if path.stat().st_size > MAX_BYTES:

@@ -38,6 +38,11 @@ def test_a_count_is_a_number_from_zero(read, count):
         read(f"user,item,plays\na,x,0\nb,x,{count}\n")
 
 
+def test_free_text_is_no_type_of_event(read):
+    with pytest.raises(TastebridgeError, match="1,001 types of event"):
+        read("user,item,action\n" + "".join(f"{row},x,note {row}\n" for row in range(1001)))
+
+
 def test_counts_without_a_header(read):
     records = read(PLAYS_FILE)
     assert (records.quantities.tolist(), records.values) == (PLAYS.tolist(), None)
@@ -50,6 +55,7 @@ def test_counts_without_a_header(read):
     ("content", "settings"),
     [
         ("user,item,rating,weight\na,x,1,heavy\nb,x,3,2\n", {}),
+        ("user,item,rating,event,action\na,x,1,,\nb,x,3,2,2\n", {}),
         ("user,item,rating,action\na,x,1,\nb,x,3,2\n", {}),
         ("user,item,event\na,x,view\nb,x,buy\n", {"columns": {"rating": "event"}, "grades": {"view": 1, "buy": 3}}),
     ],
