@@ -1,11 +1,14 @@
 """What is known of users or items apart from their events."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Mask, Rows
+from tastebridge.core.base.arrays import Floats, Mask, Rows
+from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.packing import storable
+from tastebridge.core.data.attribute_cells import Kind, ParsedCells, as_number, parse_cells
+from tastebridge.core.kernels.sparse import SparseMatrix
 
 BLANK = -1
 
@@ -20,13 +23,60 @@ class Attributes:
     codes: dict[str, Rows]
     """BLANK where a cell is empty."""
     levels: dict[str, list[str]]
+    """Each column's distinct cells. A column of vectors keeps none: `vectors` has them as numbers."""
+    parsed: dict[str, ParsedCells] = field(default_factory=dict)
+    """What the levels mean, for every column that is not a category."""
 
-    def take(self, keep: Mask) -> "Attributes":
-        return Attributes(self.listed[keep], {name: codes[keep] for name, codes in self.codes.items()}, self.levels)
+    number_of = staticmethod(as_number)
+
+    def kind(self, name: str) -> Kind:
+        if name not in self.codes:
+            raise TastebridgeError(unknown("attribute", name, self.codes))
+        return self.parsed[name].kind if name in self.parsed else "category"
+
+    def terms(self, name: str) -> tuple[list[str], SparseMatrix]:
+        """A column's categories, tags or words, and how often each row has each: rows x terms.
+
+        A number is a category here, spelt as in its cell.
+        """
+        if self.kind(name) == "vector":
+            raise TastebridgeError(f"the attribute '{name}' holds vectors, not categories, tags or text")
+        cells = self.parsed.get(name)
+        if cells is None or cells.counts is None:
+            cells = parse_cells(self.levels[name], "category")
+        assert cells.counts is not None
+        return cells.terms, rows_of_levels(cells.counts, self.codes[name])
+
+    def numbers(self, name: str) -> Floats:
+        """Each row's number, NaN for a blank. A date is in seconds since 1970."""
+        return np.append(self._numbers_of_levels(name, "number"), np.nan)[self.codes[name]]
+
+    def vectors(self, name: str) -> Floats:
+        """Rows x dimensions, with zeros for a blank."""
+        distinct, codes = self._numbers_of_levels(name, "vector"), self.codes[name]
+        found = np.zeros((len(codes), distinct.shape[1]), np.float32)
+        found[codes != BLANK] = distinct[codes[codes != BLANK]]
+        return found
+
+    def _numbers_of_levels(self, name: str, kind: Kind) -> Floats:
+        if self.kind(name) != kind:
+            raise TastebridgeError(f"the attribute '{name}' is of the kind {self.kind(name)}, not {kind}")
+        numbers = self.parsed[name].numbers
+        assert numbers is not None
+        return numbers
+
+    def take(self, keep: Mask | Rows) -> "Attributes":
+        return replace(self, listed=self.listed[keep], codes={name: codes[keep] for name, codes in self.codes.items()})
 
     def at_rows(self, rows: Rows, count: int) -> "Attributes":
         """A table of `count` rows, in which this one's are at `rows` and the others are blank."""
         origins = np.full(count, BLANK)
         origins[rows] = np.arange(len(rows))
         codes = {name: np.append(column, BLANK).astype(np.int32)[origins] for name, column in self.codes.items()}
-        return Attributes(origins != BLANK, codes, self.levels)
+        return replace(self, listed=np.append(self.listed, False)[origins], codes=codes)
+
+
+def rows_of_levels(by_level: SparseMatrix, codes: Rows) -> SparseMatrix:
+    """The row of `by_level` that each code names, and an empty one for a blank."""
+    with_blank = replace(by_level, starts=np.append(by_level.starts, by_level.starts[-1]))
+    return with_blank.take_rows(np.where(codes == BLANK, by_level.height, codes))

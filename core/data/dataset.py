@@ -7,6 +7,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Mask
 from tastebridge.core.base.packing import storable
+from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.data.clock import Timeline, timelines_of
 from tastebridge.core.data.events import Ratings, Side
 
@@ -61,6 +62,11 @@ class Dataset:
             cold = self.in_source & (self.target.counts(self.shared) > 0) & (target.counts(self.shared) == 0)
             target = replace(target, log=target.log.take(~cold[target.log.rows_of(self.shared)]))
         return self.with_target(target)
+
+    def attributes(self, side: Side) -> Attributes | None:
+        """The target's table. Failing that, for the shared side, the first that a source has."""
+        domains = self.domains if side == self.shared else self.domains[:1]
+        return next(filter(None, (domain.attributes(side) for domain in domains)), None)
 
     def known(self, side: Side) -> Mask:
         """Which of the target's users or items have an event or attributes, in any domain."""

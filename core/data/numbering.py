@@ -9,12 +9,13 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Rows
 from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.data.attribute_loading import load_attributes, require_overlap
 from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Events, Ratings, Side, other
 from tastebridge.core.data.ids import Ids, Labels, linked_id
 from tastebridge.core.data.overlap import ids_of
-from tastebridge.core.data.reading import RatingsFile, TableFile, read_attributes, read_links, read_titles
+from tastebridge.core.data.reading import RatingsFile, TableFile, read_links, read_titles
 from tastebridge.core.data.reading.records import IdColumn, RatingRecords
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.data.values import rated_count
@@ -42,9 +43,11 @@ class DomainFiles:
         records = records if files[0].path else replace(records, origin=origin)
         attributes: dict[Side, tuple[list[str], Attributes]] = {}
         if files[0].user_attributes:
-            attributes["users"] = read_attributes(files[0].user_attributes, "user")
+            attributes["users"] = load_attributes(files[0].user_attributes, "user")
+            require_overlap(files[0].user_attributes, "user", attributes["users"][0], records.users.names)
         if files[0].item_attributes:
-            attributes["items"] = read_attributes(files[0].item_attributes, "item")
+            attributes["items"] = load_attributes(files[0].item_attributes, "item")
+            require_overlap(files[0].item_attributes, "item", attributes["items"][0], records.items.names)
         return cls(files[0].name or "", records, _titles(files, records), attributes)
 
     def names(self, side: Side) -> list[str]:

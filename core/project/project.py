@@ -15,6 +15,7 @@ from tastebridge.core.base.config import validate
 from tastebridge.core.base.context import Context, Progress, all_cores, no_progress, using_threads
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.packing import Packed, fingerprint, pack, unpack
+from tastebridge.core.data.attribute_options import with_attributes
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ids import Labels
 from tastebridge.core.data.loading import load_dataset
@@ -199,6 +200,8 @@ def fit(
     shared: str = "users",
     criteria: Sequence[str | int] = (),
     goal: str | Sequence[str] = (),
+    item_attributes: object = None,
+    user_attributes: object = None,
     method: object = defaults.METHOD,
     seed: int = 0,
     threads: int | None = None,
@@ -210,7 +213,6 @@ def fit(
         files = [validate(RatingsFile, part) for part in as_list(target)]
         target = [{key: getattr(file, key) for key in file.model_fields_set} | {"criteria": criteria} for file in files]
     with using_threads(threads):
-        data, labels = load_dataset(
-            validate(DatasetSpec, {"target": target, "source": source, "shared": shared, "goal": goal})
-        )
+        entry = {"target": target, "source": source, "shared": shared, "goal": goal}
+        data, labels = load_dataset(validate(DatasetSpec, with_attributes(entry, item_attributes, user_attributes)))
     return train_model(spec.model, data, labels, Context(spec.seed, threads or all_cores()))

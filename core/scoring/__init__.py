@@ -1,6 +1,8 @@
 """Factors, biases and trends: scoring with them, folding newcomers in, and picking the best items."""
 
+from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.data.clock import DAY, has_order, is_clock, latest_time
+from tastebridge.core.scoring.attribute_features import AttributeEncoder
 from tastebridge.core.scoring.biases import Biases, fit_biases
 from tastebridge.core.scoring.candidates import Candidates
 from tastebridge.core.scoring.top_n import TopLists
@@ -8,6 +10,8 @@ from tastebridge.core.scoring.trends import decayed_counts, trend_of
 
 __all__ = [
     "DAY",
+    "AttributeEncoder",
+    "Attributes",
     "Biases",
     "Candidates",
     "TopLists",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tastebridge.core.base.config import validate
 from tastebridge.core.base.table import Table
+from tastebridge.core.data.diagnosis.attributes import attribute_findings
 from tastebridge.core.data.diagnosis.domain import domain_facts, domain_warnings
 from tastebridge.core.data.diagnosis.findings import ERROR, WARNING, Finding, warning
 from tastebridge.core.data.diagnosis.pair import LabelledRatings, pair_findings
@@ -30,6 +31,7 @@ def _findings(spec: DatasetSpec) -> Iterator[tuple[str, Finding]]:
     target = LabelledRatings(all_records[0].origin, data.target.by(shared), shared_ids, own_ids)
     for position, (records, ratings) in enumerate(zip(all_records, data.domains, strict=True)):
         findings = [*domain_facts(records, ratings, read[position].titles), *domain_warnings(records)]
+        findings += attribute_findings(ratings)
         if position:
             source = LabelledRatings(records.origin, ratings.by(shared), shared_ids, labels.sources[position - 1])
             findings += pair_findings(source, target, shared)

@@ -139,6 +139,13 @@ class TableFile(Config):
         return "standard input" if str(self.path) == "-" else str(self.path)
 
 
+class AttributesFile(TableFile):
+    """A row for each user or item, and a column for each attribute."""
+
+    kinds: dict[str, Literal["category", "tags", "number", "text", "vector", "ignore"]] = Field(default_factory=dict)
+    """Column to kind, in place of the inferred one."""
+
+
 class RatingsFile(TableFile):
     """One domain's ratings."""
 
@@ -160,8 +167,8 @@ class RatingsFile(TableFile):
     implicit: bool = False
     name: str | None = Field(default=None, pattern=r"^\w[\w -]*$", max_length=100)
     """What to call the domain, in place of `target`, `source`, `source2` and so on."""
-    user_attributes: TableFile | None = None
-    item_attributes: TableFile | None = None
+    user_attributes: AttributesFile | None = None
+    item_attributes: AttributesFile | None = None
     titles: TableFile | None = None
     links: TableFile | None = None
 

@@ -71,7 +71,7 @@ def test_domains_are_known_by_their_names():
 
 def test_whoever_has_attributes_exists_without_events():
     items = {"data": {"item": ["t1", "unsold"], "genre": ["jazz", ""], "year": ["1959", "2020"]}}
-    users = {"data": {"user": ["stranger"], "country": ["PT"]}}
+    users = {"data": {"user": ["stranger", "u30"], "country": ["PT", "ES"]}}
     entry = columns(cross_domain().target) | {"item_attributes": items, "user_attributes": users}
     data, labels = loaded(target=entry)
     table, rows = data.compacted().target.item_attributes, labels.items.rows(["t1", "unsold", "t2"])

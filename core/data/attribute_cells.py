@@ -1,0 +1,136 @@
+"""From the distinct cells of an attribute to numbers, tags, words or vectors."""
+
+import datetime
+import math
+import re
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from tastebridge.core.base.arrays import Floats, starts_of
+from tastebridge.core.base.packing import storable
+from tastebridge.core.kernels.sparse import SparseMatrix
+
+Kind = Literal["category", "tags", "number", "text", "vector"]
+NO_VALUE = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "?", "[]"))
+"""Blanks among numbers and vectors. Among categories NA may well be North America."""
+
+_CURRENCY = "$€£¥₹% "
+_NUMBER = re.compile(r"[+-]?((\d+|\d{1,3}(,\d{3})+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?")
+_SWAP_MARKS = str.maketrans(",.", ".,")
+_VECTOR_PUNCTUATION = str.maketrans("[](){},;|", " " * 9)
+# Chinese and Japanese put no spaces between words, so each of their characters stands alone.
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]{2,}")
+_LIST_ENTRY = re.compile(r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^,\s][^,]*)""")
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class ParsedCells:
+    """One column, with a row for each distinct cell."""
+
+    kind: Kind
+    mark: str = ""
+    """What separates tags, or the decimal mark of numbers."""
+    terms: list[str] = field(default_factory=list)
+    """The categories, tags or words."""
+    counts: SparseMatrix | None = None
+    """Cells x terms."""
+    numbers: Floats | None = None
+    """A number or a vector for each cell."""
+
+
+class UnreadableVectorError(ValueError):
+    def __init__(self, cell: int, problem: str) -> None:
+        super().__init__(problem)
+        self.cell = cell
+
+
+def as_number(text: str, decimal: str = ".") -> float:
+    """A number, a price or an ISO date, which is in seconds since 1970. Anything else is NaN."""
+    if _DATE.fullmatch(text):
+        try:
+            moment = datetime.datetime.fromisoformat(text)
+        except ValueError:
+            return math.nan
+        return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
+    digits = (text.translate(_SWAP_MARKS) if decimal == "," else text).strip(_CURRENCY)
+    number = float(digits.replace(",", "")) if _NUMBER.fullmatch(digits) else math.nan
+    return number if math.isfinite(number) else math.nan
+
+
+def is_bracketed(text: str) -> bool:
+    return text[:1] + text[-1:] in ("[]", "{}")
+
+
+def tags_of(text: str, separator: str) -> list[str]:
+    """Each tag once. A list in brackets, as JSON, Python and databases write it, needs no separator."""
+    pieces: Iterable[str]
+    if is_bracketed(text):
+        pieces = ("".join(entry) for entry in _LIST_ENTRY.findall(text[1:-1]))
+    else:
+        pieces = text.split(separator)
+    return [tag for tag in dict.fromkeys(map(str.strip, pieces)) if tag]
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def vector_of(text: str) -> Floats | None:
+    """None unless every entry is a finite number."""
+    try:
+        with np.errstate(over="ignore"):
+            vector = np.array(text.translate(_VECTOR_PUNCTUATION).split(), np.float32)
+    except ValueError:
+        return None
+    return vector if np.isfinite(vector).all() else None
+
+
+def parse_cells(cells: Sequence[str], kind: Kind, mark: str = "") -> ParsedCells:
+    match kind:
+        case "category":
+            places = np.arange(len(cells) + 1)
+            identity = SparseMatrix(places, places[:-1].astype(np.int32), len(cells), np.ones(len(cells), np.float32))
+            return ParsedCells(kind, terms=list(cells), counts=identity)
+        case "tags":
+            return ParsedCells(kind, mark, *_counted(cells, lambda cell: tags_of(cell, mark)))
+        case "text":
+            return ParsedCells(kind, mark, *_counted(cells, words_of))
+        case "number":
+            return ParsedCells(kind, mark, numbers=np.array([as_number(cell, mark) for cell in cells], np.float64))
+        case "vector":
+            return ParsedCells(kind, numbers=_vectors(cells))
+
+
+def _counted(cells: Sequence[str], split: Callable[[str], list[str]]) -> tuple[list[str], SparseMatrix]:
+    """The terms in order of first appearance, and how often each cell has each."""
+    numbers: dict[str, int] = {}
+    columns, lengths = array("i"), array("q")
+    for cell in cells:
+        terms = split(cell)
+        columns.extend([numbers.setdefault(term, len(numbers)) for term in terms])
+        lengths.append(len(terms))
+    width = max(len(numbers), 1)
+    keys = np.repeat(np.arange(len(cells)) * width, np.asarray(lengths)) + np.asarray(columns)
+    keys, counts = np.unique(keys, return_counts=True)
+    starts = starts_of(np.bincount(keys // width, minlength=len(cells)))
+    return list(numbers), SparseMatrix(starts, (keys % width).astype(np.int32), len(numbers), counts.astype(np.float32))
+
+
+def _vectors(cells: Sequence[str]) -> Floats:
+    # The usual length is taken from a few cells, so that an odd first cell is the one that is blamed.
+    lengths = [len(cell.translate(_VECTOR_PUNCTUATION).split()) for cell in cells[:99]]
+    usual = max(lengths, key=lengths.count, default=0)
+    vectors = np.empty((len(cells), usual), np.float32)
+    for place, cell in enumerate(cells):
+        if (vector := vector_of(cell)) is None:
+            raise UnreadableVectorError(place, f"is not a list of finite numbers: {cell!r:.60}")
+        if len(vector) != usual:
+            raise UnreadableVectorError(place, f"has {len(vector):,} numbers, where others have {usual:,}")
+        vectors[place] = vector
+    return vectors
