@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tastebridge.core import Context, Dataset, FactorMethod, Ratings
+from tastebridge.core import Context, Dataset, FactorMethod, Method, Ratings, Side
 from tastebridge.core.scoring import Biases
 
 
@@ -17,3 +17,6 @@ class Ave(FactorMethod):
     def fallback(self, target: Ratings) -> Biases:
         users, items = (np.zeros(count, np.float32) for count in target.shape)
         return Biases(target.moments[0], users, items, user_shrinkage=1.0, item_shrinkage=1.0)
+
+    def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
+        return self.copy_with(factors=self.factors.with_vectors(side, np.zeros((len(history.target.counts(side)), 1))))

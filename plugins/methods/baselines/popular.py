@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tastebridge.core import Context, Dataset, FactorMethod, Factors
+from tastebridge.core import Context, Dataset, FactorMethod, Factors, Floats, Method, Ratings, Side
 
 
 class Popular(FactorMethod):
@@ -18,3 +18,10 @@ class Popular(FactorMethod):
         self.factors = Factors.of_biases(
             np.zeros(data.target.user_count), data.target.counts("items").astype(np.float32)
         )
+
+    def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
+        biases = np.zeros(history.target.user_count) if side == "users" else self._new_item_scores(history.target)
+        return self.copy_with(factors=self.factors.with_vectors(side, biases[:, None]))
+
+    def _new_item_scores(self, history: Ratings) -> Floats:
+        return history.counts("items").astype(np.float32)

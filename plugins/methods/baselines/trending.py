@@ -3,8 +3,9 @@
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import Config, Context, Dataset, FactorMethod, Factors
-from tastebridge.core.scoring import trend_of
+from tastebridge.core import Config, Context, Dataset, Factors, Floats, Ratings
+from tastebridge.core.scoring import decayed_counts, latest_time, trend_of
+from tastebridge.plugins.methods.baselines.popular import Popular
 
 
 class TrendingConfig(Config):
@@ -13,19 +14,22 @@ class TrendingConfig(Config):
     )
 
 
-class Trending(FactorMethod):
+class Trending(Popular):
     """An item scores the sum of 2^(-age / half_life) over the goal's events. Without dates this is `popular`."""
 
     name = "trending"
     config: TrendingConfig
 
-    @property
-    def predicts_ratings(self) -> bool:
-        return False
-
     def fit(self, data: Dataset, context: Context) -> None:
         counts, self.half_life = trend_of(data.target, self.config.half_life)
         self.factors = Factors.of_biases(np.zeros(data.target.user_count), counts)
+        times = data.target.events.goals.times
+        self.now = None if times is None or self.half_life is None else latest_time([times])
+
+    def _new_item_scores(self, history: Ratings) -> Floats:
+        if self.now is None or self.half_life is None or history.times is None:
+            return super()._new_item_scores(history)
+        return decayed_counts(history.events.goals, self.now, self.half_life)
 
     def summary(self) -> str:
         if self.half_life is None:

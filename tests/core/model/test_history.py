@@ -123,7 +123,8 @@ def test_with_shared_items_a_history_from_the_other_site_is_put_on_the_targets_s
     assert 1 <= cool < keen - 1 <= 4
 
 
-def test_a_method_without_fold_in_or_intervals_says_so(caplog):
+def test_a_method_without_fold_in_or_intervals_says_so(caplog, monkeypatch):
+    monkeypatch.setattr(type(demo("popular").predictor.method), "fold_in", core.Method.fold_in)
     with pytest.raises(core.UnsupportedError, match="cannot work from a new history"):
         demo("popular").with_rated([(None, books("crime")[0], 5)])
     with pytest.raises(core.UnsupportedError, match="no intervals"):

@@ -40,3 +40,15 @@ def test_the_half_life_is_long_where_nothing_changes_and_short_where_much_does()
     steady = [(f"u{row}", f"i{item}", START + generator.uniform(0, 300) * DAY) for row, item in enumerate(items)]
     slow, fast = (core.fit(columns(rows, HEADER), method="trending").predictor.method for rows in (steady, CRAZES))
     assert (slow.half_life or np.inf) >= 30 > fast.half_life
+
+
+@pytest.mark.parametrize("method", ["trending", "popular", "ave"])
+def test_a_baseline_leaves_out_a_historys_items_and_scores_a_copy_as_the_original(method):
+    header, rows = (*HEADER, "rating"), [(*row, 1 + place % 5) for place, row in enumerate(CRAZES)]
+    model = core.fit(columns(rows, header), method=method)
+    everything = model.recommend("u59", repeats=True)
+    listed = model.with_rated([(None, everything["item"][0], 4)]).recommend(explain=True)
+    assert (listed["item"], listed["score"]) == (everything["item"][1:], everything["score"][1:])
+    copy = columns([(user, "copy", *rest) for user, item, *rest in rows if item == "i6"], header)
+    scores = model.with_history(copy, side="items").recommend("u59")["score"]
+    assert scores == pytest.approx(model.predict([("u59", "i6")])["score"])
