@@ -1,12 +1,15 @@
 """How a model's open settings are chosen."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from tastebridge.core.base.config import Config, invalid
+from tastebridge.core.base.choice import Choice
+from tastebridge.core.base.config import Config, OneOrMore, invalid
 from tastebridge.core.stages.evaluation.metric_choice import MetricChoice, require_length, usual_metric
 from tastebridge.core.stages.evaluation.timing import Timing
+from tastebridge.core.stages.evaluator import EvaluatorConfig
+from tastebridge.core.stages.reranker import Reranker
 from tastebridge.core.stages.search_space import MAX_BUDGET
 
 Hidden = Literal["shared", "rows", "future", "last"]
@@ -27,6 +30,13 @@ class Tuning(Config):
     liked: float | None = Field(None, description="As for an evaluator")
     candidates: Literal["all", "tested"] = Field("all", description="As for an evaluator")
     negatives: int | None = Field(None, ge=1, description="As for an evaluator")
+    repeat_items: bool = Field(False, description="As for an evaluator")
+    rerank: OneOrMore[Choice[Reranker]] = Field((), description="As for an evaluator")
+
+    @classmethod
+    def list_settings(cls, config: "Tuning | EvaluatorConfig") -> dict[str, Any]:
+        """The settings that tuning shares with evaluators, which say how lists are made and judged."""
+        return {key: value for key, value in config if key in cls.model_fields and key in EvaluatorConfig.model_fields}
 
     @field_validator("metric")
     @classmethod

@@ -22,7 +22,7 @@ def on_equal_terms(
     budget = shared.budget or max(
         choice.config.tuning.budget or choice.config.model.default_budget() for choice in tuned.values()
     )
-    task = evaluator.model_dump(include={"liked", "candidates", "negatives"}) | {"hide": hide}
+    task = Tuning.list_settings(evaluator) | {"hide": hide}
     for label, choice in tuned.items():
         settings = task | {"metric": main_metric(evaluator, has_ratings and choice.build().predicts_ratings)}
         for tuning in (choice.config.tuning, shared):

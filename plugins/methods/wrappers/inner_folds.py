@@ -15,7 +15,7 @@ _LATER_SHARE, _MOST_HIDDEN = 0.1, 0.5
 def inner_evaluator(tuning: Tuning, predicts_ratings: bool, hide: str) -> Evaluator:
     """The evaluator that hides what `hide` names, and measures the tuning's metric."""
     metric = tuning.metric_for(predicts_ratings)
-    scoring = tuning.model_dump(include={"liked", "candidates", "negatives"}) | {"metrics": metric.at(None)}
+    scoring = Tuning.list_settings(tuning) | {"metrics": metric.at(None)}
     scoring |= {"k": metric.k} if metric.k else {}
     if hide == "future":
         # Unknown users get the same answers from every candidate.

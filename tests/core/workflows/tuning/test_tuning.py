@@ -133,6 +133,36 @@ def test_an_experiment_gives_each_model_the_same_budget_and_its_own_task():
     assert sorted(int(rows) for *_, rows in fits("probe")) == [48 * 16] * 12 + [96 * 16] * 2
 
 
+REVERSE = """
+from tastebridge import core
+
+class Reverse(core.Reranker):
+    name = "reverse"
+
+    def rerank(self, candidates, context):
+        return candidates.items[::-1]
+
+@core.hookimpl
+def tastebridge_rerankers():
+    return [Reverse]
+"""
+
+
+def test_tuning_judges_lists_as_the_experiment_makes_them():
+    def tuned_in(**lists):
+        model = {"method": {"grid": ["ave", "cmf"]}}
+        evaluator = {"name": "cold-start", "repeats": 1, "metrics": "ndcg", **lists}
+        Path("reverse.py").write_text(REVERSE)
+        project = write_registry({"m": model}, top={"plugins": {"files": ["reverse.py"]}}, evaluator=evaluator)
+        return plan_experiment(project, "test").models["m"].choice
+
+    data = loaded(**PLANTED.spec())[0]
+    plain, upside_down = tuned_in(), tuned_in(rerank="reverse", repeat_items=True)
+    assert [Predictor.fit(each, data, Context()).method.inner.name for each in (plain, upside_down)] == ["cmf", "ave"]
+    for hide in ("shared", "rows", "future", "last"):
+        assert inner_evaluator(upside_down.config.tuning, False, hide).config.repeat_items
+
+
 def test_candidates_share_factors_and_only_the_winners_are_stored():
     project = write_registry({"m": {"method": "emcdr", "latent_model": "noted", "mapper": {"grid": ["linear", "mlp"]}}})
     run_experiment(project, "test")
