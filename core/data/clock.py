@@ -11,6 +11,7 @@ DAY = 86_400.0
 CALENDAR = (1e8, 1e10)
 """Seconds from 1973 to 2286. Other numbers only order the rows."""
 _WILD_SHARE, _RECENT_SHARE, _WILD_GAP = 0.002, 0.02, 5
+_STRAY_SHARE, _STRAY_GAP = 0.1, 5 * 365 * DAY
 
 
 def has_order(times: Floats | None) -> bool:
@@ -28,14 +29,24 @@ def latest_time(columns: Iterable[Floats]) -> float:
     """The time of the latest event, but for a few that lie far ahead of the rest, and would make all the rest look old.
 
     Far means after a gap of over a day that is five times as long as the last 2% of the other events took.
+    After a gap of five years they need not be few: a placeholder such as 2099 may be in a tenth of the rows.
     """
-    times = np.concatenate([column[~np.isnan(column)] for column in columns])
+    times = _without_strays(np.concatenate([column[~np.isnan(column)] for column in columns]))
     suspects = min(max(int(_WILD_SHARE * len(times)), 3), len(times) // 4)
     recent = min(suspects + max(int(_RECENT_SHARE * len(times)), 20), len(times))
     last = np.sort(np.partition(times, len(times) - recent)[len(times) - recent :])
     last_sure = len(last) - suspects - 1
     is_wild = np.diff(last[last_sure:]) > max(_WILD_GAP * (last[last_sure] - last[0]), DAY)
     return float(last[last_sure + is_wild.argmax()] if is_wild.any() else last[-1])
+
+
+def _without_strays(times: Floats) -> Floats:
+    sure = np.quantile(times[:: len(times) // 10_000 + 1], 1 - _STRAY_SHARE, method="higher")
+    if times.max() - sure <= _STRAY_GAP:
+        return times
+    last = np.sort(times[times >= sure])
+    gaps = np.flatnonzero(np.diff(last) > _STRAY_GAP)
+    return times[times <= last[gaps[0]]] if len(gaps) else times
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 from tastebridge.core.base.arrays import Rows
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.diagnosis.times import time_warnings
 from tastebridge.core.data.diagnosis.values import missing_code_warnings
 from tastebridge.core.data.ids import Labels
 from tastebridge.core.data.numbering import DomainFiles, goal_types, numbered
@@ -34,7 +35,7 @@ def load_dataset(spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> tup
         if problem := lookalike_warning(source, target, shared):
             log.warning(problem)
     for records in (target, *sources):
-        for problem in (*missing_code_warnings(records), *spelling_warnings(records)):
+        for problem in (*missing_code_warnings(records), *spelling_warnings(records), *time_warnings(records)):
             log.warning(f"{records.origin}: {problem}")
     return numbered(domains, shared)
 

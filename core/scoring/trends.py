@@ -25,9 +25,11 @@ def trend_of(target: Ratings, half_life: float | None = None) -> tuple[Floats, f
     """
     events = target.events.goals
     if events.times is not None and is_clock(events.times):
+        now = latest_time([events.times])
+        events = events.take(events.times <= now)  # A wild time does not say that the event is recent.
         half_life = half_life or _best_half_life(_thinned(events))
         if half_life is not None:
-            return decayed_counts(events, latest_time([events.times]), half_life), half_life
+            return decayed_counts(events, now, half_life), half_life
     return target.counts("items").astype(np.float32), None
 
 

@@ -1,20 +1,18 @@
 """One domain, taken alone."""
 
-import datetime
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from tastebridge.core.base.arrays import Floats
 from tastebridge.core.data.diagnosis.findings import Finding, warning
+from tastebridge.core.data.diagnosis.times import moment, time_warnings
 from tastebridge.core.data.diagnosis.values import missing_code_warnings
 from tastebridge.core.data.events import SIDES, Ratings, Scale
 from tastebridge.core.data.overlap import ids_of, spelling_warnings
 from tastebridge.core.data.reading import RatingRecords
 from tastebridge.core.data.values import rated_count
 
-_CALENDAR = (1e8, 1e10)
-"""Times outside these seconds only order the rows."""
 _MOST_STEPS_OF_A_SCALE = 21
 
 
@@ -46,7 +44,7 @@ def domain_facts(records: RatingRecords, ratings: Ratings, titles: Mapping[str, 
         yield _values(f"mean {name}", column, records.criterion_scales.get(name, records.scale))
         yield Finding(f"blank {name}", int(np.isnan(column).sum()))
     if records.times is not None:
-        yield Finding("period", detail=f"{_moment(records.times.min())} to {_moment(records.times.max())}")
+        yield Finding("period", detail=f"{moment(records.times.min())} to {moment(records.times.max())}")
     if titles:
         yield Finding("titled items", sum(name in titles for name in records.items.names))
 
@@ -60,15 +58,10 @@ def _values(fact: str, column: Floats, declared: Scale | None) -> Finding:
     return Finding(fact, round(float(values.mean(dtype=np.float64)), 4), seen + scale)
 
 
-def _moment(seconds: float) -> str:
-    if not _CALENDAR[0] < seconds < _CALENDAR[1]:
-        return f"{seconds:g}"
-    return datetime.datetime.fromtimestamp(seconds, datetime.UTC).date().isoformat()
-
-
 def domain_warnings(records: RatingRecords) -> Iterator[Finding]:
     yield from map(warning, missing_code_warnings(records))
     yield from map(warning, spelling_warnings(records))
+    yield from map(warning, time_warnings(records))
     for side in SIDES:
         names = ids_of(records, side).names
         if _holds_ratings(names, records.values):

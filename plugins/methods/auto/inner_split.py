@@ -103,7 +103,7 @@ def _earlier(source: Ratings, cutoffs: Floats, data: Dataset, place: int) -> Rat
     events = source.events
     if data.shared == "users" and place in ordered_domains(data):
         earlier = events.take(~_after(events, cutoffs)).ratings
-    elif is_clock(events.times) and np.ptp(cutoffs) == 0:
+    elif is_clock(events.times) and (cutoffs == cutoffs[0]).all():
         earlier = events.take(times_of(events) <= cutoffs[0]).ratings
     else:
         return source

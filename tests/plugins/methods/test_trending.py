@@ -52,3 +52,16 @@ def test_a_baseline_leaves_out_a_historys_items_and_scores_a_copy_as_the_origina
     copy = columns([(user, "copy", *rest) for user, item, *rest in rows if item == "i6"], header)
     scores = model.with_history(copy, side="items").recommend("u59")["score"]
     assert scores == pytest.approx(model.predict([("u59", "i6")])["score"])
+
+
+def test_a_placeholder_date_in_many_rows_erases_no_trend_and_is_named(caplog):
+    placeholders = [(f"v{user}", "i0", 4_070_908_800) for user in range(35)]
+    assert first_for_a_stranger([*CRAZES, *placeholders], "trending") == ["i7"]
+    assert "in 35 of the rows (up to 2099-01-01)" in caplog.text
+
+
+def test_dates_in_too_few_rows_are_named_and_sound_ones_are_not(caplog):
+    first_for_a_stranger(CRAZES, "trending")
+    assert "The time is" not in caplog.text
+    first_for_a_stranger([*CRAZES, *((f"v{user}", "i0", 0) for user in range(500))], "trending")
+    assert "0 or less in 500 of the rows" in caplog.text

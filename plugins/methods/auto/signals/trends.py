@@ -7,10 +7,11 @@ import numpy as np
 
 from tastebridge.core import Context, Dataset, Events, Floats, Mask, Rows
 from tastebridge.core.kernels import SparseMatrix, storable
-from tastebridge.core.scoring import DAY, decayed_counts, is_clock, latest_time, trend_of
+from tastebridge.core.scoring import DAY, decayed_counts, latest_time, trend_of
 from tastebridge.plugins.methods.auto.signals.base import Signal
 from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.shared.pairs import Pairs
+from tastebridge.plugins.methods.shared.sequences import times_of
 
 _PRIORS = {0.5: 0.1, 3: 0.3, 14: 0.3, 60: 0.3, 365: 0}
 """By half-life in days. Tuned on validation parts of the public event logs."""
@@ -41,9 +42,9 @@ class Trends(Signal):
 
     @classmethod
     def learn(cls, data: Dataset) -> Self:
-        events = data.target.events
-        dates = [times for domain in data.domains if (times := domain.events.times) is not None and is_clock(times)]
-        now = latest_time(dates or [np.zeros(0) if events.times is None else events.times])
+        # The target's own: from the end of a source that goes on for years, no item would have a trend left.
+        now = latest_time([times := times_of(data.target.events)])
+        events = data.target.events.take(times <= now)
         totals = np.array([decayed_counts(events, now, half_life).mean() for half_life in _PRIORS]) + 1e-3
         chosen = trend_of(data.target)[1] or max(_PRIORS)
         best = _NAME.format(min(_PRIORS, key=lambda half_life: abs(np.log(half_life / chosen))))

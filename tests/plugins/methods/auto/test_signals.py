@@ -50,6 +50,24 @@ def test_one_wild_time_leaves_the_trends(wild):
     assert share_recent(core.fit(table([*fashions(), ("u1", "i0", wild)], "time"), **QUICK)) > 0.9
 
 
+def test_a_placeholder_date_in_many_rows_leaves_the_trends():
+    placeholders = [(f"v{user}", "i0", 4_070_908_800) for user in range(200)]
+    assert share_recent(core.fit(table([*fashions(), *placeholders], "time"), **QUICK)) > 0.9
+
+
+def test_a_source_that_goes_on_for_years_leaves_the_targets_trends():
+    source = [(f"u{row % 500}", f"s{row % 37}", START + row * DAY / 2) for row in range(3000)]
+    assert share_recent(core.fit(table(fashions(), "time"), table(source, "time"), **QUICK)) > 0.9
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_source_with_dates_may_share_items_with_a_target_that_has_an_order():
+    target = [(f"u{row % 70}", f"i{row % 31}", row) for row in range(200)] + [("once", "i0", 0)]
+    source = [(f"s{row % 50}", f"i{row % 37}", START + row * DAY) for row in range(300)]
+    model = core.fit(table(target, "time"), table(source, "time"), shared="items", **QUICK)
+    assert len(model.recommend("u1")) == 10
+
+
 def test_equal_times_are_no_times():
     timed, plain = (
         core.fit(table([(*row[:2], START) for row in fashions()], "time") | more, **QUICK)
