@@ -6,7 +6,7 @@ from tastebridge.core.scoring.attribute_features import AttributeEncoder
 from tastebridge.core.scoring.biases import Biases, fit_biases
 from tastebridge.core.scoring.candidates import Candidates
 from tastebridge.core.scoring.top_n import TopLists
-from tastebridge.core.scoring.trends import decayed_counts, trend_of
+from tastebridge.core.scoring.trends import decayed_counts, trend_of, without_bursts
 
 __all__ = [
     "DAY",
@@ -21,4 +21,5 @@ __all__ = [
     "is_clock",
     "latest_time",
     "trend_of",
+    "without_bursts",
 ]

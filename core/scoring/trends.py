@@ -9,6 +9,14 @@ from tastebridge.core.data.events import Events, Ratings
 HALF_LIVES = (1.0, 2.0, 4.0, 7.0, 14.0, 30.0, 60.0, 120.0, 365.0)
 _VALIDATION_SHARE = 0.1
 _MOST_EVENTS_TO_CHOOSE_ON = 500_000
+_MOST_PER_PAIR = 3
+
+
+def without_bursts(events: Events) -> Events:
+    """Of each user's events on one item, the last three, so that no one user can make a trend."""
+    keys, keep = events.pair_keys(), np.ones(len(events), bool)
+    keep[:-_MOST_PER_PAIR] = keys[:-_MOST_PER_PAIR] != keys[_MOST_PER_PAIR:]
+    return events if keep.all() else events.take(keep)
 
 
 def decayed_counts(events: Events, now: float, half_life: float) -> Floats:
@@ -23,7 +31,7 @@ def trend_of(target: Ratings, half_life: float | None = None) -> tuple[Floats, f
 
     Without dates, or if old events foretell as well as new ones, it is each item's number of users, and None.
     """
-    events = target.events.goals
+    events = without_bursts(target.events.goals) if target.times is not None else target
     if events.times is not None and is_clock(events.times):
         now = latest_time([events.times])
         events = events.take(events.times <= now)  # A wild time does not say that the event is recent.

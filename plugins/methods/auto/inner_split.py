@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tastebridge.core import Context, Dataset, Events, Floats, Mask, Ratings
-from tastebridge.core.scoring import is_clock
+from tastebridge.core.scoring import is_clock, without_bursts
 from tastebridge.plugins.methods.shared.sequences import ordered_domains, times_of
 
 FEWEST_SHARED = 25
@@ -78,7 +78,7 @@ def _cutoffs(data: Dataset, context: Context) -> Floats | None:
         return None
     goals, cutoffs = events.goals, np.full(events.user_count, -np.inf)
     if is_clock(events.times):
-        cutoffs[:] = np.quantile(events.times, 1 - _LATER_SHARE, method="lower")
+        cutoffs[:] = np.quantile(times_of(without_bursts(events)), 1 - _LATER_SHARE, method="lower")
         known = Dataset(events.take(~_after(events, cutoffs)).ratings, data.sources, data.shared).known("users")
         # Where users come once and never again, there is nobody to forecast for.
         if np.count_nonzero(known & (goals.take(_after(goals, cutoffs)).counts("users") > 0)) >= _FEWEST_LATER_USERS:

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from tastebridge.core import Config, Context, Dataset, Factors, Floats, Ratings
-from tastebridge.core.scoring import decayed_counts, latest_time, trend_of
+from tastebridge.core.scoring import decayed_counts, latest_time, trend_of, without_bursts
 from tastebridge.plugins.methods.baselines.popular import Popular
 
 
@@ -15,7 +15,10 @@ class TrendingConfig(Config):
 
 
 class Trending(Popular):
-    """An item scores the sum of 2^(-age / half_life) over the goal's events. Without dates this is `popular`."""
+    """An item scores the sum of 2^(-age / half_life) over the goal's events. Without dates this is `popular`.
+
+    Of one user's events on one item, only the last three count.
+    """
 
     name = "trending"
     config: TrendingConfig
@@ -23,13 +26,13 @@ class Trending(Popular):
     def fit(self, data: Dataset, context: Context) -> None:
         counts, self.half_life = trend_of(data.target, self.config.half_life)
         self.factors = Factors.of_biases(np.zeros(data.target.user_count), counts)
-        times = data.target.events.goals.times
+        times = without_bursts(data.target.events.goals).times
         self.now = None if times is None or self.half_life is None else latest_time([times])
 
     def _new_item_scores(self, history: Ratings) -> Floats:
         if self.now is None or self.half_life is None or history.times is None:
             return super()._new_item_scores(history)
-        return decayed_counts(history.events.goals, self.now, self.half_life)
+        return decayed_counts(without_bursts(history.events.goals), self.now, self.half_life)
 
     def summary(self) -> str:
         if self.half_life is None:

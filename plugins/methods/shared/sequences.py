@@ -8,6 +8,9 @@ from tastebridge.core import Dataset, Events, Floats, Rows
 from tastebridge.core.kernels import SparseMatrix, runs_of, starts_of
 from tastebridge.core.scoring import has_order, is_clock
 
+_LONGEST = 5000
+"""Of a user's events, the latest that count. A robot's million would be nearly all that was learnt."""
+
 
 def ordered_domains(data: Dataset) -> list[int]:
     """The domains whose times compare with the target's: all dates, or all mere positions. None, if it has no order."""
@@ -30,7 +33,8 @@ def sequences_of(data: Dataset, domains: Sequence[int], dislike_thresholds: Sequ
     # Any sort is by far the greater cost, and two stable ones cost less than `lexsort`.
     latest_first = np.argsort(times, kind="stable")[::-1]
     shape = (data.target.user_count, int(offsets[-1]))
-    return SparseMatrix.of_entries(users[latest_first], items[latest_first], np.ones(len(users), np.float32), shape)
+    rows = SparseMatrix.of_entries(users[latest_first], items[latest_first], np.ones(len(users), np.float32), shape)
+    return rows.take(steps_back(rows) < _LONGEST) if rows.lengths.max(initial=0) > _LONGEST else rows
 
 
 def times_of(events: Events) -> Floats:

@@ -65,3 +65,8 @@ def test_dates_in_too_few_rows_are_named_and_sound_ones_are_not(caplog):
     assert "The time is" not in caplog.text
     first_for_a_stranger([*CRAZES, *((f"v{user}", "i0", 0) for user in range(500))], "trending")
     assert "0 or less in 500 of the rows" in caplog.text
+
+
+def test_one_user_makes_no_trend():
+    robot = [("robot", "i0", START + 65 * DAY + second) for second in range(20_000)]
+    assert first_for_a_stranger([*CRAZES, *robot], "trending") == ["i7"]

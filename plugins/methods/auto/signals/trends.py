@@ -7,7 +7,7 @@ import numpy as np
 
 from tastebridge.core import Context, Dataset, Events, Floats, Mask, Rows
 from tastebridge.core.kernels import SparseMatrix, storable
-from tastebridge.core.scoring import DAY, decayed_counts, latest_time, trend_of
+from tastebridge.core.scoring import DAY, decayed_counts, latest_time, trend_of, without_bursts
 from tastebridge.plugins.methods.auto.signals.base import Signal
 from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.shared.pairs import Pairs
@@ -42,9 +42,10 @@ class Trends(Signal):
 
     @classmethod
     def learn(cls, data: Dataset) -> Self:
+        events = without_bursts(data.target.events)
         # The target's own: from the end of a source that goes on for years, no item would have a trend left.
-        now = latest_time([times := times_of(data.target.events)])
-        events = data.target.events.take(times <= now)
+        now = latest_time([times := times_of(events)])
+        events = events.take(times <= now)
         totals = np.array([decayed_counts(events, now, half_life).mean() for half_life in _PRIORS]) + 1e-3
         chosen = trend_of(data.target)[1] or max(_PRIORS)
         best = _NAME.format(min(_PRIORS, key=lambda half_life: abs(np.log(half_life / chosen))))
@@ -66,7 +67,7 @@ class Trends(Signal):
         return replace(self, absences=_absences(history, self.now))
 
     def with_items(self, history: Dataset, stand_ins: SparseMatrix, context: Context) -> Self:
-        events = history.target.events
+        events = without_bursts(history.target.events)
         if events.times is None:
             events = replace(events, times=np.full(len(events), self.now))
         items, rising = _of_items(events, self.now, self.totals)

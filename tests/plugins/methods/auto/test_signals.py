@@ -68,6 +68,13 @@ def test_a_source_with_dates_may_share_items_with_a_target_that_has_an_order():
     assert len(model.recommend("u1")) == 10
 
 
+def test_one_user_with_most_of_the_events_leaves_the_trends():
+    robot = [("robot", f"i{step % 4}", START + 99 * DAY + step) for step in range(50_000)]
+    model = core.fit(table([*fashions(), *robot], "time"), **QUICK)
+    assert share_recent(model) > 0.9
+    assert "trends" in model.predictor.method.summary().partition("helped")[0]
+
+
 def test_equal_times_are_no_times():
     timed, plain = (
         core.fit(table([(*row[:2], START) for row in fashions()], "time") | more, **QUICK)
