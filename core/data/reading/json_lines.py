@@ -28,7 +28,9 @@ _DEEPEST_NESTING = 1000
 def is_json_lines(head: str) -> bool:
     if re.match(r'\s*(\[\s*\{\s*"|\{ *\n)', head):
         raise TastebridgeError("is one JSON document; save it as JSON Lines, with an object on each line")
-    return bool(re.match(r'\s*\{\s*"', head))
+    # A comment or a warning may stand above the first object.
+    objects = [bool(re.match(r'\s*\{\s*"', line)) for line in head.lstrip().split("\n", 10)[:10]]
+    return objects[0] or sum(objects) > len(objects) / 2
 
 
 def open_json_lines(text: Text, file: TableFile) -> CellTable:

@@ -9,6 +9,7 @@ from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.reading.records import IdColumn
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.data.reading.scan import FetchedColumns
+from tastebridge.core.data.reading.times import SPREADSHEET_DAYS
 from tastebridge.core.data.values import far_values, usual_code
 
 NOT_A_RATING = "if it means 'met, but not rated', list it in `unrated`, and if it means 'never met', in `missing`"
@@ -92,7 +93,7 @@ def refuse_dates(columns: FetchedColumns, column: int) -> None:
     if ((values > 0) & (values < _YEARS[0])).any():
         return
     values = values[np.isfinite(values)]
-    ranges = (*_DATE_RANGES, _YEARS) if table.header is None else _DATE_RANGES
+    ranges = (*_DATE_RANGES, _YEARS, SPREADSHEET_DAYS) if table.header is None else _DATE_RANGES
     if len(values) >= ENOUGH_ROWS and any(low <= values.min() and values.max() <= high for low, high in ranges):
         raise TastebridgeError(
             f"{table.label(column)} seems to hold dates, not ratings; set `columns: {{time: {column + 1}}}`, "

@@ -17,7 +17,7 @@ from tastebridge.core.data.reading.roles import (
 )
 from tastebridge.core.data.reading.settings import RatingsFile
 from tastebridge.core.data.reading.table import CellTable
-from tastebridge.core.data.reading.times import looks_like_times
+from tastebridge.core.data.reading.times import look_like_day_numbers, looks_like_times
 
 
 def find_criteria(table: CellTable, file: RatingsFile) -> dict[str, int]:
@@ -49,8 +49,10 @@ def find_rating_roles(table: CellTable, file: RatingsFile, criteria: list[int]) 
     free = free_columns(table, [*criteria, *roles.values()])
     if table.header is None and narrow:
         free = [column for column in free if column or not counts_the_rows(table.sampled(column))]
-        if free and "time" not in file.columns and looks_like_times(table.sampled(free[-1])):
-            roles["time"] = free.pop()
+        if free and "time" not in file.columns:
+            last, follows_rating = table.sampled(free[-1]), len(free) > 1 and not implicit and "rating" not in roles
+            if looks_like_times(last) or (follows_rating and look_like_day_numbers(last)):
+                roles["time"] = free.pop()
         # `time: null` accounts for one more column, after the rating.
         if "rating" not in roles and not implicit and 0 < len(free) <= 1 + (file.columns.get("time", "") is None):
             roles["rating"] = free[0]

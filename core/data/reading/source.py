@@ -77,6 +77,8 @@ def _copy(stream: Any, destination: Path, limit: Callable[[], int]) -> Path:
 
 
 def encoding_of(sample: bytes) -> str | None:
+    if sample.isascii():  # Every command reads a registry, and chardet takes a while to load.
+        return "utf-8"
     import chardet
 
     found = chardet.detect(
@@ -89,8 +91,7 @@ def detect_encoding(path: Path) -> str:
     with path.open("rb") as stream:
         # ASCII says nothing about the encoding, so the sample is the first block that has anything else.
         blocks = iter(lambda: stream.read(_BLOCK >> 4), b"")
-        if not (sample := next((block for block in blocks if not block.isascii()), b"")):
-            return "utf-8"
+        sample = next((block for block in blocks if not block.isascii()), b"")
         if not sample.startswith((b"\xff\xfe", b"\xfe\xff")):
             sample += stream.readline(4 * MAX_LINE)
     if (encoding := encoding_of(sample)) is None:

@@ -34,9 +34,15 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+(?P<offset>Z|[+-][\d:]+)?)?")
 _DATE_AND_CLOCK = r"(?s)^(?P<date>.*?)(?:(?:T|,?\s+)(?P<clock>\d\d?:\d\d?(?::\d\d?)?)(?P<fraction>\.\d+)?(?P<end>.*))?$"
 _CLOCK_END = re.compile(r"(?:([ap])\.?m\.?)?\s*(?:z|utc|gmt)?\s*(?:([+-])(\d\d?):?([0-5]\d)?(?: utc)?)?", re.ASCII)
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%y", "%d-%b-%Y")
-_SPREADSHEET_DAYS, _SPREADSHEET_1970 = (20_000, 80_000), 25_569
+SPREADSHEET_DAYS, _SPREADSHEET_1970 = (20_000, 80_000), 25_569
 _WILD_SHARE, _FEWEST_WITH_A_WILD_TIME = 0.005, 5
 _MICROSECONDS = 1e6
+
+
+def look_like_day_numbers(cells: list[str]) -> bool:
+    """Whether all are dates as a spreadsheet counts them. That is weak evidence: so might counts be."""
+    low, high = SPREADSHEET_DAYS
+    return all(NUMBER.fullmatch(cell) and low < float(cell.replace(",", ".")) < high for cell in cells)
 
 
 def looks_like_times(cells: list[str]) -> bool:
@@ -173,7 +179,7 @@ def in_seconds(times: Floats) -> Floats:
         return times
     by_median: Floats = times / _unit(np.median(times))
     by_own_unit = times / _unit(times)
-    is_day = (times > _SPREADSHEET_DAYS[0]) & (times < _SPREADSHEET_DAYS[1])
+    is_day = (times > SPREADSHEET_DAYS[0]) & (times < SPREADSHEET_DAYS[1])
     by_own_unit[is_day] = (times[is_day] - _SPREADSHEET_1970) * DAY
     is_date = (by_own_unit > CALENDAR[0]) & (by_own_unit < CALENDAR[1])
     most_wild = max(_WILD_SHARE * len(times), len(times) >= _FEWEST_WITH_A_WILD_TIME)

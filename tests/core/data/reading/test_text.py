@@ -114,6 +114,7 @@ def test_settings_overrule_detection(rows):
         ("a,b\nc,d\nuser,item\ne,f\n", "line 1 looks like data"),
         (JSON_LINES + '{"user": 1, "item"\n', "line 5: not a JSON object"),
         (JSON_LINES + '{"user": 1, "rating": 2}\n', "line 5: column 'item' is blank"),
+        ("// Exported\n" + JSON_LINES * 2, "line 1: not a JSON object"),
         ('[{"user": 1}]', "JSON Lines"),
         ("", "no rows"),
         ("user,item,rating\n", "no rows"),
