@@ -80,5 +80,8 @@ def _begins_with_users(table: CellTable, roles: dict[str, int], items: Container
 
 
 def _with_years(titles: IdColumn, years: IdColumn, items: Container[str]) -> IdColumn:
-    pairs = ((titles.names[title], years.names[year]) for title, year in zip(titles.codes, years.codes, strict=True))
+    pairs = (
+        (titles.names[title], years.names[year].removesuffix(".0"))
+        for title, year in zip(titles.codes, years.codes, strict=True)
+    )
     return IdColumn.of([title if title in items or not year else f"{title} ({year})" for title, year in pairs])

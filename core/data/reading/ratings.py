@@ -19,7 +19,7 @@ from tastebridge.core.data.reading.scan import FetchedColumns, NumberReader, sca
 from tastebridge.core.data.reading.settings import RatingsFile
 from tastebridge.core.data.reading.table import CellTable, log
 from tastebridge.core.data.reading.times import TimeReader, in_seconds
-from tastebridge.core.data.reading.values import MISSING, UNRATED, RatingReader
+from tastebridge.core.data.reading.values import MISSING, UNRATED, CountReader, RatingReader
 from tastebridge.core.data.values import look_like_counts
 
 MAX_EVENT_TYPES = 1000
@@ -52,8 +52,10 @@ def read_ratings(file: RatingsFile, more: Sequence[Path] = (), *, is_whole: bool
 
 def scan_events(table: CellTable, file: RatingsFile, roles: dict[str, int], criteria: dict[str, int]) -> FetchedColumns:
     """Scan the columns, and check the ids."""
-    valued = [roles[role] for role in ("rating", "count") if role in roles] + list(criteria.values())
-    readers: list[NumberReader] = [RatingReader(column, file) for column in valued]
+    rated = [roles["rating"], *criteria.values()] if "rating" in roles else []
+    readers: list[NumberReader] = [RatingReader(column, file) for column in rated]
+    if "count" in roles:
+        readers.append(CountReader(roles["count"], file))
     if "time" in roles:
         readers.append(TimeReader(roles["time"], table.label(roles["time"]), file.day_first))
     columns = scan(table, [roles[role] for role in _TEXT_ROLES if role in roles], readers)
@@ -106,7 +108,7 @@ def check_values(columns: FetchedColumns, file: RatingsFile, roles: dict[str, in
         if "event" in roles:  # A purchase has a quantity, and a view has none.
             counts[np.isnan(counts)] = 1
         counts[counts == UNRATED] = 1
-        problem = "is no count, which is a number from 0; if the row is no event, list it in `missing`"
+        problem = "is no count, which is a number from 0; `missing` or `decimal` can explain it"
         columns.refuse(~np.isfinite(counts) | (counts < 0), roles["count"], problem)
     if "rating" in roles:
         if "event" not in roles:

@@ -113,8 +113,9 @@ class TimeReader:
         )
         whole = parsed("date", self._midnights) + (hour * 3600 + within_hour + offset)
         fraction = parsed("fraction", lambda digits: int(digits[1:7].ljust(6, "0")))
-        times: Floats = np.where(fraction > 0, (whole * _MICROSECONDS + fraction) / _MICROSECONDS, whole)
-        return times
+        has_fraction = (fraction > 0) & np.isfinite(whole)
+        counts = np.where(has_fraction, whole, 0) * _MICROSECONDS + fraction
+        return np.where(has_fraction, _from_microseconds(counts), whole)
 
     def _midnight_both_ways(self, text: str) -> tuple[float, float]:
         if text.lower() in ("", "nat", *USUAL_BLANKS):
@@ -139,7 +140,14 @@ class TimeReader:
 
 def _seconds(moments: Cells) -> Floats:
     zone = getattr(moments.type, "tz", None)
-    return as_floats(moments.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64())) / _MICROSECONDS
+    return _from_microseconds(as_floats(moments.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64())))
+
+
+def _from_microseconds(counts: Floats) -> Floats:
+    """In two steps: stored runs know their data by a fingerprint, which depends on how the last bit is rounded."""
+    milliseconds = np.floor(counts / 1000)
+    seconds: Floats = milliseconds / 1000 + (counts - 1000 * milliseconds) / _MICROSECONDS
+    return seconds
 
 
 def _midnight(date: str, form: str) -> float:

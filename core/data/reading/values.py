@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from tastebridge.core.base.arrays import Floats
+from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.reading.arrow import (
     Cells,
     as_floats,
@@ -28,6 +29,7 @@ MISSING = -math.inf
 UNRATED = float(np.finfo(np.float32).min)
 """Marks a value that is listed in `unrated`."""
 _EITHER_COMMA = re.compile(r"[+-]?[1-9]\d?\d?,\d{3}")
+_SPACED_THOUSANDS = re.compile(r"[1-9]\d?\d?(\s\d{3})+([.,]\d+)?")
 _MANY_VALUES = 200
 
 
@@ -77,6 +79,8 @@ class RatingReader:
         return math.nan if word in ("", *USUAL_BLANKS) else number
 
     def _number(self, word: str) -> float:
+        if _SPACED_THOUSANDS.fullmatch(word):
+            word = "".join(word.split())
         if self.decimal:
             group = "," if self.decimal == "." else "."
             if re.fullmatch(rf"[+-]?[1-9]\d?\d?([{group}]\d{{3}})+([{self.decimal}]\d*)?", word):
@@ -87,3 +91,29 @@ class RatingReader:
         if "," in word or not NUMBER.fullmatch(word):
             return math.inf
         return float(word) if float(word) > UNRATED else math.inf
+
+
+class CountReader(RatingReader):
+    """Counts reach the thousands, so 1.200 is a fraction only if another cell shows that the point is a decimal one."""
+
+    def __init__(self, column: int, file: RatingsFile) -> None:
+        super().__init__(column, file)
+        self._doubtful: list[str] = []
+        self._has_fractions = file.decimal is not None
+
+    def read(self, cells: Cells) -> Floats:
+        if not self._has_fractions and not is_number(cells):
+            distinct, _ = distinct_of(as_texts(cells))
+            is_doubtful = matches(distinct, r"^\s*[1-9]\d?\d?\.\d{3}\s*$")
+            self._doubtful += pick(distinct, is_doubtful)[:1].to_pylist()
+            if (matches(distinct, r"^\s*\d*\.\d+\s*$") & ~is_doubtful).any():
+                self._has_fractions = True
+        return super().read(cells)
+
+    def joined(self, batches: list[Floats]) -> Floats:
+        if self._doubtful and not self._has_fractions:
+            raise TastebridgeError(
+                f"the point in the count {min(self._doubtful)!r} may separate thousands; "
+                'set `decimal: ","` if so, or `decimal: "."` if it is a fraction'
+            )
+        return super().joined(batches)

@@ -38,6 +38,14 @@ def test_a_count_is_a_number_from_zero(read, count):
         read(f"user,item,plays\na,x,0\nb,x,{count}\n")
 
 
+def test_thousands_in_counts(read):
+    content = "user;item;plays\na;x;1.200\nb;x;1\xa0300\n"
+    with pytest.raises(TastebridgeError, match=r"'1\.200' may separate thousands"):
+        read(content)
+    assert read(content, decimal=",").quantities.tolist() == [1200, 1300]
+    assert read(content + "c;x;0.5\n").quantities.tolist() == pytest.approx([1.2, 1300, 0.5])
+
+
 def test_free_text_is_no_type_of_event(read):
     with pytest.raises(TastebridgeError, match="1,001 types of event"):
         read("user,item,action\n" + "".join(f"{row},x,note {row}\n" for row in range(1001)))

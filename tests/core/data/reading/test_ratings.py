@@ -124,6 +124,12 @@ def test_day_first_settles_a_date(read, day_first, days):
     assert read("a,b,1,01/02/1970\n", day_first=day_first).times.tolist() == [days * 86_400]
 
 
+@pytest.mark.parametrize("clock_end", ["", " +0000"])
+def test_a_fraction_of_a_second_keeps_its_last_bit(read, clock_end):
+    times = read(f"user,item,time\na,b,2024-01-31 12:00:00.123456{clock_end}\n").times
+    assert times.tolist() == [1706702400.123 + 0.000456]
+
+
 def test_times_can_be_ignored(read):
     assert read("user,item,rating,time\na,b,1,soon\n", columns={"time": None}).times is None
 
