@@ -48,6 +48,9 @@ def fit(name: str, method: str, seed: int, **options: Any) -> None:
     project.fit(name, dataset, assigned(project.model_settings(method), settings), seed=seed)
 
 
+within_option = click.option("--in", "within", metavar="DOMAIN", help="The domain to answer in, if there are several.")
+
+
 def answer_options(command: Callable[..., None]) -> Callable[..., None]:
     """What `predict` and `recommend` share."""
     for option in (
@@ -60,9 +63,10 @@ def answer_options(command: Callable[..., None]) -> Callable[..., None]:
             metavar="KEY=VALUE",
             help="How to read a file: history.columns.item=2.",
         ),
-        click.option("--domain", metavar="source|target", help="Where the new ratings are from, if ids cannot tell."),
+        click.option("--domain", metavar="DOMAIN", help="Where the new ratings are from, if ids cannot tell."),
         click.option("--new-items", type=FILE, help="Ratings of new items; the answers are about these items."),
         click.option("--history", type=FILE, help="Ratings or events of new users, or further ones of --user."),
+        within_option,
     ):
         command = option(command)
     return common_options(command)
@@ -83,12 +87,13 @@ def _history_file(
 def _load(
     project: core.Project,
     name: str,
+    within: str | None,
     history: Path | None,
     new_items: Path | None,
     domain: str | None,
     settings: dict[str, Any],
 ) -> core.Model:
-    file, model = _history_file(history, new_items, domain, settings), project.load(name)
+    file, model = _history_file(history, new_items, domain, settings), project.load(name).within(within)
     if file is None:
         return model
     return model.with_history(file, domain=domain, side="users" if history else "items", context=project.context())
@@ -149,7 +154,7 @@ def predict(
 @click.option("--allow", type=FILE, help="A file of the only items to recommend.")
 @click.option("--deny", type=FILE, help="A file of items never to recommend.")
 @click.option("--candidates", type=FILE, help="A file of the items to rank; each is scored.")
-@click.option("--in", "within", metavar="DOMAIN", help="The domain to recommend in, which is the target.")
+@click.option("--own-items", is_flag=True, help="Where domains share items, list only those that this one has.")
 @click.option("--repeats", is_flag=True, help="Keep the items that a user has had.")
 @click.option(
     "--rerank", multiple=True, metavar="NAME", help="A re-ranker, or {name: NAME, KEY: VALUE}; may be repeated."
@@ -166,6 +171,7 @@ def recommend(
     deny: Path | None,
     candidates: Path | None,
     within: str | None,
+    own_items: bool,
     repeats: bool,
     rerank: tuple[str, ...],
     workers: core.Workers,
@@ -183,7 +189,7 @@ def recommend(
     project, settings = current_project(), _file_settings(assignments, "history", "allow", "deny", "candidates")
     refuse_overwriting(output, [users_file, allow, deny, candidates, history, new["new_items"]], project, name)
     file = _history_file(settings=settings, **new)
-    model = project.load(name) if history else _load(project, name, settings=settings, **new)
+    model = project.load(name).within(within) if history else _load(project, name, within, settings=settings, **new)
     lists = core.recommend_on(
         workers,
         model,
@@ -191,7 +197,7 @@ def recommend(
         n,
         history=file if history else None,
         history_domain=new["domain"] if history else None,
-        domain=within,
+        own_items=own_items,
         candidates=_list_file(candidates, "candidates", settings),
         repeats=repeats,
         rerank=project.rerankers([parse_assignments([f"rerank={text}"])["rerank"] for text in rerank]),
@@ -210,14 +216,20 @@ def recommend(
 @click.option("--history", type=FILE, help="Ratings by new users, with their criteria.")
 @click.option("--population", is_flag=True, help="The weights for everyone together, with 95% intervals.")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="How to read it: history.sheet=2.")
+@within_option
 @common_options
 def weights(
-    name: str, users: tuple[str, ...], history: Path | None, population: bool, assignments: tuple[str, ...]
+    name: str,
+    users: tuple[str, ...],
+    history: Path | None,
+    population: bool,
+    assignments: tuple[str, ...],
+    within: str | None,
 ) -> None:
     """Show how much each criterion matters to each user."""
     if population and (users or history):
         raise click.UsageError("--population takes no users")
-    model = _load(current_project(), name, history, None, None, _file_settings(assignments, "history"))
+    model = _load(current_project(), name, within, history, None, None, _file_settings(assignments, "history"))
     show(model.population_weights() if population else model.weights(users or None))
 
 

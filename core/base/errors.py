@@ -1,8 +1,9 @@
 """The one exception that means "the user can fix this", and wording that such errors share."""
 
+import contextlib
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 
 _LONGEST_NAME, _MOST_COMPARED, _MOST_LISTED = 100, 1000, 40
@@ -21,6 +22,17 @@ def describe(error: BaseException) -> str:
     if isinstance(error, TastebridgeError):
         return str(error)
     return f"{type(error).__name__}: {error}".partition("\n")[0]
+
+
+@contextlib.contextmanager
+def naming_domain(domain: str | None) -> Iterator[None]:
+    """An error within the block says which of several domains it is about."""
+    try:
+        yield
+    except TastebridgeError as error:
+        if domain is None:
+            raise
+        raise TastebridgeError(f"in '{domain}': {error}") from error
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> str:

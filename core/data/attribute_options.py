@@ -16,6 +16,8 @@ def with_attributes(entry: Mapping[str, Any], items: object, users: object) -> d
     given += [("user_attributes", *pair) for pair in _by_domain(users)]
     if not given:
         return dict(entry)
+    if entry.get("data"):
+        return _with_tables_of_data(entry, given)
     (first, *parts), sources = as_list(entry["target"]), as_list(entry.get("source", ()))
     domains = [_settings(domain) for domain in (first, *sources)]
     places = {default_name(place): place for place in range(len(domains))}
@@ -26,6 +28,16 @@ def with_attributes(entry: Mapping[str, Any], items: object, users: object) -> d
         domain = domains[0 if name is None else places[name]]
         domain[key] = _joined(key, table, domain.get(key))
     return {**entry, "target": [domains[0], *parts], "source": domains[1:]}
+
+
+def _with_tables_of_data(entry: Mapping[str, Any], given: list[tuple[str, str | None, object]]) -> dict[str, Any]:
+    """A table without a domain's name serves every domain."""
+    files = [*map(_settings, entry["data"])]
+    domains = {name: dict(tables) for name, tables in entry.get("domains", {}).items()}
+    for key, name, table in given:
+        for settings in files if name is None else [domains.setdefault(name, {})]:
+            settings[key] = _joined(key, table, settings.get(key))
+    return {**entry, "data": files, "domains": domains}
 
 
 def _by_domain(given: object) -> list[tuple[str | None, object]]:

@@ -55,6 +55,17 @@ class Dataset:
     def with_target(self, target: Ratings) -> "Dataset":
         return replace(self, target=target)
 
+    def each_target(self, count: int) -> list["Dataset"]:
+        """For each of the first `count` domains, a dataset with it as the target and the rest, in order, as sources."""
+        if count == 1:
+            return [self]
+        # A goal says what a target's lists predict. As a source, all of a domain's events count.
+        sources = [replace(domain.events, goal=()).ratings if domain.goal else domain for domain in self.domains]
+        return [
+            Dataset(self.domains[place], (*sources[:place], *sources[place + 1 :]), self.shared)
+            for place in range(count)
+        ]
+
     def with_target_rows(self, keep: Mask) -> "Dataset":
         """Hide the target's other pairs. Whoever is left with only a source is cold, so their other events go too."""
         target = self.target.take(keep)

@@ -9,7 +9,7 @@ import numpy as np
 from tastebridge.core.base.arrays import Rows
 from tastebridge.core.base.packing import storable
 from tastebridge.core.data.diagnosis.lookalikes import Lookalikes
-from tastebridge.core.data.events import Side
+from tastebridge.core.data.events import Side, other
 from tastebridge.core.data.reading.records import IdColumn
 
 UNKNOWN = -1
@@ -77,3 +77,9 @@ class Labels:
 
     def of(self, side: Side) -> Ids:
         return self.users if side == "users" else self.items
+
+    def with_target(self, place: int, shared: Side) -> "Labels":
+        """The ids of `Dataset.each_target`'s dataset at this place. No target has links, so those stay in place."""
+        own = [self.of(other(shared)), *self.sources]
+        ids = {shared: self.of(shared), other(shared): own.pop(place)}
+        return Labels(ids["users"], ids["items"], tuple(own), self.links)

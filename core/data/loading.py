@@ -12,6 +12,7 @@ from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.diagnosis.times import time_warnings
 from tastebridge.core.data.diagnosis.values import missing_code_warnings
 from tastebridge.core.data.ids import Labels
+from tastebridge.core.data.named_domains import NamedDomain, compared_pairs, read_named_domains, with_own_rows
 from tastebridge.core.data.numbering import DomainFiles, goal_types, numbered
 from tastebridge.core.data.overlap import count_common, ids_of, lookalike_warning, no_overlap_error, spelling_warnings
 from tastebridge.core.data.parts import joined_parts, read_parts, with_held_out
@@ -26,15 +27,15 @@ log = logging.getLogger("tastebridge")
 def load_dataset(spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> tuple[Dataset, Labels]:
     """Read and number a dataset. Rows of `held_out` files join the target, marked in its `parts`."""
     domains, shared = read_domains(spec, held_out, log.info), spec.shared
-    target, *sources = (domain.records for domain in domains)
-    for source in sources:
+    tables = [domain.records for domain in domains]
+    for source, target in ((tables[one], tables[other]) for one, other in compared_pairs(spec, tables)):
         if problem := no_overlap_error(source, target, shared):
             raise TastebridgeError(problem)
         overlap = count_common(ids_of(source, shared), ids_of(target, shared))
         log.info(f"{source.origin} and {target.origin} share {overlap:,} {shared}.")
         if problem := lookalike_warning(source, target, shared):
             log.warning(problem)
-    for records in (target, *sources):
+    for records in tables:
         for problem in (*missing_code_warnings(records), *spelling_warnings(records), *time_warnings(records)):
             log.warning(f"{records.origin}: {problem}")
     return numbered(domains, shared)
@@ -43,7 +44,7 @@ def load_dataset(spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> tup
 def read_domains(
     spec: DatasetSpec, held_out: Sequence[RatingsFile] = (), report: Callable[[str], None] = lambda line: None
 ) -> list[DomainFiles]:
-    """The target, then each source. `report` gets a line on how each file was read."""
+    """The targets, then each source. `report` gets a line on how each file was read."""
 
     def read_domain(*files: RatingsFile, is_whole: bool = True) -> RatingRecords:
         parts = read_parts(files, is_whole=is_whole)
@@ -51,17 +52,23 @@ def read_domains(
             report(part.summary())
         return joined_parts(parts)
 
-    records, parts = read_domain(*spec.target_parts), None
-    if held_out:
-        tests = [read_domain(file, is_whole=False) for file in held_out]
-        records, parts = with_held_out(records, tests, goal_types(records, spec.goal))
-    if spec.min_ratings > 1:
-        records, parts = _pruned(records, parts, spec.min_ratings)
-    domains = [
-        replace(
-            DomainFiles.read(spec.target_parts, records, "the target"), parts=parts, goal=goal_types(records, spec.goal)
-        )
-    ]
+    def finished(domain: NamedDomain, held_out: Sequence[RatingsFile]) -> DomainFiles:
+        records, parts = domain.records, None
+        if held_out:
+            tests = [read_domain(file, is_whole=False) for file in held_out]
+            records, parts = with_held_out(records, tests, domain.goal)
+        if spec.min_ratings > 1:
+            records, parts = _pruned(records, parts, spec.min_ratings)
+        files = DomainFiles.read(domain.files, records, f"'{domain.files[0].name}'" if spec.data else "the target")
+        return replace(files, parts=parts, goal=goal_types(records, domain.goal))
+
+    if spec.data:
+        named = read_named_domains(spec, read_domain)
+    else:
+        records = read_domain(*spec.target_parts)
+        named = [NamedDomain(spec.target_parts, records, goal_types(records, spec.goal))]
+    domains = [finished(domain, () if place else held_out) for place, domain in enumerate(named)]
+    domains = with_own_rows(domains, named, spec.shared)
     for number, file in enumerate(spec.source, start=1):
         source = DomainFiles.read([file], read_domain(file), f"source {number}")
         domains.append(source.linked(file.links, domains[0], spec.shared) if file.links else source)

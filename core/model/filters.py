@@ -1,16 +1,18 @@
 """Which items may be recommended, by id, and the checks that keep a misread list from letting items through."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from tastebridge.core.base.arrays import Mask
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.base.packing import storable
+from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.diagnosis.lookalikes import described
 from tastebridge.core.data.ids import Ids
+from tastebridge.core.data.reading.roles import plain
 
 # How a spreadsheet or a data frame writes a whole number that it took for a float: 19.0, 9.78014E+12.
 _AS_FLOAT = re.compile(r"\d+\.0+|\d(\.\d+)?[eE]\+\d+")
@@ -25,6 +27,44 @@ class Filters:
     deny: list[str] | None = None
     set_directly: bool = False
     """They were given to `set_filters`, so the registry may know nothing of them."""
+    domains: "dict[str, Filters] | None" = added_field(None)
+    """By name, further lists that hold in one domain alone."""
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Filters":
+        domains = {name: cls(**lists) for name, lists in (fields.get("domains") or {}).items()}
+        return cls(**{**fields, "domains": domains or None})
+
+    def to_json(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {"allow": self.allow, "deny": self.deny, "set_directly": self.set_directly}
+        return fields | ({"domains": {key: own.to_json() for key, own in self.domains.items()}} if self.domains else {})
+
+    def lists_of(self, domain: str | None) -> "Filters":
+        """The lists that were given for this domain alone, or with None those for every domain."""
+        if domain is None:
+            return Filters(self.allow, self.deny)
+        return next((own for name, own in (self.domains or {}).items() if plain(name) == plain(domain)), Filters())
+
+    def with_lists(self, domain: str | None, allow: list[str] | None, deny: list[str] | None) -> "Filters":
+        if domain is None:
+            return replace(self, allow=allow, deny=deny)
+        domains = {name: own for name, own in (self.domains or {}).items() if plain(name) != plain(domain)}
+        domains |= {} if allow is deny is None else {domain: Filters(allow, deny)}
+        return replace(self, domains=dict(sorted(domains.items())) or None)
+
+    @property
+    def scopes(self) -> list[str | None]:
+        """What `lists_of` has lists for."""
+        return [None, *(self.domains or ())]
+
+    def within(self, domain: str) -> "Filters":
+        """All that holds in one domain, as one pair of lists."""
+        if not self.domains:
+            return self
+        own = self.lists_of(domain)
+        allowed = [set(listed) for listed in (self.allow, own.allow) if listed is not None]
+        allow = sorted(set.intersection(*allowed)) if allowed else None
+        return Filters(allow, sorted({*(self.deny or ()), *(own.deny or ())}) or None, self.set_directly)
 
     def mask(self, items: Ids) -> Mask:
         """Which of these items may be recommended."""

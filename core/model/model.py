@@ -59,14 +59,38 @@ class Model:
             f"<Model: {self.predictor.method.name}, {len(self.labels.users):,} users, {len(self.labels.items):,} items>"
         )
 
+    @property
+    def domain(self) -> str:
+        """The name of the target."""
+        return self.predictor.trained_on.names[0]
+
+    @property
+    def targets(self) -> dict[str, "Model"]:
+        """By name, the model of each domain that it recommends in."""
+        return {self.domain: self}
+
+    def within(self, domain: str | None) -> "Model":
+        """The model of one target, which is this one."""
+        if domain is not None:
+            self._require_target(domain)
+        return self
+
     def with_filters(self, filters: Filters | None) -> "Model":
         """The same model under a deployment's filters, in place of any that it had."""
+        filters = filters and filters.within(self.domain)
         return replace(self, offered=filters.mask(self.labels.items) if filters else None, filters=filters)
 
     def predict(
-        self, pairs: object, *, explain: bool = False, interval: float | None = None, context: Context | None = None
+        self,
+        pairs: object,
+        *,
+        domain: str | None = None,
+        explain: bool = False,
+        interval: float | None = None,
+        context: Context | None = None,
     ) -> Table:
         """A row per (user, item) pair, in order. `pairs` is a path, a data frame or a list of tuples."""
+        self.within(domain)
         with using_threads(context):
             return self._predict(*read_pairs(validate(TableFile, pairs)), explain, interval, context or Context())
 
@@ -75,11 +99,13 @@ class Model:
         users: Sequence[str],
         items: Sequence[str],
         *,
+        domain: str | None = None,
         explain: bool = False,
         interval: float | None = None,
         context: Context | None = None,
     ) -> Table:
         """`predict` for two lists of ids of the same length."""
+        self.within(domain)
         if len(users) != len(items):
             raise TastebridgeError(f"{len(users):,} users do not pair up with {len(items):,} items")
         user_column, item_column = (IdColumn(np.arange(len(ids)), [*map(id_of, ids)]) for ids in (users, items))
@@ -135,8 +161,7 @@ class Model:
         """Check a query, read its files, fold its history in and number its ids."""
         if not isinstance(query.n, int | np.integer) or query.n < 1:
             raise TastebridgeError(f"n must be a whole number, at least 1, not {query.n!r}")
-        if query.domain is not None:
-            self._require_target(query.domain)
+        self.within(query.domain)
         if query.history_domain is not None and query.history is None:
             raise TastebridgeError("`history_domain` needs a `history`")
         rerankers = self.rerankers
@@ -158,6 +183,8 @@ class Model:
                         self._records(query.history), query.history_domain, "users", context, known
                     )
                     names = names if known else model.labels.users.names
+        if query.own_items:
+            allowed = allowed & self._own_items
         rows = _rows(model.labels, names, "users", "get the most popular items")
         by_row = RowQuery(rows, query.n, allowed, query.repeats, rerankers=rerankers)
         return ListPlan(model.predictor, model.labels, names, by_row, query.candidates is not None, query.explain)
@@ -206,6 +233,10 @@ class Model:
             raise TastebridgeError(f"{origin} cannot be used as a filter: {fault}")
 
     @cached_property
+    def _own_items(self) -> Mask:
+        return self.predictor.item_data.target.events.counts("items") > 0
+
+    @cached_property
     def _on_offer(self) -> Mask:
         return np.ones(len(self.labels.items), bool) if self.offered is None else self.offered
 
@@ -252,9 +283,9 @@ class Model:
             )
         return Model(predictor, replace(self.labels, users=newcomers), self.offered, self.filters, self.rerankers)
 
-    def weights(self, users: IdList | None = None) -> Table:
+    def weights(self, users: IdList | None = None, *, domain: str | None = None) -> Table:
         """How much each criterion matters to each user. An unknown user gets the population's weights."""
-        population, names = self.population_weights(), self.user_ids(users)
+        population, names = self.population_weights(domain=domain), self.user_ids(users)
         rows = _rows(self.labels, names, "users", "get the population's weights")
         weights = zip(self.predictor.method.criterion_weights().items(), population["weight"], strict=True)
         columns = {name: cells(np.where(rows < 0, typical, column[rows])) for (name, column), typical in weights}
@@ -262,9 +293,9 @@ class Model:
             {"user": names} | {f"{name}_weight" if name == "user" else name: columns[name] for name in columns}
         )
 
-    def population_weights(self) -> Table:
+    def population_weights(self, *, domain: str | None = None) -> Table:
         """The one set of weights that fits everyone best, with 95% intervals."""
-        if not (weights := self.predictor.method.population_weights()):
+        if not (weights := self.within(domain).predictor.method.population_weights()):
             raise UnsupportedError("this model has no criteria: fit it with --criteria and a method that weighs them")
         figures = map(cells, np.transpose(list(weights.values())))
         return Table({"criterion": list(weights), **dict(zip(("weight", "low", "high"), figures, strict=True))})

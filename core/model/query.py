@@ -23,7 +23,7 @@ class Query:
     history_domain: str | None = None
     """Where the history's rows are from, if their ids cannot tell."""
     domain: str | None = None
-    """The domain to recommend in, which is the target."""
+    """The domain to recommend in. A model with one target needs none."""
     candidates: IdList | Mask | None = None
     """The items to rank. Each is scored, whereas `allow` narrows the method's own search."""
     allow: IdList | Mask | None = None
@@ -33,3 +33,5 @@ class Query:
     rerank: object = ()
     """Re-rankers, by name, as settings or built. They act in order, before those of a deployment."""
     explain: bool = False
+    own_items: bool = False
+    """Where the domains share items, whether to list only those that have events in this domain."""

@@ -7,7 +7,7 @@ from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.project.document import Document
 from tastebridge.core.stages.search_space import AXIS_KEYS
 
-_FILE_KEYS = ("target", "source", "titles", "links", "user_attributes", "item_attributes")
+_FILE_KEYS = ("target", "data", "source", "titles", "links", "user_attributes", "item_attributes")
 
 
 def parse_assignments(pairs: Iterable[str]) -> dict[str, Any]:

@@ -39,12 +39,18 @@ class GateSpec(Config):
     )
 
 
+class DomainFilters(Config):
+    allow: ItemList | None = Field(None, description="The only items to recommend in this domain")
+    deny: ItemList | None = Field(None, description="Items never to recommend in this domain")
+
+
 class DeploymentSpec(Config):
     dataset: DatasetName
     model: ModelName = defaults.METHOD
     seed: Seed = 0
     allow: ItemList | None = Field(None, description="The only items to recommend: a list of ids, or a file")
     deny: ItemList | None = Field(None, description="Items never to recommend: a list of ids, or a file")
+    domains: dict[str, DomainFilters] = Field(default_factory=dict, description="By name, the filters of one target")
     rerank: OneOrMore[Choice[Reranker]] = Field((), description="Re-rankers that make every list, in order")
     gate: GateSpec | None = Field(None, description="`true`, a baseline's name, or settings")
     max_fall: float = Field(0.25, ge=0, le=1, description="The share of its users, items or rows that it may lose")

@@ -15,6 +15,7 @@ from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.model.model import Model
+from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.stages.method import Method
 from tastebridge.core.store.cache_keys import choices_in, platform_version, plugin_version
 
@@ -34,8 +35,20 @@ class Probe(BaseModel, defer_build=True):
     answers: dict[str, list[float]] = {}
 
 
-def take_probe(model: Model, choice: Choice[Method]) -> dict[str, Any] | None:
+def take_probe(model: AnyModel, choice: Choice[Method]) -> dict[str, Any] | None:
     """None for a model of built-in components alone: an upgrade may rightly change its answers."""
+    first, *others = (_take_probe(target, choice) for target in model.targets.values())
+    return first | {"other_targets": others} if first and others else first
+
+
+def check_probe(model: AnyModel, stored: dict[str, Any] | None, catalog: Catalog, description: str) -> None:
+    """Refuse a model whose plugins have changed its answers. While their code is the same, nothing is computed."""
+    if stored is not None:
+        for target, probe in zip(model.targets.values(), [stored, *stored.get("other_targets", ())], strict=True):
+            _check_probe(target, Probe.model_validate(probe), catalog, description)
+
+
+def _take_probe(model: Model, choice: Choice[Method]) -> dict[str, Any] | None:
     components = [inner.component for inner in choices_in(choice)]
     plugins = sorted({(kind.stage, kind.name, code) for kind in components if (code := plugin_version(kind))})
     if not plugins:
@@ -60,11 +73,7 @@ def take_probe(model: Model, choice: Choice[Method]) -> dict[str, Any] | None:
     return probe.model_dump() | {"answers": _answers(model, probe)}
 
 
-def check_probe(model: Model, stored: dict[str, Any] | None, catalog: Catalog, description: str) -> None:
-    """Refuse a model whose plugins have changed its answers. While their code is the same, nothing is computed."""
-    if stored is None:
-        return
-    probe = Probe.model_validate(stored)
+def _check_probe(model: Model, probe: Probe, catalog: Catalog, description: str) -> None:
     changed = [
         f"the {stage} '{name}' from {entry.origin.name}"
         for stage, name, code in probe.plugins

@@ -19,14 +19,14 @@ from tastebridge.core.data.attribute_options import with_attributes
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ids import Labels
 from tastebridge.core.data.loading import load_dataset
-from tastebridge.core.data.reading import RatingsFile
-from tastebridge.core.data.spec import DatasetSpec, as_list
+from tastebridge.core.data.spec import DatasetSpec, settings_of
 from tastebridge.core.model.model import Model
+from tastebridge.core.model.multi_target import AnyModel, MultiTargetModel, StoredTargets, model_of
 from tastebridge.core.project.document import Document
 from tastebridge.core.project.probes import check_probe, take_probe
 from tastebridge.core.project.registry import ModelSpec, Registry, entry
 from tastebridge.core.stages.method import Method
-from tastebridge.core.stages.predictor import Predictor
+from tastebridge.core.stages.predictor import Predictor, check_targets
 from tastebridge.core.stages.reranker import Reranker, rerankers_of
 from tastebridge.core.store import Store
 from tastebridge.core.store.filters import FilterChange
@@ -36,15 +36,27 @@ from tastebridge.core.store.runs import Run
 REGISTRY_NAME = "registry.yaml"
 DEMO_REGISTRY = Path(__file__).parents[2] / REGISTRY_NAME
 log = logging.getLogger("tastebridge")
-Trainer = Callable[[Choice[Method], Dataset, Labels, Context], Model]
+Trainer = Callable[[Choice[Method], Sequence[Dataset], Labels, Context], AnyModel]
+"""It gets a dataset for each target, and the ids of the first."""
 
 
 def train_model(choice: Choice[Method], data: Dataset, labels: Labels, context: Context) -> Model:
     return Model(Predictor.fit(choice, data, context), labels)
 
 
-def unpack_model(packed: Packed, catalog: Catalog) -> Model:
+def train_targets(choice: Choice[Method], datasets: Sequence[Dataset], labels: Labels, context: Context) -> AnyModel:
+    predictors, shared = Predictor.fit_targets(choice, datasets, context), datasets[0].shared
+    return model_of([Model(each, labels.with_target(place, shared)) for place, each in enumerate(predictors)])
+
+
+def pack_model(model: AnyModel) -> Packed:
+    return pack(StoredTargets.of(model) if isinstance(model, MultiTargetModel) else model)
+
+
+def unpack_model(packed: Packed, catalog: Catalog) -> AnyModel:
     model = unpack(packed, catalog)
+    if isinstance(model, StoredTargets):
+        return model.model()
     if not isinstance(model, Model):
         raise TastebridgeError(f"expected a model, but found a {type(model).__name__}")
     return model
@@ -156,9 +168,9 @@ class Project:
         *,
         seed: int = 0,
         kind: str = "fit",
-        train: Trainer = train_model,
+        train: Trainer = train_targets,
         filters: FilterChange | None = None,
-    ) -> Model:
+    ) -> AnyModel:
         """Fit a model and store it under `name`. `dataset` and `model` are registry entries or their names."""
         self.store.models.check_name(name, kind)
         choice, started = self.method(model), time.perf_counter()
@@ -169,23 +181,25 @@ class Project:
         )
         with using_threads(self._threads):
             data, labels = load_dataset(spec)
-        choice.build().check(data)
+        check_targets(choice, datasets := data.each_target(spec.target_count(data)))
         loaded = time.perf_counter()
         config = {"dataset": spec.model_dump(mode="json"), "model": choice.settings()}
         run = Run(kind, name, choice.component.name, config, seed, fingerprint((data, labels)), self.versions())
         with self.store.runs.recording([run]) as (run_id,), using_threads(self._threads):
-            fitted = train(choice, data, labels, self.context(seed))
+            fitted = train(choice, datasets, labels, self.context(seed))
             timings = {"read": loaded - started, "fit": time.perf_counter() - loaded}
-            stored = self.store.models.add(name, pack(fitted), run_id, timings, take_probe(fitted, choice), filters)
-        if summary := fitted.predictor.method.summary():
-            log.info(summary)
+            probe = take_probe(fitted, choice)
+            stored = self.store.models.add(name, pack_model(fitted), run_id, timings, probe, filters)
+        for domain, target in fitted.targets.items():
+            if summary := target.predictor.method.summary():
+                log.info(summary if len(datasets) == 1 else f"In {domain}: {summary}")
         self.report_stored(stored)
         return fitted
 
     def report_stored(self, stored: Version) -> None:
         log.info(f"Stored '{stored.name}', version {stored.version} (run {stored.run}), in {self.store.database.path}.")
 
-    def load(self, name: str) -> Model:
+    def load(self, name: str) -> AnyModel:
         """The current model of that name, or with `name@2` an earlier version, with the name's present filters."""
         stored = self.store.models.read(name)
         model = unpack_model(stored.packed, self.catalog)
@@ -194,9 +208,10 @@ class Project:
 
 
 def fit(
-    target: object,
+    target: object = (),
     source: object = (),
     *,
+    data: object = (),
     shared: str = "users",
     criteria: Sequence[str | int] = (),
     goal: str | Sequence[str] = (),
@@ -206,13 +221,19 @@ def fit(
     seed: int = 0,
     threads: int | None = None,
     **settings: object,
-) -> Model:
-    """Fit a model without storing it. A domain is a path, a data frame, a sparse matrix or a registry's file entry."""
+) -> AnyModel:
+    """Fit a model without storing it. A domain is a path, a data frame, a sparse matrix or a registry's file entry.
+
+    In place of `target`, `data` makes every domain one: a dict of them by name, or a table with a `domain` column.
+    """
     spec = validate(ModelSpec, {"model": {"method": method, **settings} if settings else method, "seed": seed})
+    dataset = validate(DatasetSpec, {"target": target, "data": data, "source": source, "shared": shared, "goal": goal})
+    entry = dict(dataset)
     if criteria:
-        files = [validate(RatingsFile, part) for part in as_list(target)]
-        target = [{key: getattr(file, key) for key in file.model_fields_set} | {"criteria": criteria} for file in files]
+        key, files = ("data", dataset.data) if dataset.data else ("target", dataset.target_parts)
+        entry[key] = [settings_of(file, criteria=criteria) for file in files]
+    dataset = validate(DatasetSpec, with_attributes(entry, item_attributes, user_attributes))
     with using_threads(threads):
-        entry = {"target": target, "source": source, "shared": shared, "goal": goal}
-        data, labels = load_dataset(validate(DatasetSpec, with_attributes(entry, item_attributes, user_attributes)))
-    return train_model(spec.model, data, labels, Context(spec.seed, threads or all_cores()))
+        loaded, labels = load_dataset(dataset)
+    datasets = loaded.each_target(dataset.target_count(loaded))
+    return train_targets(spec.model, datasets, labels, Context(spec.seed, threads or all_cores()))

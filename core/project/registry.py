@@ -30,6 +30,7 @@ class ModelSpec(Config):
 
 class ExperimentSpec(Config):
     dataset: DatasetName
+    domain: str | None = Field(None, description="The domain to test, where the dataset has several targets")
     models: OneOrMore[ModelName] = Field(min_length=1)
     baselines: OneOrMore[ModelName] | None = Field(None, description="By default the usual ones that suit the data")
     evaluator: Choice[Evaluator] = choose(defaults.COLD_EVALUATOR)

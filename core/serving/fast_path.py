@@ -56,8 +56,8 @@ class FastListMiddleware:
             values = await request.json()
         if not values.keys() <= _KEYS or (query := ListQuery.model_validate(values)).explain or query.n > _MAX_N:
             return None
-        if live.batches_exactly and values.keys() <= {"user", "n", "explain"}:
-            return {"user": query.user, "items": await self._batcher.items(live.model, query)}
+        if live.batches_exactly and values.keys() <= {"user", "n", "explain", "domain"}:
+            return {"user": query.user, "items": await self._batcher.items(live.model.within(query.domain), query)}
         return replies.lists(live.model, query)
 
 

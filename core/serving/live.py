@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 from tastebridge.core.base.errors import TastebridgeError, describe
 from tastebridge.core.model.model import Model
+from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.project.project import Project
 from tastebridge.core.serving import replies
 from tastebridge.core.serving.schemas import ListQuery, ListRequest, Pair, PredictionRequest, RatedItem
@@ -27,14 +28,14 @@ log = logging.getLogger("uvicorn.error")
 @dataclass(frozen=True)
 class Live:
     version: Version
-    model: Model
+    model: AnyModel
     quick: bool
     """One user's list costs so little that handing it to a thread would slow everyone down."""
 
     @functools.cached_property
     def batches_exactly(self) -> bool:
         """Factors are summed in one order; other methods' last digits may depend on who else is in the batch."""
-        return self.model.predictor.method.ranking_factors() is not None
+        return all(target.predictor.method.ranking_factors() is not None for target in self.model.targets.values())
 
 
 class LiveModels:
@@ -128,7 +129,7 @@ class LiveModels:
         try:
             # A plugin file may have been edited for this version.
             model = self._project.reopened().load(version.reference)
-            live = Live(version, model, _warm_up(model) < QUICK_SECONDS)
+            live = Live(version, model, max(map(_warm_up, model.targets.values())) < QUICK_SECONDS)
         except Exception as error:
             raise TastebridgeError(f"cannot serve {version.reference}: {describe(error)}") from error
         log.info(f"Serving {version.reference}.")

@@ -10,7 +10,10 @@ from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.data.events import Ratings
 from tastebridge.core.data.ids import Ids
+from tastebridge.core.data.reading.roles import plain
+from tastebridge.core.model.history import domain_places
 from tastebridge.core.model.model import Model
+from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.model.query import Query
 from tastebridge.core.serving.schemas import (
     ItemSearchQuery,
@@ -26,11 +29,11 @@ Body = dict[str, Any]
 _CONTEXT = Context(threads=1)
 
 
-def items_by_user(model: Model, users: list[str], query: ListOptions) -> dict[str, list[Body]]:
+def items_by_user(model: AnyModel, users: list[str], query: ListOptions) -> dict[str, list[Body]]:
     """By each user's id as it was asked, which the model may spell without its padding."""
     if len(users) == 1:
         return {users[0]: _items(model, users[0], query)[1]}
-    ids = model.user_ids(users)
+    ids = model.within(query.domain).user_ids(users)
     found: dict[str, list[Body]] = {user: [] for user in ids}
     for user, row in zip(*_items(model, list(found), query), strict=True):
         found[user].append(row)
@@ -38,7 +41,7 @@ def items_by_user(model: Model, users: list[str], query: ListOptions) -> dict[st
 
 
 def _items(
-    model: Model, users: str | list[str] | None, options: ListOptions, history: list[Body] | None = None
+    model: AnyModel, users: str | list[str] | None, options: ListOptions, history: list[Body] | None = None
 ) -> tuple[list[str], list[Body]]:
     """Each row's user, and the rest of the row but its rank."""
     query = Query(
@@ -50,6 +53,7 @@ def _items(
         allow=options.allow,
         deny=options.deny,
         repeats=options.repeats,
+        own_items=options.own_items,
         explain=options.explain,
     )
     table = model.ask(query, _CONTEXT)
@@ -57,7 +61,7 @@ def _items(
     return owners, list(table)
 
 
-def lists(model: Model, query: ListOptions) -> Body:
+def lists(model: AnyModel, query: ListOptions) -> Body:
     if isinstance(query, ListRequest) and query.history is not None and (query.history or query.user is None):
         return {"user": query.user, "items": _items(model, query.user, query, [*map(vars, query.history)])[1]}
     if query.user is not None:
@@ -67,13 +71,15 @@ def lists(model: Model, query: ListOptions) -> Body:
     return {"lists": [{"user": user, "items": found[user]} for user in query.users or ()]}
 
 
-def predictions(model: Model, query: PredictionRequest) -> Body:
+def predictions(model: AnyModel, query: PredictionRequest) -> Body:
     users, items = [pair.user for pair in query.pairs], [pair.item for pair in query.pairs]
-    table = model.predict_ids(users, items, explain=query.explain, interval=query.interval, context=_CONTEXT)
+    target = model.within(query.domain)
+    table = target.predict_ids(users, items, explain=query.explain, interval=query.interval, context=_CONTEXT)
     return {"predictions": list(table)}
 
 
-def weights(model: Model, query: WeightsQuery) -> Body:
+def weights(model: AnyModel, query: WeightsQuery) -> Body:
+    model = model.within(query.domain)
     population = model.population_weights()
     figures = population["weight"]
     if query.user is not None:
@@ -89,27 +95,45 @@ def domains(model: Model) -> dict[str, tuple[Ratings, Ids]]:
     return dict(zip(data.names, pairs, strict=True))
 
 
-def description(model: Model) -> Body:
+def description(model: AnyModel) -> Body:
+    first = _first_target(model)
+    criteria = {name: list(target.predictor.method.criterion_weights()) for name, target in model.targets.items()}
     described = [
-        {"name": name, "items": len(ids), "scale": None if ratings.values is None else ratings.scale}
-        for name, (ratings, ids) in domains(model).items()
+        {
+            "name": name,
+            "users": int(np.count_nonzero(ratings.events.counts("users"))),
+            "items": len(ids),
+            "scale": None if ratings.values is None else ratings.scale,
+            "criteria": criteria.get(name, []),
+        }
+        for name, (ratings, ids) in domains(first).items()
     ]
     return {
-        "users": len(model.labels.users),
-        "shared": model.predictor.data.shared,
+        "users": sum(map(len, {target.labels.users for target in model.targets.values()})),
+        "shared": first.predictor.data.shared,
         "domains": described,
-        "criteria": list(model.predictor.method.criterion_weights()),
+        "targets": list(model.targets),
+        "criteria": list(dict.fromkeys(name for names in criteria.values() for name in names)),
     }
 
 
-def matching_users(model: Model, query: SearchQuery) -> Body:
-    return _matches(model.labels.users, np.arange(len(model.labels.users)), query)
+def _first_target(model: AnyModel) -> Model:
+    """It knows every domain, in order."""
+    return next(iter(model.targets.values()))
 
 
-def matching_items(model: Model, query: ItemSearchQuery) -> Body:
-    if query.domain not in (known := domains(model)):
-        raise TastebridgeError(unknown("domain", query.domain, known))
-    ratings, ids = known[query.domain]
+def matching_users(model: AnyModel, query: SearchQuery) -> Body:
+    first = _first_target(model)
+    is_common = query.domain is None and first.predictor.data.shared == "users"
+    users = (first if is_common else model.within(query.domain)).labels.users
+    return _matches(users, np.arange(len(users)), query)
+
+
+def matching_items(model: AnyModel, query: ItemSearchQuery) -> Body:
+    known, name = domains(_first_target(model)), query.domain or model.within(None).domain
+    if (place := domain_places(list(known)).get(plain(name))) is None:
+        raise TastebridgeError(unknown("domain", name, known))
+    ratings, ids = list(known.values())[place]
     return _matches(ids, np.argsort(-ratings.counts("items"), kind="stable"), query)
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from fastapi import HTTPException, Response
 from pydantic_core import to_json
 
-from tastebridge.core.model.model import Model
+from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.serving.live import Live
 from tastebridge.core.serving.replies import Body
 
@@ -33,7 +33,7 @@ class RequestPool:
         self._threads = ThreadPoolExecutor(max(threads, 2), thread_name_prefix="tastebridge-request")
         self._waiting = 0
 
-    async def respond(self, live: Live, reply: Callable[[Model, QueryT], Body], query: QueryT) -> Response:
+    async def respond(self, live: Live, reply: Callable[[AnyModel, QueryT], Body], query: QueryT) -> Response:
         def compute() -> Response:
             return json_response(with_version(live, reply(live.model, query)))
 

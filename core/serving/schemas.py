@@ -16,6 +16,7 @@ MAX_EXPLAINED = 100
 """Users whose answers one request may have explained."""
 
 Id = Annotated[str, Field(min_length=1, max_length=1000)]
+Target = Annotated[Id | None, Field(description="The domain to answer in; needed if the model has several targets")]
 
 
 class RequestModel(Config):
@@ -28,7 +29,8 @@ class ListOptions(RequestModel):
     allow: list[Id] | None = Field(default=None, fail_fast=True, description="The only items to recommend")
     deny: list[Id] | None = Field(default=None, fail_fast=True, description="Items never to recommend")
     candidates: list[Id] | None = Field(default=None, fail_fast=True, description="The items to rank; each is scored")
-    domain: Id | None = Field(default=None, description="The domain to recommend in, which is the target")
+    domain: Target = None
+    own_items: bool = Field(default=False, description="Where domains share items, only those that this one has")
     repeats: bool = Field(default=False, description="Keep the items that the user has had")
     explain: bool = False
 
@@ -40,7 +42,7 @@ class ListQuery(ListOptions):
 class RatedItem(RequestModel):
     item: Id
     rating: float | None = Field(default=None, description="Without one, the item counts as liked")
-    domain: str | None = Field(default=None, description="`target`, `source`, `source2`...; needed if two have this id")
+    domain: str | None = Field(default=None, description="The item's domain; needed if two have this id")
     time: StrictFloat | Id | None = Field(
         default=None, description="An ISO 8601 date, or a number such as seconds since 1970"
     )
@@ -73,6 +75,7 @@ class Pair(RequestModel):
 
 class PredictionRequest(RequestModel):
     pairs: list[Pair] = Field(max_length=MAX_ROWS, fail_fast=True)
+    domain: Target = None
     explain: bool = False
     interval: float | None = Field(default=None, gt=0, lt=1, description="A share, such as 0.8: adds `low` and `high`")
 
@@ -89,15 +92,17 @@ def _limit_explained(explain: bool, users: list[str]) -> None:
 
 class WeightsQuery(RequestModel):
     user: Id | None = Field(default=None, description="Without one, the population's weights")
+    domain: Target = None
 
 
 class SearchQuery(RequestModel):
     search: str = Field(default="", max_length=1000, description="Part of an id or title, in any case")
     n: int = Field(default=20, ge=1, le=MAX_N)
+    domain: Target = None
 
 
 class ItemSearchQuery(SearchQuery):
-    domain: str = "target"
+    domain: str | None = Field(default=None, description="Any domain, a source too; by default the only target")
 
 
 class ScoredItem(BaseModel):
@@ -147,8 +152,10 @@ class WeightsResponse(VersionedResponse):
 
 class DomainSummary(BaseModel):
     name: str
+    users: int
     items: int
     scale: tuple[float, float] | None
+    criteria: list[str]
 
 
 class DeploymentSummary(VersionedResponse):
@@ -157,6 +164,7 @@ class DeploymentSummary(VersionedResponse):
     users: int
     shared: Literal["users", "items"]
     domains: list[DomainSummary]
+    targets: list[str] = Field(description="The domains that it recommends in")
     criteria: list[str]
 
 

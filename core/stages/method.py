@@ -2,13 +2,14 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from tastebridge.core.base import defaults
 from tastebridge.core.base.arrays import Floats, Mask, Rows
+from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.component import Component
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError, UnsupportedError
@@ -63,6 +64,13 @@ class Method(Component, ABC):
 
     @abstractmethod
     def fit(self, data: Dataset, context: Context) -> None: ...
+
+    def fit_targets(self, datasets: Sequence[Dataset], context: Context) -> Sequence["Method"]:
+        """A fitted method for each dataset, by default from a `fit` each. Override it to share work among them.
+
+        The datasets hold the same domains. Dataset `k` has domain `k` as its target and the rest, in order, as sources.
+        """
+        return [context.fit(Choice(type(self), self.config), data) for data in datasets]
 
     @abstractmethod
     def predict(self, users: Rows, items: Rows, context: Context) -> Floats:

@@ -1,6 +1,6 @@
 """A fitted method with the rules that hold for every method: fallbacks, clipping, and the basis of each answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,7 @@ from tastebridge.core.base.arrays import Floats, Rows
 from tastebridge.core.base.blas import one_blas_thread
 from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.context import Context, spans
-from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.errors import TastebridgeError, naming_domain
 from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Ratings, Side
@@ -41,6 +41,20 @@ class Predictor:
         choice.build().check(data)
         with one_blas_thread():
             method = context.fit(choice, data)
+        return cls._of(method, data)
+
+    @classmethod
+    def fit_targets(cls, choice: Choice[Method], datasets: Sequence[Dataset], context: Context) -> list["Predictor"]:
+        """A predictor for each dataset of `Dataset.each_target`."""
+        if len(datasets) == 1:
+            return [cls.fit(choice, datasets[0], context)]
+        check_targets(choice, datasets)
+        with one_blas_thread():
+            methods = choice.build().fit_targets(datasets, context)
+        return [cls._of(method, data) for method, data in zip(methods, datasets, strict=True)]
+
+    @classmethod
+    def _of(cls, method: Method, data: Dataset) -> "Predictor":
         factors = method.ranking_factors()
         if factors is not None and not (np.isfinite(factors.users).all() and np.isfinite(factors.items).all()):
             raise TastebridgeError(f"training '{method.name}' diverged: its factors are not finite")
@@ -178,6 +192,12 @@ class _Newcomers(Predictor):
     @cached_property
     def popularity(self) -> Factors:
         return self.trained.popularity if self.side == "users" else super().popularity
+
+
+def check_targets(choice: Choice[Method], datasets: Sequence[Dataset]) -> None:
+    for data in datasets:
+        with naming_domain(data.names[0] if len(datasets) > 1 else None):
+            choice.build().check(data)
 
 
 def _bare(ratings: Ratings) -> Ratings:

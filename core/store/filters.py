@@ -13,13 +13,13 @@ FilterChange = Callable[[Filters], Filters]
 
 def filter_row(name: str, filters: Filters) -> tuple[str, str, str]:
     """The digest lets a server look for changes without reading long lists."""
-    text = json.dumps(vars(filters))
+    text = json.dumps(filters.to_json())
     return name, hashlib.sha256(text.encode()).hexdigest()[:16], text
 
 
 def read_filters(connection: sqlite3.Connection, name: str) -> Filters:
     row = connection.execute("SELECT filters FROM deployments WHERE name = ?", [name]).fetchone()
-    return Filters(**json.loads(row[0])) if row else Filters()
+    return Filters.from_json(json.loads(row[0])) if row else Filters()
 
 
 def change_filters(connection: sqlite3.Connection, name: str, change: FilterChange | None) -> None:

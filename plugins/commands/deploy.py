@@ -21,6 +21,7 @@ log = logging.getLogger("tastebridge")
 @click.option("--allow", type=FILE, help="Replace the list of the only items to recommend, without training.")
 @click.option("--deny", type=FILE, help="Replace the list of items never to recommend, without training.")
 @click.option("--clear", type=click.Choice(["allow", "deny"]), multiple=True, help="Remove that list.")
+@click.option("--in", "within", metavar="DOMAIN", help="The one target that --allow, --deny and --clear are for.")
 @click.option("--accept-smaller", is_flag=True, help="Deploy although there are far fewer users, items or rows.")
 @click.option("--accept-unknown", is_flag=True, help="Take a filter's unknown ids as items still to come.")
 @common_options
@@ -33,6 +34,7 @@ def deploy(
     allow: Path | None,
     deny: Path | None,
     clear: tuple[str, ...],
+    within: str | None,
     accept_smaller: bool,
     accept_unknown: bool,
 ) -> None:
@@ -41,6 +43,8 @@ def deploy(
     files = {key: file for key, file in (("allow", allow), ("deny", deny)) if file}
     if sum(map(bool, (listing, rollback or to, filters, files or clear))) > 1 or files.keys() & clear:
         raise click.UsageError("give only one of --list, --rollback or --to, --filters, and a change to each list")
+    if within and not (files or clear):
+        raise click.UsageError("--in goes with --allow, --deny or --clear")
     if listing:
         show(version_table(project, name))
     elif name is None:
@@ -51,7 +55,7 @@ def deploy(
     elif filters:
         core.apply_registry_filters(project, name, accept_unknown=accept_unknown)
     elif files or clear:
-        core.set_filters(project, name, **(dict.fromkeys(clear) | files), accept_unknown=accept_unknown)
+        core.set_filters(project, name, domain=within, **(dict.fromkeys(clear) | files), accept_unknown=accept_unknown)
     else:
         if project.is_demo:
             log.info("There is no registry.yaml here, so this is the demo, on generated data.")

@@ -37,6 +37,14 @@ def test_the_page_on_criteria(cli):
     assert list(core.Project().registry.models) == ["paper", "factored", "cross-domain"]
 
 
+def test_the_page_on_several_domains(cli, capsys):
+    exec(blocks("domains.md", "python")[0], {})
+    assert capsys.readouterr().out.startswith("['books', 'music']")
+    assert [output.count("\n") for output in run_commands(cli, "domains.md").values()] == [0, 4, 4]
+    Path("registry.yaml").write_text(blocks("domains.md", "yaml")[0])
+    assert "Amber Bells (jazz)" not in core.deploy(core.Project(), "everything").recommend(domain="music")["item"]
+
+
 def test_the_page_on_python(capsys):
     exec(blocks("python.md", "python")[0], {})
     assert "(synthwave)" in capsys.readouterr().out.splitlines()[0]

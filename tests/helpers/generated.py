@@ -95,3 +95,23 @@ def write_csv(path, rows, header=None):
 def loaded(**spec):
     """The `(Dataset, Labels)` of a dataset entry: `loaded(**cross_domain().spec())`, `loaded(target=columns(rows))`."""
     return load_dataset(validate(DatasetSpec, spec))
+
+
+def several_domains(count=90, width=30, *, each=10, shared="users", seed=0):
+    """The rows of `books`, `films` and `music`, with one taste across them. In domain k, uk, u1k, u2k... are cold.
+
+    The unshared ids are 0, 1... in every domain, so that a mix-up of domains shows.
+    """
+    generator = np.random.default_rng(seed)
+    tastes, domains = generator.normal(size=(count, 2)), {}
+    for place, name in enumerate(("books", "films", "music")):
+        appeal = tastes @ generator.normal(0, 0.6, (2, width + place))
+        chosen = np.argsort(-appeal - generator.gumbel(size=appeal.shape))[:, :each]
+        stars = np.clip(np.round(2.7 + appeal + generator.normal(0, 0.3, appeal.shape)), 1, 5)
+        domains[name] = [
+            (*(f"u{row}", str(column))[:: 1 if shared == "users" else -1], float(stars[row, column]))
+            for row in range(count)
+            if row % 10 != place
+            for column in chosen[row]
+        ]
+    return domains

@@ -40,6 +40,8 @@ def read_ratings(file: RatingsFile, more: Sequence[Path] = (), *, is_whole: bool
         for role in ("user", "item") if is_whole else ():
             if role not in file.columns:
                 plausibility.refuse_unlikely_ids(columns, role, roles[role])
+        if "domain" in roles:
+            columns.refuse_blank(roles["domain"])
         if "rating" in roles:
             roles = _settled_by_values(columns, file, roles)
         check_values(columns, file, roles, criteria)

@@ -8,6 +8,7 @@ const BASES = {
 const state = { token: "", deployments: [], user: null, rated: new Map(), matches: [] };
 
 const deployment = () => state.deployments[$("deployment").selectedIndex];
+const target = () => deployment().domains.find(({ name }) => name === $("target").value);
 const isRating = () => document.querySelector("[name=mode]:checked").value === "history";
 
 function element(tag, properties, ...children) {
@@ -82,7 +83,7 @@ function showChoices() {
 const find = latest(
   async () => {
     const query = { search: $("search").value, n: 14 };
-    if (!isRating()) return (await ask(`users?${new URLSearchParams(query)}`)).matches;
+    if (!isRating()) return (await ask(`users?${new URLSearchParams({ ...query, domain: target().name })}`)).matches;
     const domain = $("domain").value;
     const { matches } = await ask(`items?${new URLSearchParams({ ...query, domain })}`);
     return matches.map((match) => ({ ...match, domain, key: `${domain}/${match.id}` }));
@@ -95,7 +96,7 @@ const find = latest(
 );
 
 function listRow(answer) {
-  const criteria = deployment().criteria.filter((name) => answer[`${name}_rating`] != null);
+  const criteria = target().criteria.filter((name) => answer[`${name}_rating`] != null);
   const reasons = [
     answer.because && `Because of how they rated ${answer.because}`,
     criteria.map((name) => `${name} ${answer[`${name}_rating`].toFixed(1)}`).join(" · "),
@@ -113,14 +114,16 @@ function listRow(answer) {
 const recommend = latest(
   async () => {
     const history = [...state.rated.values()].map(({ id, rating, domain }) => ({ item: id, rating, domain }));
-    if (isRating()) return history.length ? ask("recommendations", { history, explain: true }) : {};
+    const { name: domain, criteria } = target();
+    if (isRating()) return history.length ? ask("recommendations", { history, domain, explain: true }) : {};
     if (state.user === null) return {};
-    const weights = deployment().criteria.length && (await ask(`weights?${new URLSearchParams({ user: state.user })}`));
-    return { ...weights, ...(await ask("recommendations", { user: state.user, explain: true })) };
+    const who = { user: state.user, domain };
+    const weights = criteria.length && (await ask(`weights?${new URLSearchParams(who)}`));
+    return { ...weights, ...(await ask("recommendations", { ...who, explain: true })) };
   },
   ({ items, user, version = deployment().version, weights = {} }) => {
-    const { method, users, domains } = deployment();
-    const sizes = `${users.toLocaleString()} users · ${domains[0].items.toLocaleString()} items`;
+    const { method, users } = deployment();
+    const sizes = `${users.toLocaleString()} users · ${target().items.toLocaleString()} items`;
     const hint = isRating() ? "Rate a few items to get a list, with no retraining." : "Pick a user.";
     const shares = Object.entries(weights).map(([name, weight]) => `${name} ${Math.round(weight * 100)}%`);
     $("facts").textContent = `version ${version} · ${method} · ${sizes}`;
@@ -148,7 +151,9 @@ function changeMode() {
 }
 
 function changeDeployment() {
-  const { domains, shared } = deployment();
+  const { domains, targets, shared } = deployment();
+  $("target").replaceChildren(...targets.map((name) => new Option(name, name)));
+  $("target").hidden = targets.length < 2;
   Object.assign(state, { user: null, rated: new Map() });
   $("domain").replaceChildren(...domains.map(({ name }) => new Option(name)));
   $("domain").selectedIndex = shared === "users" && domains.length > 1 ? 1 : 0;
@@ -167,6 +172,10 @@ const start = latest(
 );
 
 $("deployment").onchange = changeDeployment;
+$("target").onchange = () => {
+  if (deployment().shared === "items") state.user = null;
+  changeMode();
+};
 $("modes").onchange = changeMode;
 $("search").oninput = $("domain").onchange = find;
 $("finder").onsubmit = (event) => {

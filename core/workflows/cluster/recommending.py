@@ -9,7 +9,7 @@ from tastebridge.core.base.catalog import Catalog, installed_catalog
 from tastebridge.core.base.context import Context, spans
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.table import Table
-from tastebridge.core.model.model import Model
+from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.model.query import IdList, Query
 from tastebridge.core.workflows.cluster.payload import Payload
 from tastebridge.core.workflows.cluster.workers import Lost, Workers
@@ -17,7 +17,7 @@ from tastebridge.core.workflows.cluster.workers import Lost, Workers
 
 def recommend_on(
     workers: Workers,
-    model: Model,
+    model: AnyModel,
     users: IdList | None = None,
     n: int = 10,
     *,
@@ -27,7 +27,8 @@ def recommend_on(
 ) -> Iterator[Table]:
     """The tables of `Model.recommend_in_batches`, in order. `catalog` brings the model's plugin files along."""
     context = context or Context()
-    plan = model.plan(Query(users, n, **more), context)
+    query = Query(users, n, **more)
+    plan = model.within(query.domain).plan(query, context)
     if workers.here or not plan.users:
         return plan.batches(context)
     shards, rows = spans(len(plan.users), plan.batch_size), plan.query.users

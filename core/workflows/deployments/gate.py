@@ -102,7 +102,7 @@ def pass_gate(
             ) from error
         judged = {name: meanings[name] for name in (metric, *(each.label for each in usual)) if name in meanings}
         result += _no_worse(new, old, judged, gate, live.reference)
-    log.info(f"Passed the gate: {result}.")
+    log.info(f"Passed the gate{f' in {data.names[0]}' if spec.data else ''}: {result}.")
 
 
 def _no_worse(

@@ -26,13 +26,16 @@ class LiveVersion:
     labels: Labels
 
     @classmethod
-    def read(cls, project: Project, name: str) -> "LiveVersion":
-        """The method is left packed, so that a version whose plugin has changed or gone can still be replaced."""
+    def read(cls, project: Project, name: str) -> dict[str, "LiveVersion"]:
+        """By target. The method is left packed, so that a version whose plugin has changed or gone can be replaced."""
         stored = project.store.models.read(name)
         manifest = json.loads(stored.packed.manifest, object_hook=lambda node: None if _is_component(node) else node)
         model = unpack_model(Packed(json.dumps(manifest).encode(), stored.packed.arrays), project.catalog)
         settings = project.store.runs.get(stored.version.run).config["model"]
-        return cls(stored.version.reference, settings, model.predictor.data, model.labels)
+        return {
+            domain: cls(stored.version.reference, settings, target.predictor.data, target.labels)
+            for domain, target in model.targets.items()
+        }
 
     def falls(self, data: Dataset, max_fall: float) -> list[str]:
         """Each count that is smaller in `data` by more than this share."""

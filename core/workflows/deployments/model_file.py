@@ -26,6 +26,7 @@ from tastebridge.core.workflows.deployments.filtering import merged_on_import, r
 FORMAT = 2
 MAX_ARRAYS = 10_000
 _LEADING = ("checksum", "header", "manifest")
+_Lists = dict[Literal["allow", "deny"], list[str] | None]
 log = logging.getLogger("tastebridge")
 
 
@@ -44,8 +45,9 @@ class _Header(BaseModel, defer_build=True):
     seed: Seed
     data_hash: str
     versions: dict[str, str]
-    filters: dict[Literal["allow", "deny"], list[str] | None] | None = None
+    filters: _Lists | None = None
     """None in format 1, where the model holds them as a mask."""
+    domain_filters: dict[str, _Lists] = {}
     probe: dict[str, Any] | None = None
 
 
@@ -64,8 +66,12 @@ def export_model(project: Project, name: str, path: str | os.PathLike[str]) -> N
         for stage, key in sorted(catalog.found)
     ]
     run = project.store.runs.get(version.run)
-    filters = {"allow": stored.filters.allow, "deny": stored.filters.deny}
-    extras = {"deployment": version.filters_digest is not None, "filters": filters, "probe": stored.probe}
+    extras = {
+        "deployment": version.filters_digest is not None,
+        "filters": _lists(stored.filters),
+        "domain_filters": {domain: _lists(own) for domain, own in (stored.filters.domains or {}).items()},
+        "probe": stored.probe,
+    }
     header = _Header.model_validate(vars(run) | extras | {"needs": needs})
     text = json.dumps({"format": FORMAT, **header.model_dump()}).encode()
     body = Packed(text, packed.parts())
@@ -89,6 +95,8 @@ def import_model(project: Project, path: str | os.PathLike[str], name: str | Non
             filters = filters_of_masks([offered_items(packed)])
         else:
             filters = Filters(header.filters["allow"], header.filters["deny"])
+        for domain, lists in header.domain_filters.items():
+            filters = filters.with_lists(domain, lists["allow"], lists["deny"])
     except Exception as error:
         raise TastebridgeError(f"{path} holds no model that can be used here: {describe(error)}") from error
     name = header.name if name is None else name
@@ -98,15 +106,21 @@ def import_model(project: Project, path: str | os.PathLike[str], name: str | Non
 
     def change(stored: Filters) -> Filters:
         merged = merged_on_import(stored, filters)
-        require_some_item(run.name, merged, model.labels.items)
+        require_some_item(run.name, merged, {domain: each.labels.items for domain, each in model.targets.items()})
         return merged
 
     with project.store.runs.recording([run]) as (run_id,):
         stored = project.store.models.add(name, packed, run_id, {}, header.probe, change)
     project.report_stored(stored)
-    if kept := set(project.store.models.filters(name).deny or ()) - set(filters.deny or ()):
+    now = project.store.models.filters(name)
+    denials = ((now.lists_of(domain).deny, filters.lists_of(domain).deny) for domain in now.scopes)
+    if kept := [item for ours, theirs in denials for item in set(ours or ()) - set(theirs or ())]:
         log.info(f"{len(kept):,} items that the file does not deny stay denied, such as {min(kept)!r:.60}.")
     return stored
+
+
+def _lists(filters: Filters) -> _Lists:
+    return {"allow": filters.allow, "deny": filters.deny}
 
 
 def _may_replace(path: Path) -> bool:

@@ -102,7 +102,8 @@ def plan_experiment(project: Project, name: str) -> Plan:
     points = [dict(zip(spec.sweep, values, strict=True)) for values in itertools.product(*spec.sweep.values())]
     count = len(spec.models) * len(points)
     fewest = count + len({*(defaults.BASELINES if spec.baselines is None else spec.baselines)} - {*spec.models})
-    plan = Plan.of(name, project.registry.datasets[spec.dataset], spec.evaluator, project.context(spec.seed), fewest)
+    dataset = project.registry.datasets[spec.dataset].testing(spec.domain)
+    plan = Plan.of(name, dataset, spec.evaluator, project.context(spec.seed), fewest)
     baselines = [model for model in _baselines(spec, plan) if model not in spec.models]
     limit_trials(len(plan.splits) * (count + len(baselines)))
     models = {}

@@ -44,6 +44,8 @@ def load_and_split(
     elif files or loaded is None:
         loaded = load(spec)
     data, labels = loaded
+    if (count := spec.target_count(data)) > 1:
+        raise TastebridgeError(f"the experiment needs a `domain` to test: one of {', '.join(data.names[:count])}")
     evaluator.check(data)
     require_memory(expected * len(data.target) / 4, f"holding {expected:,} splits", "ask for fewer repeats")
     splits = []

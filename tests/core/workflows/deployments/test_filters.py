@@ -144,12 +144,12 @@ def test_neither_a_deploy_nor_an_import_lifts_a_direct_denial(cli, describe):
 
 
 def test_a_denial_made_during_training_stays(cli, describe, monkeypatch):
-    def train(*arguments, train_model=release.train_model):
+    def train(*arguments, train_targets=release.train_targets):
         core.set_filters(core.Project(), "music", deny=["t7"])
-        return train_model(*arguments)
+        return train_targets(*arguments)
 
     describe(model="bias")
     cli("deploy", "music")
-    monkeypatch.setattr(release, "train_model", train)
+    monkeypatch.setattr(release, "train_targets", train)
     cli("deploy", "music")
     assert offered(cli) == ALL - {"t7"}
