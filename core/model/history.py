@@ -189,6 +189,8 @@ def _checked_values(records: RatingRecords, places: Rows, data: Dataset, *, to_t
 def _on_scale(values: Floats, known: Ratings, origin: str, domain: str) -> Floats:
     """A row without a rating counts as liked."""
     low, high = known.scale
+    if known.dislike_threshold == -np.inf:  # Counts have no scale: a newcomer may play more than anyone has.
+        values = np.where(np.isfinite(values) & (values >= 0), np.clip(values, low, high), values)
     if (outside := (values < low - _ROUNDING) | (values > high + _ROUNDING)).any():
         raise TastebridgeError(
             f"{origin}: the rating {values[outside][0]:g} is outside the {domain}'s scale, {low:g} to {high:g}"

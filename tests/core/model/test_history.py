@@ -2,6 +2,7 @@
 
 import functools
 
+import numpy as np
 import pytest
 from helpers import columns, cross_domain, write_csv
 
@@ -165,3 +166,12 @@ def test_malformed_rows_and_sides_are_refused():
 def test_a_history_of_dislikes_does_not_bring_more_of_the_same(count):
     found = demo().with_rated([(None, book, 1) for book in books("horror", count)]).recommend()
     assert not [item for item in found["item"] if "metal" in item]
+
+
+def test_a_newcomers_count_may_be_larger_than_any_in_training():
+    generator = np.random.default_rng(0)
+    plays = [(f"u{row // 10}", f"i{row * 7 % 43}", 1 + int(20 * generator.pareto(1))) for row in range(600)]
+    model, most = core.fit(columns(plays), method="bias"), max(count for *_, count in plays)
+    assert model.with_rated([(None, "i1", 10 * most)]).recommend() == model.with_rated([(None, "i1", most)]).recommend()
+    with pytest.raises(core.TastebridgeError, match="outside"):
+        model.with_rated([(None, "i1", -3)])
