@@ -10,6 +10,9 @@ from tastebridge.core.kernels import row_posteriors
 
 # On standardised ratings. The factors' prior starts narrow, and widens only as far as the data asks.
 _FACTOR_VARIANCE, _BIAS_VARIANCE, _PRIOR_ROWS = 0.025, 0.15, 20
+_START_CORRELATION = 0.7
+"""Between a row's vectors in two domains. Starting alike aligns the domains' factors, which sparse data is too thin to
+do by itself. Tuned on validation parts of the public datasets, with real and with shuffled sources."""
 _COVARIATE_RIDGE = 600
 _EM_STEPS = 2
 NOISE_SHAPE, _SHORT_HISTORY_SHAPE = 6, 100
@@ -46,7 +49,9 @@ class Chain:
         self.samples = self.means.copy()
         self.precisions = np.ones(self.means.shape[:2], np.float32)
         self.squares = np.zeros(self.means.shape[:2], np.float32)
-        self.start = np.diag(np.tile([_FACTOR_VARIANCE] * (width - 1) + [_BIAS_VARIANCE], len(domains)))
+        correlations = np.where(np.eye(len(domains)), 1, _START_CORRELATION)
+        variances = np.diag([_FACTOR_VARIANCE] * (width - 1) + [_BIAS_VARIANCE])
+        self.start: Floats = np.kron(correlations, variances).astype(np.float64)
         self.covariance: Floats = self.start
         self.slopes: Floats = np.zeros((covariates.shape[1], len(self.start)))
         patterns = np.sum([(ratings.counts("users") > 0) << place for place, ratings in enumerate(domains)], axis=0)

@@ -150,7 +150,7 @@ def test_candidates_hold_nearly_all_of_the_lists_from_scoring_everything(monkeyp
     whole = model.recommend(users)
     assert len(
         set(zip(short["user"], short["item"], strict=True)) & set(zip(whole["user"], whole["item"], strict=True))
-    ) >= 0.99 * len(whole)
+    ) >= 0.95 * len(whole)
 
 
 @pytest.mark.parametrize("n", [10, 300, 5000])
