@@ -9,6 +9,7 @@ from pathlib import Path
 
 import accuracy_peers as peers
 import numpy as np
+import public_cold_items as cold_items
 import public_data as public
 
 from tastebridge import core
@@ -58,6 +59,20 @@ def cold_ratings(validation):
         row = {"pair": pair, "rows": len(fold.test), "cmfrec": peers.cmfrec_rmse(fold)}
         row |= {name: measured(model, fold, "rmse") for name, model in models.items()}
         yield row | {f"{name} 80%": coverage(models[name], fold) for name in ("joint", "auto")}
+
+
+def markets(validation):
+    """Cold items. The sets are small, so validation takes the mean of several folds."""
+    for source, target in cold_items.MARKETS:
+        rows = []
+        for salt in cold_items.VALIDATION_SALTS if validation else [0]:
+            fold = cold_items.market_fold(source, target, salt)
+            models = {name: fitted(fold, name) for name in ("bias", "joint", "auto")}
+            row = {"cmfrec": peers.cmfrec_rmse(fold)}
+            row |= {name: measured(model, fold, "rmse") for name, model in models.items()}
+            rows.append(row | {"auto 80%": coverage(models["auto"], fold)})
+        means = {label: first and float(np.mean([row[label] for row in rows])) for label, first in rows[0].items()}
+        yield {"pair": f"{source} to {target}"} | means
 
 
 def cold_lists(validation):
@@ -197,6 +212,7 @@ SECTIONS = {
         next_event,
         play_counts,
         cold_ratings,
+        markets,
         cold_lists,
         criteria_ratings,
         criteria_lists,

@@ -38,6 +38,7 @@ from tastebridge.plugins.methods.auto.signals.own_events import EventTypes, Repe
 from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.auto.source_check import beats_strangers, cold_likes, helping_sources
 from tastebridge.plugins.methods.auto.summary import summary_of
+from tastebridge.plugins.methods.auto.variants import Variants
 from tastebridge.plugins.methods.graph.method import Graph, GraphConfig
 from tastebridge.plugins.methods.joint.method import Joint, JointConfig
 from tastebridge.plugins.methods.sequence.method import Sequence, SequenceConfig
@@ -62,7 +63,8 @@ class AutoConfig(Config):
 class Auto(CriterionOffsets):
     """The default: it uses whatever the data has, as far as an inner split of the training data shows that it helps.
 
-    rating = bias + trust * (joint - bias), plus what the user's criterion weights add.
+    rating = bias + trust * (joint - bias), plus what the user's criterion weights add, moved toward the user's
+    ratings of the item's variants.
     score = a blend of the features of `graph`, of the log probability that the rating is no dislike, and of trends,
     order, event types and repeats where the data has them. The parts are fitted to the inner split's training part,
     the blend to its held-out part, and the parts again to all the data.
@@ -83,6 +85,7 @@ class Auto(CriterionOffsets):
     trust: Floats
     """`joint`'s share of a rating. Like `widths`, which multiply its spread, for the cold and for the warm."""
     widths: Floats
+    variants: Variants | None = None
 
     @property
     def predicts_ratings(self) -> bool:
@@ -109,9 +112,12 @@ class Auto(CriterionOffsets):
         trial_context = replace(context.child("trial"), cache=None)
         trial._fit_parts(split.training, brief, trial_context)
         sequence = trial._fit_signals(split.training, data, None, trial_context)
+        rating, self.variants = None, None
         if self.has_ratings:
-            self.trust, self.widths = learn_rating_blend(split, trial.joint, trial.biases, trial.preferences, context)
-            trial.trust = self.trust
+            rating = learn_rating_blend(split, trial.joint, trial.biases, trial.preferences, context)
+            self.trust, self.widths, trial.trust = rating.trust, rating.widths, rating.trust
+            if any(rating.variant_strengths):
+                self.variants = Variants.learn(data, rating.variant_strengths, context)
 
         likes = cold_likes(split, trial.graph, context)
         sources_help = beats_strangers(likes, trial._graph_and_liking, self.shared, context)
@@ -124,7 +130,7 @@ class Auto(CriterionOffsets):
         self._fit_parts(data, self.config.joint, context)
         self._fit_signals(data, data, sequence, context)
         self.blend, self._index = learnt.blend, CandidateIndex.of(self._ranker, learnt.blend)
-        self.finding = summary_of(data, learnt, sources_help, by_source, self.trust if self.has_ratings else None)
+        self.finding = summary_of(data, learnt, sources_help, by_source, rating)
 
     def _fit_parts(self, data: Dataset, joint: JointConfig, context: Context) -> None:
         self.graph, self.met = context.child("graph").fit(Choice(Graph, self.config.graph), data), _met(data)
@@ -154,6 +160,11 @@ class Auto(CriterionOffsets):
     def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
         if not self.has_ratings:
             return self.score(users, items, context)
+        ratings = self._modelled(users, items, context)
+        return ratings if self.variants is None else self.variants.adjusted(ratings, users, items)
+
+    def _modelled(self, users: Rows, items: Rows, context: Context) -> Floats:
+        """Ratings without what variants add, which would slow lists down."""
         baseline, trust = self.biases.predict(users, items), between(self.trust, self._coldness(users, items))
         ratings = baseline + (self.joint.factors.predict(users, items, context) - baseline) * trust
         return ratings if self.preferences is None else ratings + self.preferences.predict(users, items, context)
@@ -164,13 +175,14 @@ class Auto(CriterionOffsets):
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
         if not self.has_ratings:
             raise UnsupportedError("intervals need ratings")
-        return self.joint.spread(users, items, context) * between(self.widths, self._coldness(users, items))
+        spreads = self.joint.spread(users, items, context) * between(self.widths, self._coldness(users, items))
+        return spreads if self.variants is None else spreads * self.variants.narrowing(users, items)
 
     def _liking(self, pairs: Pairs) -> Floats:
         """The log of the probability that the user would not dislike the item, if they tried it."""
         if self.graph.thresholds[0] == -np.inf:
             return np.zeros(len(pairs), np.float32)
-        ratings = self.predict(pairs.users.repeat(pairs.lengths), pairs.items, Context(threads=1))
+        ratings = self._modelled(pairs.users.repeat(pairs.lengths), pairs.items, Context(threads=1))
         shortfalls = (np.float32(self.graph.thresholds[0]) - ratings) / np.float32(_ERROR_SCALE * self.deviation)
         logs: Floats = -np.log(1 + np.exp(np.minimum(shortfalls, 30)))
         return logs
@@ -216,6 +228,8 @@ class Auto(CriterionOffsets):
             folded.signals = tuple(
                 signal.with_items(history, folded.graph.stand_ins, context) for signal in self.signals
             )
+        if self.variants is not None:
+            folded.variants = self.variants.fold_in(history, side, context)
         if self.criteria:
             history = history.with_target(folded.fold_in_offsets(history.target, side, context))
         if self.has_ratings:

@@ -2,17 +2,21 @@
 
 from collections.abc import Mapping
 
-from tastebridge.core import Dataset, Floats
+from tastebridge.core import Dataset
 from tastebridge.plugins.methods.auto.inner_split import FEWEST_SHARED
 from tastebridge.plugins.methods.auto.ranking_blend import LearntBlend
+from tastebridge.plugins.methods.auto.rating_blend import RatingBlend
 
 
 def summary_of(
-    data: Dataset, learnt: LearntBlend, sources_help: bool, by_source: list[bool], trust: Floats | None
+    data: Dataset, learnt: LearntBlend, sources_help: bool, by_source: list[bool], rating: RatingBlend | None
 ) -> str:
+    trust = None if rating is None else rating.trust
     ratings = "" if trust is None else f"; ratings are {trust[1]:.0%} 'joint' and {1 - trust[1]:.0%} 'bias'"
     sentences = [f"auto: lists come from {learnt.name}{ratings}."]
     sentences += _split(learnt.signals, "On held-out events, {} helped.", "No gain was shown from {}.")
+    if rating is not None and any(rating.variant_strengths):
+        sentences.append("Some items are variants of one another, so a rating follows the user's own of the others.")
     if not data.sources:
         return " ".join(sentences)
 
@@ -24,7 +28,7 @@ def summary_of(
         return " ".join(
             [*sentences, f"The {source} did not help: {overlap} shared {shared} are too few to learn from."]
         )
-    jobs = {"lists": sources_help} | ({} if trust is None else {"ratings": bool(trust[0])})
+    jobs = {"lists": sources_help} | ({} if rating is None else {"ratings": rating.sources_help})
     helped = f"On held-out cold {shared} the {source} helped {{}}."
     sentences += _split(jobs, helped, f"The {source} did not help cold {shared}' {{}}, so the baseline stands.")
     if data.sources[1:]:
