@@ -1,7 +1,7 @@
 """The command line. It parses, calls `tastebridge.core` and prints; plugins add further commands."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +16,15 @@ from tastebridge.core.cli import (
     FILE,
     dataset_from_options,
     dataset_options,
+    deliver,
     metric_table,
     output_format,
+    output_option,
+    refuse_overwriting,
+    rule_options,
     worker_options,
-    write_rows,
 )
 from tastebridge.core.cli.group import RootGroup
-from tastebridge.core.cli.overwriting import refuse_overwriting
 from tastebridge.core.data.reading import TableFile
 from tastebridge.core.project.assignments import assigned, parse_assignments
 from tastebridge.core.workflows.experiments.results import run_table
@@ -54,7 +56,7 @@ within_option = click.option("--in", "within", metavar="DOMAIN", help="The domai
 def answer_options(command: Callable[..., None]) -> Callable[..., None]:
     """What `predict` and `recommend` share."""
     for option in (
-        click.option("--output", type=FILE, help="Write to a .csv, .jsonl or .parquet file, whole or not at all."),
+        output_option,
         click.option("--explain", is_flag=True, help="Add the history items and criteria behind each answer."),
         click.option(
             "--set",
@@ -115,13 +117,6 @@ def _list_file(path: Path | None, key: str, settings: dict[str, Any]) -> TableFi
     return validate(TableFile, {"path": path, **settings.get(key, {})}) if path else None
 
 
-def _deliver(tables: Iterable[core.Table], output: Path | None) -> None:
-    if output:
-        write_rows(tables, output)
-    else:
-        show(tables)
-
-
 @main.command()
 @click.argument("name")
 @click.argument("pairs", type=FILE)
@@ -142,7 +137,7 @@ def predict(
     project, settings = current_project(), _file_settings(assignments, "pairs", "history")
     refuse_overwriting(output, [pairs, new["history"], new["new_items"]], project, name)
     model, file = _load(project, name, settings=settings, **new), {"path": pairs, **settings.get("pairs", {})}
-    _deliver([model.predict(file, explain=explain, interval=interval, context=project.context())], output)
+    deliver([model.predict(file, explain=explain, interval=interval, context=project.context())], output)
 
 
 @main.command()
@@ -150,15 +145,17 @@ def predict(
 @click.option("--user", "users", multiple=True, metavar="ID", help="May be repeated.")
 @click.option("--users", "users_file", type=FILE, help="A file of user ids.")
 @click.option("--all", "everyone", is_flag=True, help="Every user that the model knows.")
-@click.option("-n", type=click.IntRange(1), default=10, show_default=True, help="Items per user.")
+@click.option("-n", type=click.IntRange(1), help="Items per user.  [default: 10, or all the candidates]")
 @click.option("--allow", type=FILE, help="A file of the only items to recommend.")
 @click.option("--deny", type=FILE, help="A file of items never to recommend.")
-@click.option("--candidates", type=FILE, help="A file of the items to rank; each is scored.")
+@click.option("--candidates", type=FILE, help="A file of the items to rank, all of which are listed.")
 @click.option("--own-items", is_flag=True, help="Where domains share items, list only those that this one has.")
 @click.option("--repeats", is_flag=True, help="Keep the items that a user has had.")
 @click.option(
     "--rerank", multiple=True, metavar="NAME", help="A re-ranker, or {name: NAME, KEY: VALUE}; may be repeated."
 )
+@click.option("--by", type=click.Choice(["score", "rating"]), default="score", show_default=True, help="The order.")
+@rule_options
 @worker_options
 @answer_options
 def recommend(
@@ -166,7 +163,7 @@ def recommend(
     users: tuple[str, ...],
     users_file: Path | None,
     everyone: bool,
-    n: int,
+    n: int | None,
     allow: Path | None,
     deny: Path | None,
     candidates: Path | None,
@@ -174,6 +171,10 @@ def recommend(
     own_items: bool,
     repeats: bool,
     rerank: tuple[str, ...],
+    by: str,
+    where: tuple[str, ...],
+    at_most: tuple[str, ...],
+    diversity: float,
     workers: core.Workers,
     assignments: tuple[str, ...],
     explain: bool,
@@ -200,6 +201,10 @@ def recommend(
         own_items=own_items,
         candidates=_list_file(candidates, "candidates", settings),
         repeats=repeats,
+        by=by,
+        where=where,
+        at_most=at_most,
+        diversity=diversity,
         rerank=project.rerankers([parse_assignments([f"rerank={text}"])["rerank"] for text in rerank]),
         allow=_list_file(allow, "allow", settings),
         deny=_list_file(deny, "deny", settings),
@@ -207,7 +212,7 @@ def recommend(
         context=project.context(),
         catalog=project.catalog,
     )
-    _deliver(lists, output)
+    deliver(lists, output)
 
 
 @main.command()

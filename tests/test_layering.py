@@ -104,6 +104,7 @@ def test_quick_commands_load_no_slow_library(cli, command):
 
 def test_core_names_components_only_among_its_defaults():
     names = {name for stage, name in builtin_catalog().entries if stage in ("method", "evaluator", "metric")} | {"ga"}
+    names -= {"diversity"}  # It is also a field of a query.
     found = [
         f"{file}: {node.value}"
         for file in sorted((ROOT / "core").rglob("*.py"))

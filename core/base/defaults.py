@@ -17,6 +17,12 @@ WARM_EVALUATOR = "holdout"
 TIMED_EVALUATORS = {"clock": {"name": "later", "users": "known"}, "order": {"name": "next"}}
 """The gate's, by what the data's times are."""
 
+CONDITION_RERANKER = "where"
+LIMIT_RERANKER = "at-most"
+DIVERSITY_RERANKER = "diversity"
+RATING_RERANKER = "by-rating"
+"""These four carry out the rules that a query has fields for."""
+
 RATING_METRIC = "rmse"
 LIST_METRIC = "ndcg"
 LIST_LENGTH = 10

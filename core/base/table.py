@@ -13,6 +13,10 @@ from tastebridge.core.base.arrays import Floats
 _FEW = 20  # Up to this many numbers, Python rounds them sooner than numpy can start.
 
 
+class Nested(list[Any]):
+    """A column whose cells are lists or dicts. JSON shows it, and formats with flat rows leave it out."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Iterate for a dict per row, index by name for a column, or pass `columns` to a data frame's constructor."""
@@ -32,8 +36,11 @@ class Table:
         columns: dict[str, list[Any]] = {}
         for table in tables:
             for name, column in table.columns.items():
-                columns.setdefault(name, []).extend(column)
+                columns.setdefault(name, Nested() if isinstance(column, Nested) else []).extend(column)
         return cls(columns)
+
+    def flat(self) -> "Table":
+        return Table({name: column for name, column in self.columns.items() if not isinstance(column, Nested)})
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))

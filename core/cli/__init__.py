@@ -1,8 +1,10 @@
 """What commands share: options, notes on stderr, and the tables that they print."""
 
 from tastebridge.core.base.errors import import_extra, unknown
+from tastebridge.core.cli.answers import deliver, output_option, rule_options
 from tastebridge.core.cli.dataset_options import dataset_from_options, dataset_options
 from tastebridge.core.cli.options import FILE, common_options, current_project, output_format, show
+from tastebridge.core.cli.overwriting import refuse_overwriting
 from tastebridge.core.cli.worker_options import worker_options
 from tastebridge.core.data.formats import printable
 from tastebridge.core.data.saving import write_rows
@@ -26,17 +28,21 @@ __all__ = [
     "current_project",
     "dataset_from_options",
     "dataset_options",
+    "deliver",
     "experiment_runs",
     "get_public",
     "import_extra",
     "metric_table",
     "output_format",
+    "output_option",
     "parse_assignments",
     "plugin_table",
     "printable",
     "public_table",
+    "refuse_overwriting",
     "registry_schema",
     "replay",
+    "rule_options",
     "run_experiments",
     "show",
     "summary_table",

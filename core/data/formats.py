@@ -28,7 +28,7 @@ def cell_text(cell: Any) -> str:
 
 def _write_text(tables: Iterable[Table], stream: TextIO) -> None:
     widths: dict[str, int] = {}
-    for position, table in enumerate(tables):
+    for position, table in enumerate(map(Table.flat, tables)):
         columns = []
         for name, cells in table.columns.items():
             texts = [cell_text(cell) for cell in (cells if position else [name, *cells])]
@@ -46,7 +46,7 @@ def _write_csv(tables: Iterable[Table], stream: TextIO) -> None:
         return [changed.get(cell, cell) for cell in cells] if changed else cells
 
     writer = csv.writer(stream, lineterminator="\n")
-    for position, table in enumerate(tables):
+    for position, table in enumerate(map(Table.flat, tables)):
         if position == 0:
             writer.writerow(guarded(list(table.columns)))
         writer.writerows(zip(*map(guarded, table.columns.values()), strict=True))

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tastebridge.core.base.arrays import Rows
-from tastebridge.core.base.packing import storable
+from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.diagnosis.lookalikes import Lookalikes
 from tastebridge.core.data.events import Side, other
 from tastebridge.core.data.reading.records import IdColumn
@@ -74,6 +74,8 @@ class Labels:
     """For each source, the ids of its side that is not shared."""
     links: tuple[dict[str, str] | None, ...] = field(default=(), repr=False)
     """For each source that has a link file, the target's ids of its shared side."""
+    fitted_items: Ids | None = added_field(None)
+    """Where `items` are newcomers, those that the model was fitted on."""
 
     def of(self, side: Side) -> Ids:
         return self.users if side == "users" else self.items

@@ -62,7 +62,7 @@ def _write_parquet(tables: Iterable[Table], path: Path) -> None:
 
     schemas, spool = [], path.with_name("rows")
     with pa.OSFile(str(spool), "wb") as out:
-        for table in tables:
+        for table in map(Table.flat, tables):
             batch = pa.record_batch(table.columns)
             with pa.ipc.new_stream(out, batch.schema) as stream:
                 stream.write(batch)

@@ -1,6 +1,5 @@
 """The columns that describe a (user, item) pair: its rating, score and basis, and on request why and how sure."""
 
-import logging
 from statistics import NormalDist
 from typing import Any
 
@@ -8,15 +7,13 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Floats, Rows
 from tastebridge.core.base.context import Context
-from tastebridge.core.base.errors import TastebridgeError, UnsupportedError
-from tastebridge.core.base.table import cells
+from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.table import Nested, cells
 from tastebridge.core.data.ids import Labels
-from tastebridge.core.model.reasons import Reason, reasons
-from tastebridge.core.model.wording import other_item, own_event
+from tastebridge.core.model.explanations import explanations, in_words
 from tastebridge.core.stages.predictor import BASES, Predictor
 
 Columns = dict[str, list[Any]]
-log = logging.getLogger("tastebridge")
 
 
 def answer_columns(
@@ -44,7 +41,8 @@ def answer_columns(
         columns["title"] = [titles[item] if item >= 0 else "" for item in items.tolist()]
     if explain:
         columns |= _criteria(predictor, users, items, ratings, context)
-        columns["because"] = _because(predictor, labels, users, items, context, listed=listed)
+        reasons = explanations(predictor, labels, users, items, context, listed=listed)
+        columns |= {"because": [*map(in_words, reasons)], "reasons": Nested(reasons)}
     return columns
 
 
@@ -74,32 +72,3 @@ def _criteria(predictor: Predictor, users: Rows, items: Rows, ratings: Floats, c
         for column, name in enumerate(weights)
         for row, kind in enumerate(("rating", "contribution"))
     }
-
-
-def _because(
-    predictor: Predictor, labels: Labels, users: Rows, items: Rows, context: Context, *, listed: bool
-) -> list[str]:
-    if predictor.has_new_items:
-        log.info("`because` is blank: new items are not explained.")
-        return [""] * len(users)
-    catalogues, trained = (labels.items, *labels.sources), predictor.trained_on
-    # Without types or an order, a pair that is merely predicted names its own item as it does any other.
-    names_events = listed or trained.target.types is not None or bool((line := trained.timelines[0]) and line.has_order)
-
-    def words(reason: Reason, item: int) -> str:
-        if names_events and (reason.domain, reason.item) == (0, item):
-            return own_event(reason, trained.target.goal)
-        return other_item(reason, catalogues[reason.domain].title(reason.item))
-
-    phrases: list[list[str]] = [[] for _ in users]
-    order = np.flatnonzero(items >= 0)
-    order = order[np.argsort(users[order], kind="stable")]
-    try:
-        for pairs in filter(len, np.split(order, np.flatnonzero(np.diff(users[order])) + 1)):
-            for pair, found in zip(pairs, reasons(predictor, users[pairs[0]], items[pairs], context), strict=True):
-                phrases[pair] = [words(reason, items[pair]) for reason in found]
-    except UnsupportedError as error:
-        log.info(f"`because` is blank: {error}.")
-    for pair, note in zip(order, predictor.method.item_notes(items[order]), strict=True):
-        phrases[pair] += [note] if note else []
-    return ["; ".join(each) for each in phrases]

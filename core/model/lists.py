@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Rows
+from tastebridge.core.base.arrays import Rows, runs_of
 from tastebridge.core.base.context import Context, spans
 from tastebridge.core.base.packing import storable
 from tastebridge.core.base.table import Table
-from tastebridge.core.data.ids import Labels
-from tastebridge.core.kernels.sparse import SparseMatrix
+from tastebridge.core.data.ids import UNKNOWN, Labels
 from tastebridge.core.model.answers import answer_columns
 from tastebridge.core.scoring.top_n import EMPTY
-from tastebridge.core.stages.pipeline import RowQuery, list_lengths, make_lists
+from tastebridge.core.stages.pipeline import RowQuery, every_allowed, list_lengths, make_lists
 from tastebridge.core.stages.predictor import Predictor
 
 ROWS_PER_BATCH = 100_000
@@ -28,14 +27,14 @@ class ListPlan:
     labels: Labels
     users: list[str]
     query: RowQuery
-    has_candidates: bool
-    """Whether the allowed items are candidates, and so are each to be scored."""
+    unknown_candidates: list[str] | None
+    """If the query has candidates, those to list last. The others are the allowed items, and are each listed."""
     explain: bool
 
     @property
     def batch_size(self) -> int:
         allowed = self.query.allowed
-        per_user = int(allowed.sum()) if self.has_candidates else 0
+        per_user = 0 if self.unknown_candidates is None else int(allowed.sum()) + len(self.unknown_candidates)
         return max(ROWS_PER_BATCH // max(per_user, min(list_lengths(self.query)[0], len(allowed))), 1)
 
     def for_users(self, names: list[str], rows: Rows) -> "ListPlan":
@@ -46,23 +45,31 @@ class ListPlan:
             yield self.for_users(self.users[batch], self.query.users[batch]).lists(context)
 
     def lists(self, context: Context) -> Table:
-        query, names = self.query, self.users
-        if self.has_candidates:
-            offered = np.flatnonzero(query.allowed).astype(np.int32)
-            starts, columns = np.arange(len(names) + 1) * len(offered), np.tile(offered, len(names))
-            unscored = SparseMatrix(starts, columns, len(query.allowed), np.zeros(len(columns), np.float32))
-            query = replace(query, candidates=unscored)
-        lists = make_lists(self.predictor, query, context)
+        query, names, unknown = self.query, self.users, self.unknown_candidates
+        lists = make_lists(self.predictor, query, context, None if unknown is None else every_allowed)
         items, scores, lengths = lists.items.ravel(), lists.scores.ravel(), [lists.items.shape[1]] * len(names)
         if EMPTY in lists.items[:, -1].tolist():
             filled = lists.items != EMPTY
             items, scores, lengths = lists.items[filled], lists.scores[filled], filled.sum(axis=1).tolist()
-        users, item_names = query.users.repeat(lengths), self.labels.items.names
+        item_names = self.labels.items.names
+        columns = {"item": [item_names[item] for item in items.tolist()]}
+        if unknown is not None:
+            seen = self.predictor.has_had(query.users, lists.items)[lists.items != EMPTY]
+            # Each list goes on with as many of the unknown as it has room for.
+            extra = np.minimum(query.n - np.array(lengths, np.int64), len(unknown))
+            at, added = np.cumsum(lengths, dtype=np.int64).repeat(extra), runs_of(np.zeros_like(extra), extra)
+            items, scores = np.insert(items, at, UNKNOWN), np.insert(scores, at, np.nan)
+            columns = {
+                "item": np.insert(np.array(columns["item"], object), at, np.array(unknown, object)[added]).tolist(),
+                "status": np.insert(np.where(seen, "seen", "unseen").astype(object), at, "unknown").tolist(),
+            }
+            lengths = (lengths + extra).tolist()
+        users = query.users.repeat(lengths)
         return Table(
             {
                 "user": [name for name, length in zip(names, lengths, strict=True) for _ in range(length)],
                 "rank": [rank for length in lengths for rank in range(1, length + 1)],
-                "item": [item_names[item] for item in items.tolist()],
+                **columns,
                 **answer_columns(self.predictor, self.labels, users, items, scores, context, self.explain, listed=True),
             }
         )

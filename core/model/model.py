@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeGuard
 
 import numpy as np
 
+from tastebridge.core.base import defaults
 from tastebridge.core.base.arrays import Mask, Rows
 from tastebridge.core.base.config import validate
 from tastebridge.core.base.context import Context, using_threads
@@ -30,15 +31,22 @@ from tastebridge.core.data.reading import (
 )
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.model.answers import answer_columns
+from tastebridge.core.model.candidates import unknown_candidates
 from tastebridge.core.model.filters import Filters, list_fault, require_listed
 from tastebridge.core.model.history import KnownUsers, domain_places, number_history
 from tastebridge.core.model.history_rows import HistoryRow, records_of
 from tastebridge.core.model.history_titles import matched_by_title
+from tastebridge.core.model.item_answers import SIMILAR_FIELDS, audience_of, similar_items
 from tastebridge.core.model.lists import ListPlan
 from tastebridge.core.model.query import IdList, Query
+from tastebridge.core.model.rules import rules_of
+from tastebridge.core.model.vectors import vector_table, write_vectors
 from tastebridge.core.stages.pipeline import RowQuery
 from tastebridge.core.stages.predictor import Predictor
-from tastebridge.core.stages.reranker import Reranker, rerankers_of
+from tastebridge.core.stages.reranker import Reranker
+
+if TYPE_CHECKING:
+    import pyarrow
 
 log = logging.getLogger("tastebridge")
 
@@ -123,7 +131,7 @@ class Model:
     def recommend(
         self,
         users: IdList | None = None,
-        n: int = 10,
+        n: int | None = None,
         *,
         allow: IdList | Mask | None = None,
         deny: IdList | None = None,
@@ -139,7 +147,7 @@ class Model:
         return self.ask(Query(users, n, allow=allow, deny=deny, explain=explain, **more), context)
 
     def recommend_in_batches(
-        self, users: IdList | None = None, n: int = 10, *, context: Context | None = None, **more: Any
+        self, users: IdList | None = None, n: int | None = None, *, context: Context | None = None, **more: Any
     ) -> Iterator[Table]:
         """`recommend` in bounded memory: a table for each batch of users."""
         return self.ask_in_batches(Query(users, n, **more), context)
@@ -159,14 +167,14 @@ class Model:
 
     def plan(self, query: Query, context: Context) -> ListPlan:
         """Check a query, read its files, fold its history in and number its ids."""
-        if not isinstance(query.n, int | np.integer) or query.n < 1:
+        if query.n is not None and (not isinstance(query.n, int | np.integer) or query.n < 1):
             raise TastebridgeError(f"n must be a whole number, at least 1, not {query.n!r}")
         self.within(query.domain)
         if query.history_domain is not None and query.history is None:
             raise TastebridgeError("`history_domain` needs a `history`")
-        rerankers = self.rerankers
-        if query.rerank:
-            rerankers = (*rerankers_of(query.rerank), *rerankers)
+        rerankers, n, unknown_ids = self.rerankers, query.n or defaults.LIST_LENGTH, None
+        if query.rerank or query.where or query.at_most or query.diversity or query.by != "score":
+            rerankers = (*rules_of(query), *rerankers)
             for reranker in rerankers:
                 reranker.check(self.predictor.item_data)
         model = self
@@ -174,9 +182,12 @@ class Model:
             names, allowed = [id_of(query.users)], self._on_offer  # The usual request, in which microseconds count.
         else:
             with using_threads(context):
-                names, allowed = self.user_ids(query.users), self.allowed(query.allow, query.deny)
+                names = self.user_ids(query.users)
+                allow, deny = self._listed(query.allow), self._listed(query.deny)
+                allowed = self.allowed(allow, deny)
                 if query.candidates is not None:
-                    allowed = allowed & self.allowed(query.candidates)
+                    given, unknown_ids = self._candidates(query.candidates, allow, deny)
+                    allowed, n = allowed & given, query.n or max(int(given.sum()) + len(unknown_ids), 1)
                 if query.history is not None:
                     known = None if query.users is None else KnownUsers.of(names, self.predictor.data, self.labels)
                     model = self._with_records(
@@ -186,8 +197,61 @@ class Model:
         if query.own_items:
             allowed = allowed & self._own_items
         rows = _rows(model.labels, names, "users", "get the most popular items")
-        by_row = RowQuery(rows, query.n, allowed, query.repeats, rerankers=rerankers)
-        return ListPlan(model.predictor, model.labels, names, by_row, query.candidates is not None, query.explain)
+        if unknown_ids and (
+            query.own_items or any(each.allowed(self.predictor.item_data) is not None for each in rerankers)
+        ):
+            unknown_ids = []  # Nothing is known of them, so they meet no condition.
+        by_row = RowQuery(rows, n, allowed, query.repeats, rerankers=rerankers)
+        return ListPlan(model.predictor, model.labels, names, by_row, unknown_ids, query.explain)
+
+    def _candidates(self, candidates: IdList | Mask, allow: Any, deny: Any) -> tuple[Mask, list[str]]:
+        """The known ones as a mask, and the ids of the others that no filter keeps out."""
+        if _is_mask(candidates):
+            return self.allowed(candidates), []
+        names = _as_text(candidates, "item", self.labels.items)
+        rows, known = _rows(self.labels, names, "items", "come last"), np.zeros_like(self._on_offer)
+        known[rows[rows >= 0]] = True
+        own = Filters([] if _is_mask(allow) else allow, None if _is_mask(deny) else deny)
+        return known, unknown_candidates(names, self.labels.items, [own, self.filters])
+
+    def similar(
+        self,
+        item: str | int,
+        n: int = defaults.LIST_LENGTH,
+        *,
+        item_domain: str | None = None,
+        context: Context | None = None,
+        **more: Any,
+    ) -> Table:
+        """The `n` items most like an item of any domain. `more` are the domain, filters and rules of a `Query`."""
+        if unusable := more.keys() - SIMILAR_FIELDS:
+            raise TastebridgeError(unknown("setting", min(unusable), SIMILAR_FIELDS))
+        context = context or Context()
+        return similar_items(self.plan(Query((), n, **more), context), item, item_domain, context)
+
+    def audience(
+        self,
+        item: str | int,
+        n: int = defaults.LIST_LENGTH,
+        *,
+        domain: str | None = None,
+        repeats: bool = False,
+        explain: bool = False,
+        context: Context | None = None,
+    ) -> Table:
+        """The `n` users most likely to want an item that they have not had. Their scores compare across users."""
+        context, query = context or Context(), Query((), n, domain=domain, repeats=repeats, explain=explain)
+        return audience_of(self.plan(query, context), item, context)
+
+    def vectors(
+        self, side: Side = "items", *, domain: str | None = None, output: str | Path | None = None
+    ) -> "pyarrow.Table":
+        """The ids and embeddings of the items or users, as an Arrow table. `output` names a Parquet file for it."""
+        offered = self.plan(Query((), domain=domain), Context()).query.narrowed(self.predictor).allowed
+        table = vector_table(self.predictor, self.labels, side, offered)
+        if output is not None:
+            write_vectors(table, output)
+        return table
 
     def _require_target(self, domain: str) -> None:
         names = self.predictor.trained_on.names
@@ -207,7 +271,7 @@ class Model:
         """Filters as a mask over the items, which `allow` takes too."""
         if allow is None and deny is None:
             return self._on_offer
-        if isinstance(allow, np.ndarray) and allow.dtype == bool:
+        if _is_mask(allow):
             if allow.shape != self._on_offer.shape:
                 raise TastebridgeError(f"a mask needs an entry for each of the {len(self._on_offer):,} items")
             allowed, allow = allow.copy(), None
@@ -215,14 +279,20 @@ class Model:
             allowed = np.full(len(self.labels.items), allow is None)
         for listed, verdict in ((allow, True), (deny, False)):
             if listed is not None:
-                if isinstance(listed, str) and id_of(listed) not in self.labels.items:
-                    raise TastebridgeError(f"the model has no item {listed!r}; give a file of items as a `Path`")
-                names = _as_text(listed, "item", self.labels.items)
-                if isinstance(listed, Path | TableFile):
-                    self._check_list_file(names, validate(TableFile, listed).origin)
-                rows = _rows(self.labels, names, "items", "are never recommended")
+                rows = _rows(self.labels, self._listed(listed), "items", "are never recommended")
                 allowed[rows[rows >= 0]] = verdict
         return allowed & self._on_offer
+
+    def _listed(self, listed: IdList | Mask | None) -> Any:
+        """A filter as a list of ids, with any file read and checked. A mask, or None, stays as it is."""
+        if listed is None or _is_mask(listed):
+            return listed
+        if isinstance(listed, str) and id_of(listed) not in self.labels.items:
+            raise TastebridgeError(f"the model has no item {listed!r}; give a file of items as a `Path`")
+        names = _as_text(listed, "item", self.labels.items)
+        if isinstance(listed, Path | TableFile):
+            self._check_list_file(names, validate(TableFile, listed).origin)
+        return names
 
     def _check_list_file(self, names: list[str], origin: str) -> None:
         require_listed(names, origin)
@@ -278,9 +348,8 @@ class Model:
         history, newcomers = number_history(records, domain, side, self.predictor.trained_on, self.labels, known)
         predictor = self.predictor.with_history(history, side, context or Context())
         if side == "items":
-            return replace(self, predictor=predictor, labels=replace(self.labels, items=newcomers)).with_filters(
-                self.filters
-            )
+            labels = replace(self.labels, items=newcomers, fitted_items=self.labels.fitted_items or self.labels.items)
+            return replace(self, predictor=predictor, labels=labels).with_filters(self.filters)
         return Model(predictor, replace(self.labels, users=newcomers), self.offered, self.filters, self.rerankers)
 
     def weights(self, users: IdList | None = None, *, domain: str | None = None) -> Table:
@@ -299,6 +368,10 @@ class Model:
             raise UnsupportedError("this model has no criteria: fit it with --criteria and a method that weighs them")
         figures = map(cells, np.transpose(list(weights.values())))
         return Table({"criterion": list(weights), **dict(zip(("weight", "low", "high"), figures, strict=True))})
+
+
+def _is_mask(given: object) -> TypeGuard[Mask]:
+    return isinstance(given, np.ndarray) and given.dtype == bool
 
 
 def _as_text(ids: IdList, role: Literal["user", "item"], known: Ids) -> list[str]:

@@ -10,6 +10,7 @@ from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.packing import storable
 from tastebridge.core.base.table import Table
 from tastebridge.core.data.events import Side
+from tastebridge.core.data.reading import id_of
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.model.filters import Filters
 from tastebridge.core.model.history_rows import HistoryRow
@@ -82,6 +83,25 @@ class MultiTargetModel:
 
     def predict_ids(self, *given: Any, domain: str | None = None, **more: Any) -> Table:
         return self.within(domain).predict_ids(*given, **more)
+
+    def similar(
+        self, item: str | int, *given: Any, item_domain: str | None = None, domain: str | None = None, **more: Any
+    ) -> Table:
+        """By default in the item's own domain."""
+        model = self.within(domain or item_domain or self._only_holder(item))
+        return model.similar(item, *given, item_domain=item_domain, **more)
+
+    def audience(self, item: str | int, *given: Any, domain: str | None = None, **more: Any) -> Table:
+        return self.within(domain or self._only_holder(item)).audience(item, *given, **more)
+
+    def _only_holder(self, item: str | int) -> str | None:
+        holders = [name for name, model in self.targets.items() if id_of(item) in model.labels.items]
+        if not holders:
+            raise TastebridgeError(f"the model has no item {id_of(item)!r:.100} in {', '.join(self.targets)}")
+        return holders[0] if len(holders) == 1 else None
+
+    def vectors(self, *given: Any, domain: str | None = None, **more: Any) -> Any:
+        return self.within(domain).vectors(*given, **more)
 
     def weights(self, *given: Any, domain: str | None = None, **more: Any) -> Table:
         return self.within(domain).weights(*given, **more)

@@ -1,8 +1,9 @@
 """A request for lists, by id."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from tastebridge.core.base.arrays import Mask
 from tastebridge.core.data.reading import TableFile
@@ -17,7 +18,8 @@ class Query:
 
     users: IdList | None = None
     """By default everyone: in the history if there is one, and otherwise in the model."""
-    n: int = 10
+    n: int | None = None
+    """Items per user: by default 10, or all the `candidates`."""
     history: object = field(default=None, repr=False)
     """A file or a frame, or one person's list of rows as `Model.with_rated` takes it. It adds to the `users`' own."""
     history_domain: str | None = None
@@ -25,7 +27,7 @@ class Query:
     domain: str | None = None
     """The domain to recommend in. A model with one target needs none."""
     candidates: IdList | Mask | None = None
-    """The items to rank. Each is scored, whereas `allow` narrows the method's own search."""
+    """The items to rank. Each that passes the filters is listed with a `status`, also if it is seen or unknown."""
     allow: IdList | Mask | None = None
     deny: IdList | None = None
     repeats: bool = False
@@ -35,3 +37,10 @@ class Query:
     explain: bool = False
     own_items: bool = False
     """Where the domains share items, whether to list only those that have events in this domain."""
+    where: str | Sequence[str] = ()
+    """Conditions on the items' attributes, such as `genre=jazz,folk` and `price<20`. All must hold."""
+    at_most: str | Sequence[str] = ()
+    """Limits such as `2:artist`."""
+    diversity: float = 0
+    """From 0 to 1: how much score to give up for items that are less alike."""
+    by: Literal["score", "rating"] = "score"

@@ -6,6 +6,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Floats, Mask, Rows, runs_of
 from tastebridge.core.base.context import Context
+from tastebridge.core.base.table import cells
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Events, Ratings
 from tastebridge.core.model.history_events import as_ratings, events_at, events_of
@@ -18,6 +19,7 @@ RECENT_EVENTS = 3
 _CONTEXT_ITEMS = 8
 _EVENTS_PER_ITEM = 100
 _BYSTANDERS = 16
+_ALIKE = 0.2  # The least cosine at which one item is said to be like another.
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Reason:
     """Whether it is among the user's last few events."""
     types: tuple[str, ...]
     """Of the user's events on the item, earliest first."""
+    rating: float | None
+    """The user's latest, if they gave one."""
 
 
 @dataclass(frozen=True)
@@ -81,9 +85,12 @@ class _History:
     def reason(self, entry: int) -> Reason:
         place, start = int(self.places[entry]), self.starts[entry]
         events = self.events[place]
-        types = [] if events.types is None else events.types[start : start + self.counts[entry]].tolist()
+        rows = slice(start, start + self.counts[entry])
+        types = [] if events.types is None else events.types[rows].tolist()
+        given = [] if events.values is None else [value for value in cells(events.values[rows]) if value is not None]
         names = tuple(events.type_names[code] for code in types)
-        return Reason(place, int(events.items[start]), bool(self.later[entry] < RECENT_EVENTS), names)
+        is_recent = bool(self.later[entry] < RECENT_EVENTS)
+        return Reason(place, int(events.items[start]), is_recent, names, given[-1] if given else None)
 
 
 def reasons(predictor: Predictor, user: int, items: Rows, context: Context) -> list[list[Reason]]:
@@ -109,6 +116,20 @@ def reasons(predictor: Predictor, user: int, items: Rows, context: Context) -> l
     return [
         [history.reason(entry) for entry in np.argsort(-column, kind="stable")[:REASONS] if column[entry] > rounding]
         for column in lifts.T
+    ]
+
+
+def likenesses(predictor: Predictor, user: int, items: Rows, context: Context) -> list[list[Reason]]:
+    """For each new item, the user's liked target items whose vectors are nearest to its own, nearest first.
+
+    New items and a made-up history cannot be folded in together, so nothing can be taken out to see the effect.
+    """
+    history = _History.of(predictor.fitted, user)
+    liked = np.flatnonzero((history.places == 0) & ~history.disliked(predictor.trained_on.domains))
+    known = predictor.fitted.item_space.directions[history.events[0].items[history.starts[liked]]]
+    return [
+        [history.reason(liked[place]) for place in np.argsort(-row, kind="stable")[:REASONS] if row[place] > _ALIKE]
+        for row in predictor.item_space.directions[items] @ known.T
     ]
 
 

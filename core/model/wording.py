@@ -22,5 +22,7 @@ def own_event(reason: Reason, goal: tuple[str, ...]) -> str:
     return next((each for each in reversed(phrases) if each != _VIEWED), _VIEWED)
 
 
-def other_item(reason: Reason, title: str) -> str:
-    return f"after {title}" if reason.is_recent else title
+def other_item(reason: Reason, title: str, domain: str | None) -> str:
+    """`domain` is that of an item from elsewhere, if it has a name."""
+    named = f"{title} [{domain}]" if domain else title
+    return f"after {named}" if reason.is_recent else named

@@ -5,6 +5,7 @@ from tastebridge.core.data.clock import DAY, has_order, is_clock, latest_time
 from tastebridge.core.scoring.attribute_features import AttributeEncoder
 from tastebridge.core.scoring.biases import Biases, fit_biases
 from tastebridge.core.scoring.candidates import Candidates
+from tastebridge.core.scoring.item_space import support
 from tastebridge.core.scoring.top_n import TopLists
 from tastebridge.core.scoring.trends import decayed_counts, trend_of, without_bursts
 
@@ -20,6 +21,7 @@ __all__ = [
     "has_order",
     "is_clock",
     "latest_time",
+    "support",
     "trend_of",
     "without_bursts",
 ]

@@ -1,5 +1,6 @@
 """What a re-ranker is given."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from tastebridge.core.base.arrays import Floats, Rows
@@ -20,3 +21,5 @@ class Candidates:
     """A row of `histories`, or -1 for a user of whom nothing is known."""
     histories: Dataset
     """The events of those who ask: the training data, unless they came with a history."""
+    cosines: Callable[[Rows], Floats]
+    """Gives items x items: how alike the model holds any items to be, from -1 to 1."""

@@ -23,7 +23,8 @@ from tastebridge.core.serving.validation import JsonRequest, query_values
 
 _MAX_BYTES, _MAX_N = 2000, 100
 _PATH_END = "/recommendations"
-_KEYS = set(ListQuery.model_fields)
+# A rule can cost a pass over the catalogue, which the event loop must not wait for.
+_KEYS = set(ListQuery.model_fields) - {"where", "at_most", "diversity", "by"}
 
 
 class FastListMiddleware:
@@ -54,7 +55,7 @@ class FastListMiddleware:
         values = query_values(request)
         if request.method == "POST":
             values = await request.json()
-        if not values.keys() <= _KEYS or (query := ListQuery.model_validate(values)).explain or query.n > _MAX_N:
+        if not values.keys() <= _KEYS or (query := ListQuery.model_validate(values)).explain or query.length > _MAX_N:
             return None
         if live.batches_exactly and values.keys() <= {"user", "n", "explain", "domain"}:
             return {"user": query.user, "items": await self._batcher.items(live.model.within(query.domain), query)}
@@ -68,13 +69,13 @@ class _ListBatcher:
         self._open: dict[tuple[Model, int], dict[str, list[replies.Body] | None]] = {}
 
     async def items(self, model: Model, query: ListQuery) -> list[replies.Body]:
-        batch = self._open.setdefault((model, query.n), {})
+        batch = self._open.setdefault((model, query.length), {})
         batch[query.user] = None
         try:
             await asyncio.sleep(0)
         finally:
-            if self._open.get((model, query.n)) is batch:
-                del self._open[model, query.n]
+            if self._open.get((model, query.length)) is batch:
+                del self._open[model, query.length]
         # The first to wake answers for all.
         if batch[query.user] is None:
             batch.update(replies.items_by_user(model, list(batch), query))

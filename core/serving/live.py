@@ -145,6 +145,8 @@ def _warm_up(model: Model) -> float:
     replies.predictions(model, PredictionRequest(pairs=pairs))
     with contextlib.suppress(TastebridgeError):  # Not every method has intervals, or takes a history.
         replies.predictions(model, PredictionRequest(pairs=pairs, interval=0.8))
+    with contextlib.suppress(TastebridgeError):
+        model.similar(item)
     for domain, (_, ids) in replies.domains(model).items():
         with contextlib.suppress(TastebridgeError):
             replies.lists(model, ListRequest(history=[RatedItem(item=ids.names[0], domain=domain)], explain=True))

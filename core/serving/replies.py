@@ -8,6 +8,7 @@ import numpy as np
 from tastebridge.core.base.arrays import Rows
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError, unknown
+from tastebridge.core.base.table import Table
 from tastebridge.core.data.events import Ratings
 from tastebridge.core.data.ids import Ids
 from tastebridge.core.data.reading.roles import plain
@@ -16,11 +17,14 @@ from tastebridge.core.model.model import Model
 from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.model.query import Query
 from tastebridge.core.serving.schemas import (
+    AudienceQuery,
     ItemSearchQuery,
     ListOptions,
     ListRequest,
     PredictionRequest,
     SearchQuery,
+    SimilarQuery,
+    VectorsQuery,
     WeightsQuery,
 )
 
@@ -55,6 +59,10 @@ def _items(
         repeats=options.repeats,
         own_items=options.own_items,
         explain=options.explain,
+        where=options.where or (),
+        at_most=options.at_most or (),
+        diversity=options.diversity,
+        by=options.by,
     )
     table = model.ask(query, _CONTEXT)
     owners, _ = table.columns.pop("user"), table.columns.pop("rank")
@@ -69,6 +77,24 @@ def lists(model: AnyModel, query: ListOptions) -> Body:
     assert isinstance(query, ListRequest)
     found = items_by_user(model, query.users or [], query)
     return {"lists": [{"user": user, "items": found[user]} for user in query.users or ()]}
+
+
+def similar(model: AnyModel, query: SimilarQuery) -> Body:
+    return {"item": query.item, "items": _unranked(model.similar(**vars(query), context=_CONTEXT))}
+
+
+def audience(model: AnyModel, query: AudienceQuery) -> Body:
+    return {"item": query.item, "users": _unranked(model.audience(**vars(query), context=_CONTEXT))}
+
+
+def _unranked(table: Table) -> list[Body]:
+    del table.columns["rank"]
+    return list(table)
+
+
+def vectors(model: AnyModel, query: VectorsQuery) -> Body:
+    table = model.vectors(query.of, domain=query.domain)
+    return {"total": len(table), "vectors": table.slice(query.offset, query.n).to_pylist()}
 
 
 def predictions(model: AnyModel, query: PredictionRequest) -> Body:

@@ -33,6 +33,22 @@ def deployment_routes(models: LiveModels, pool: RequestPool) -> APIRouter:
     async def predict(body: schemas.PredictionRequest, live: Live = served) -> Response:
         return await pool.respond(live, replies.predictions, body)
 
+    @router.get("/deployments/{name}/similar", response_model=schemas.SimilarResponse)
+    async def similar_to_item(query: Annotated[schemas.SimilarQuery, Query()], live: Live = served) -> Response:
+        return await pool.respond(live, replies.similar, query)
+
+    @router.post("/deployments/{name}/similar", response_model=schemas.SimilarResponse)
+    async def similar(body: schemas.SimilarQuery, live: Live = served) -> Response:
+        return await pool.respond(live, replies.similar, body)
+
+    @router.get("/deployments/{name}/audience", response_model=schemas.AudienceResponse)
+    async def audience(query: Annotated[schemas.AudienceQuery, Query()], live: Live = served) -> Response:
+        return await pool.respond(live, replies.audience, query)
+
+    @router.get("/deployments/{name}/vectors", response_model=schemas.VectorsResponse)
+    async def vectors(query: Annotated[schemas.VectorsQuery, Query()], live: Live = served) -> Response:
+        return await pool.respond(live, replies.vectors, query)
+
     @router.get("/deployments/{name}/weights", response_model=schemas.WeightsResponse)
     async def criterion_weights(query: Annotated[schemas.WeightsQuery, Query()], live: Live = served) -> Response:
         return await pool.respond(live, replies.weights, query)

@@ -1,9 +1,11 @@
 """What requests and responses hold, and the limits on them."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictFloat, model_validator
 
+from tastebridge.core.base import defaults
 from tastebridge.core.base.config import Config, invalid
 
 MAX_BODY_BYTES = 1_000_000
@@ -12,27 +14,49 @@ MAX_USERS = 1000
 MAX_ROWS = 10_000
 """Of pairs or of a history in a request, and of users times `n` in a response."""
 MAX_SCORED = 1_000_000
+MAX_RULES = 20
 MAX_EXPLAINED = 100
 """Users whose answers one request may have explained."""
 
 Id = Annotated[str, Field(min_length=1, max_length=1000)]
 Target = Annotated[Id | None, Field(description="The domain to answer in; needed if the model has several targets")]
+Rules = Annotated[list[Id] | None, Field(max_length=MAX_RULES, fail_fast=True)]
 
 
 class RequestModel(Config):
     model_config = ConfigDict(defer_build=False)  # Deferred, FastAPI's first use of each would print a warning.
 
 
-class ListOptions(RequestModel):
-    user: Id | None = None
-    n: int = Field(default=10, ge=1, le=MAX_N, description="Items per user")
+class ListRules(RequestModel):
+    """What any list of items can be asked with."""
+
     allow: list[Id] | None = Field(default=None, fail_fast=True, description="The only items to recommend")
     deny: list[Id] | None = Field(default=None, fail_fast=True, description="Items never to recommend")
-    candidates: list[Id] | None = Field(default=None, fail_fast=True, description="The items to rank; each is scored")
     domain: Target = None
     own_items: bool = Field(default=False, description="Where domains share items, only those that this one has")
+    where: Rules = Field(default=None, description="Conditions on attributes, such as `genre=jazz` and `price<20`")
+    at_most: Rules = Field(default=None, description="Limits such as `2:artist`")
+    diversity: float = Field(default=0, ge=0, le=1, description="How much score to give up for variety")
+
+
+class ListOptions(ListRules):
+    user: Id | None = None
+    n: int | None = Field(default=None, ge=1, le=MAX_N, description="Items per user: 10, or all the candidates")
+    candidates: list[Id] | None = Field(default=None, fail_fast=True, description="The items to rank, and to list")
+    by: Literal["score", "rating"] = "score"
     repeats: bool = Field(default=False, description="Keep the items that the user has had")
     explain: bool = False
+
+    @property
+    def length(self) -> int:
+        """The most items that a list can have."""
+        return self.n or (defaults.LIST_LENGTH if self.candidates is None else len(self.candidates))
+
+    @model_validator(mode="after")
+    def _limit_length(self) -> Self:
+        if self.length > MAX_N:
+            raise invalid(f"a list is limited to {MAX_N:,} items: give `n`, or fewer candidates")
+        return self
 
 
 class ListQuery(ListOptions):
@@ -60,7 +84,7 @@ class ListRequest(ListOptions):
     def _check(self) -> Self:
         if (self.users is None) == (self.user is None and self.history is None):
             raise invalid("give one of user, users and history, or a user with a history")
-        if len(self.users or ()) * self.n > MAX_ROWS:
+        if len(self.users or ()) * self.length > MAX_ROWS:
             raise invalid(f"users times n is past the limit of {MAX_ROWS:,}")
         if len(self.users or ()) * len(self.candidates or ()) > MAX_SCORED:
             raise invalid(f"users times candidates is past the limit of {MAX_SCORED:,}")
@@ -85,9 +109,35 @@ class PredictionRequest(RequestModel):
         return self
 
 
-def _limit_explained(explain: bool, users: list[str]) -> None:
+def _limit_explained(explain: bool, users: Iterable[object]) -> None:
     if explain and len(set(users)) > MAX_EXPLAINED:
         raise invalid(f"explain is limited to {MAX_EXPLAINED} users in a request")
+
+
+class SimilarQuery(ListRules):
+    item: Id
+    item_domain: Id | None = Field(default=None, description="The item's domain, if its id cannot tell")
+    n: int = Field(default=defaults.LIST_LENGTH, ge=1, le=MAX_N)
+
+
+class AudienceQuery(RequestModel):
+    item: Id
+    domain: Target = None
+    n: int = Field(default=defaults.LIST_LENGTH, ge=1, le=MAX_ROWS)
+    repeats: bool = Field(default=False, description="Keep the users who have had the item")
+    explain: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _limit_explained(self.explain, range(self.n))
+        return self
+
+
+class VectorsQuery(RequestModel):
+    of: Literal["items", "users"] = "items"
+    domain: Target = None
+    offset: int = Field(default=0, ge=0, lt=2**31)
+    n: int = Field(default=MAX_N, ge=1, le=MAX_N)
 
 
 class WeightsQuery(RequestModel):
@@ -105,6 +155,17 @@ class ItemSearchQuery(SearchQuery):
     domain: str | None = Field(default=None, description="Any domain, a source too; by default the only target")
 
 
+class Reason(BaseModel):
+    kind: Literal["history", "recent", "own", "similar", "attribute", "note", "unexplained"]
+    text: str
+    item: str | None = Field(description="An item of the user's history")
+    title: str | None
+    domain: str | None
+    rating: float | None = Field(description="What the user gave that item")
+    events: list[str] | None = Field(description="The types of the user's events on that item, earliest first")
+    attributes: list[str] | None = Field(description="Those that the reason rests on, such as `genre: jazz`")
+
+
 class ScoredItem(BaseModel):
     """With `explain`, a model with criteria adds `<criterion>_rating` and `<criterion>_contribution`."""
 
@@ -115,6 +176,8 @@ class ScoredItem(BaseModel):
     basis: Literal["warm", "cold", "fallback"]
     title: str | None = None
     because: str | None = None
+    reasons: list[Reason] | None = None
+    status: Literal["unseen", "seen", "unknown"] | None = Field(default=None, description="Of a candidate")
 
 
 class PredictedPair(ScoredItem):
@@ -143,6 +206,45 @@ class ListsResponse(VersionedResponse):
 
 class PredictionsResponse(VersionedResponse):
     predictions: list[PredictedPair]
+
+
+class SimilarItem(BaseModel):
+    item: str
+    score: float
+    title: str | None = None
+
+
+class SimilarResponse(VersionedResponse):
+    item: str
+    items: list[SimilarItem]
+
+
+class AudienceMember(BaseModel):
+    model_config = ConfigDict(extra="allow")
+    user: str
+    rating: float | None
+    score: float = Field(description="Standard deviations above the user's scores for typical items")
+    basis: Literal["warm", "cold", "fallback"]
+    because: str | None = None
+    reasons: list[Reason] | None = None
+
+
+class AudienceResponse(VersionedResponse):
+    item: str
+    users: list[AudienceMember]
+
+
+class Embedding(BaseModel):
+    item: str | None = None
+    user: str | None = None
+    title: str | None = None
+    vector: list[float]
+    offset: float | None = None
+
+
+class VectorsResponse(VersionedResponse):
+    total: int
+    vectors: list[Embedding]
 
 
 class WeightsResponse(VersionedResponse):

@@ -97,6 +97,23 @@ class Method(Component, ABC):
         """
         return None
 
+    def vectors_of(self, side: Side) -> Floats:
+        """An embedding for each user, or each of the target's items, all in one space. Zero where nothing is known.
+
+        Alike ones have a high cosine. By default they are the `ranking_factors` without the biases.
+        """
+        if (factors := self.ranking_factors()) is None or factors.items.shape[1] == 1:
+            raise UnsupportedError(f"'{self.name}' has no vectors, and so no similar items; `{defaults.METHOD}` does")
+        return factors.vectors(side)[:, :-1]
+
+    def similar_to(self, item: int, n: int, allowed: Mask, context: Context) -> SparseMatrix | None:
+        """One row of distinct target items, with how like `item` they are as values. None leaves it to `vectors_of`.
+
+        `item` counts through the target's items and then, with shared users, each source's. The row holds `n` others
+        that are `allowed`, or all that there are, or none if nothing is known of the item.
+        """
+        return None
+
     def item_notes(self, items: Rows) -> list[str]:
         """For each item, a reason that holds for everyone, such as "rising this week", or a blank."""
         return [""] * len(items)

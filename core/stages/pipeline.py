@@ -1,20 +1,22 @@
 """From a query to lists, by row number: candidates, scores, re-rankers. Serving and evaluation both go through it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Mask, Rows
+from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.base.context import Context, spans
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.packing import storable
 from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.scoring.candidates import Candidates
 from tastebridge.core.scoring.top_n import EMPTY, TopLists
-from tastebridge.core.stages.predictor import Predictor
+from tastebridge.core.stages.predictor import SCORES_PER_BLOCK, Predictor
 from tastebridge.core.stages.reranker import Reranker
 
 USERS_PER_SHORTLIST = 256
+_GROWTH = 8  # Of the number of candidates, when a re-ranker wants more.
 
 
 @storable
@@ -33,6 +35,15 @@ class RowQuery:
     """A row per user: further items to leave out."""
     rerankers: tuple[Reranker, ...] = ()
 
+    @property
+    def by_rating(self) -> bool:
+        return any(reranker.by_rating for reranker in self.rerankers)
+
+    def narrowed(self, predictor: Predictor) -> "RowQuery":
+        """With only the items that all its re-rankers allow."""
+        masks = [mask for each in self.rerankers if (mask := each.allowed(predictor.item_data)) is not None]
+        return replace(self, allowed=np.logical_and.reduce([self.allowed, *masks])) if masks else self
+
     def part(self, positions: Rows) -> "RowQuery":
         """The query of some of the users."""
         return replace(
@@ -43,15 +54,15 @@ class RowQuery:
         )
 
 
-def make_lists(predictor: Predictor, query: RowQuery, context: Context) -> TopLists:
+Finder = Callable[[Predictor, RowQuery, int, Context], TopLists]
+"""Gives each user's best candidates, so many of them."""
+
+
+def make_lists(predictor: Predictor, query: RowQuery, context: Context, find: Finder | None = None) -> TopLists:
     """A list per user. Until a re-ranker has it, it is best first, with ties going to the lower item row."""
     if not query.rerankers:
-        return _best(predictor, query, query.n, context)
-    lengths = list_lengths(query)
-    lists = _best(predictor, query, lengths[0], context)
-    for reranker, n in zip(query.rerankers, lengths[1:], strict=True):
-        _rerank(lists, reranker, n, predictor, context)
-    return lists
+        return (find or _best)(predictor, query, query.n, context)
+    return _reranked(predictor, query.narrowed(predictor), list_lengths(query), find or _best, context)
 
 
 def list_lengths(query: RowQuery) -> list[int]:
@@ -62,18 +73,33 @@ def list_lengths(query: RowQuery) -> list[int]:
     return lengths
 
 
-def _rerank(lists: TopLists, reranker: Reranker, n: int, predictor: Predictor, context: Context) -> None:
-    shape = len(lists.users), min(n, lists.length)
+def _reranked(predictor: Predictor, query: RowQuery, lengths: list[int], find: Finder, context: Context) -> TopLists:
+    lists = find(predictor, query, lengths[0], context)
+    has_more = (lists.items[:, -1] != EMPTY) & (lists.length < np.count_nonzero(query.allowed))
+    wants_more = np.zeros(len(has_more), bool)
+    for reranker, n in zip(query.rerankers, lengths[1:], strict=True):
+        wants_more |= _rerank(lists, query.users, reranker, n, predictor, context)
+    again = np.flatnonzero(has_more & wants_more & (lists.items[:, -1] == EMPTY))
+    longer = [*(length * _GROWTH for length in lengths[:-1]), query.n]
+    for span in spans(len(again), max(SCORES_PER_BLOCK // longer[0], 1)):
+        refilled = _reranked(predictor, query.part(again[span]), longer, find, context)
+        lists.items[again[span]], lists.scores[again[span]] = refilled.items, refilled.scores
+    return lists
+
+
+def _rerank(lists: TopLists, users: Rows, reranker: Reranker, n: int, predictor: Predictor, context: Context) -> Mask:
+    """Changes the lists, and gives the users for whom the re-ranker wants more candidates."""
+    shape, wants_more = (len(users), min(n, lists.length)), np.zeros(len(users), bool)
     items, scores = np.full(shape, EMPTY, np.int32), np.full(shape, -np.inf, np.float32)
-    for row, user in enumerate(lists.users.tolist()):
-        if offered := [item for item in lists.items[row].tolist() if item != EMPTY]:
-            own_scores = lists.scores[row, : len(offered)]
-            given = Candidates(
-                n, np.array(offered, np.int32), own_scores.copy(), predictor.item_data, user, predictor.data
-            )
-            places = _places(offered, np.asarray(reranker.rerank(given, context))[:n].tolist(), reranker)
-            items[row, : len(places)], scores[row, : len(places)] = lists.items[row, places], own_scores[places]
+    for row, user in enumerate(users.tolist()):
+        if len(offered := lists.items[row][lists.items[row] != EMPTY]):
+            own_scores, data = lists.scores[row, : len(offered)], predictor.item_data
+            given = Candidates(n, offered.copy(), own_scores.copy(), data, user, predictor.data, predictor.item_cosines)
+            places = _places(offered.tolist(), np.asarray(reranker.rerank(given, context))[:n].tolist(), reranker)
+            items[row, : len(places)], scores[row, : len(places)] = offered[places], own_scores[places]
+            wants_more[row] = len(places) < n and reranker.wants_more(given, offered[places])
     lists.items, lists.scores = items, scores
+    return wants_more
 
 
 def _places(offered: list[int], chosen: list[int], reranker: Reranker) -> list[int]:
@@ -101,8 +127,13 @@ def _best(predictor: Predictor, query: RowQuery, n: int, context: Context) -> To
     lists = TopLists(users, min(n + spare, target.item_count), had, query.allowed)
     known_count = sum(user >= 0 for user in users.tolist())
     if (given := query.candidates) is not None:
-        scores = predictor.scores(users[given.rows], given.columns, context)
+        scores = _scorer(predictor, query)(users[given.rows], given.columns, context)
         lists.fill_from_candidates(slice(None), given.with_values(scores))
+    elif query.rerankers and query.by_rating:
+        for span in predictor.blocks(len(users)):
+            ratings = np.full((len(users[span]), target.item_count), np.nan, np.float32)
+            ratings[:, query.allowed] = _scores_of_allowed(predictor, query, users[span], context)
+            lists.fill_from_scores(span, ratings)
     elif not known_count:
         lists.fill_from_factors(predictor.popularity, context)
     elif known_count == len(users):
@@ -114,6 +145,32 @@ def _best(predictor: Predictor, query: RowQuery, n: int, context: Context) -> To
     if query.withheld is not None:
         lists.leave_out(query.withheld, n)
     return lists
+
+
+def every_allowed(predictor: Predictor, query: RowQuery, n: int, context: Context) -> TopLists:
+    """A `Finder` that scores each allowed item and leaves none out. Those that a user has had come last, or with
+    `repeats` where their scores put them.
+    """
+    users, offered = query.users, np.flatnonzero(query.allowed).astype(np.int32)
+    scores = _scores_of_allowed(predictor, query, users, context)
+    last = predictor.has_had(users, np.broadcast_to(offered, scores.shape)) & (not query.repeats)
+    order = np.lexsort((-scores, last))[:, :n]
+    lists = TopLists(users, min(n, len(query.allowed)), None, query.allowed)
+    lists.items[:], lists.scores[:] = EMPTY, -np.inf
+    filled = slice(order.shape[1])
+    lists.items[:, filled], lists.scores[:, filled] = offered[order], np.take_along_axis(scores, order, 1)
+    return lists
+
+
+def _scorer(predictor: Predictor, query: RowQuery) -> Callable[[Rows, Rows, Context], Floats]:
+    return predictor.unclipped_ratings if query.by_rating else predictor.scores
+
+
+def _scores_of_allowed(predictor: Predictor, query: RowQuery, users: Rows, context: Context) -> Floats:
+    """Users x the allowed items."""
+    offered = np.flatnonzero(query.allowed).astype(np.int32)
+    scores = _scorer(predictor, query)(users.repeat(len(offered)), np.tile(offered, len(users)), context)
+    return scores.reshape(len(users), len(offered))
 
 
 def _fill_for_known_users(lists: TopLists, predictor: Predictor, query: RowQuery, context: Context) -> None:

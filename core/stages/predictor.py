@@ -3,21 +3,26 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Floats, Rows
+from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.base.blas import one_blas_thread
 from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.context import Context, spans
-from tastebridge.core.base.errors import TastebridgeError, naming_domain
+from tastebridge.core.base.errors import TastebridgeError, UnsupportedError, naming_domain
 from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.scoring.biases import Biases
 from tastebridge.core.scoring.factors import Factors
+from tastebridge.core.scoring.item_space import ItemSpace
 from tastebridge.core.scoring.trends import trend_of
 from tastebridge.core.stages.method import Method
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 BASES = ("warm", "cold", "fallback")
 WARM, COLD, FALLBACK = range(3)
@@ -72,6 +77,11 @@ class Predictor:
         return self.data
 
     @property
+    def fitted(self) -> "Predictor":
+        """The predictor as it was fitted, without any newcomers."""
+        return self
+
+    @property
     def has_new_items(self) -> bool:
         return False
 
@@ -97,12 +107,17 @@ class Predictor:
         if self.biases is None:
             return np.full(len(users), np.nan, np.float32)
         if scores is None or not self._scores_are_ratings:
-            answer = self.method.predict if self.method.predicts_ratings else None
-            scores = _or_else(answer, self.biases.predict, users, items, context)
+            scores = self.unclipped_ratings(users, items, context)
         elif np.count_nonzero(unanswered := (users < 0) | np.isnan(scores)):
             scores = np.where(unanswered, self.biases.predict(users, items), scores)
         low, high = self.scale
         return np.minimum(np.maximum(scores, low), high)
+
+    def unclipped_ratings(self, users: Rows, items: Rows, context: Context) -> Floats:
+        """They may pass the scale's ends, and so still order the items that all get its top rating."""
+        assert self.biases is not None, "the target has no ratings"
+        answer = self.method.predict if self.method.predicts_ratings else None
+        return _or_else(answer, self.biases.predict, users, items, context)
 
     @cached_property
     def _scores_are_ratings(self) -> bool:
@@ -128,6 +143,10 @@ class Predictor:
         """For each pair, a position in BASES."""
         return np.maximum(self._bases["users"][users], self._bases["items"][items])
 
+    def item_basis(self, items: Rows) -> Rows:
+        """For each item, a position in BASES, whoever the user."""
+        return self._bases["items"][items]
+
     def user_basis(self, users: Rows) -> Rows:
         """For each user, a position in BASES, whatever the item."""
         return self._bases["users"][users]
@@ -147,6 +166,32 @@ class Predictor:
         """One user who scores each item by its trend, or without dates by its number of target ratings."""
         counts = self.data.target.counts("items").astype(np.float32) if self.trend is None else self.trend
         return Factors.of_biases(np.zeros(1), counts)
+
+    def has_had(self, users: Rows, items: Rows) -> Mask:
+        """For a table with a row of items for each user: those that lists leave out unless they have repeats."""
+        goals = self.data.target.events.goals
+        had = goals.sparse(np.broadcast_to(np.float32(1), len(goals))).take_rows(np.maximum(users, 0))
+        return had.holds(items) & (users >= 0)[:, None]
+
+    @cached_property
+    def item_space(self) -> ItemSpace:
+        """Raises UnsupportedError if the method has no vectors."""
+        return ItemSpace.of(self.method.vectors_of("items"), self.data)
+
+    def item_cosines(self, items: Rows) -> Floats:
+        """Items x items: of the method's vectors, or if it has none, of the sets of users who met them."""
+        try:
+            directions = self.item_space.directions[items]
+        except UnsupportedError:
+            users = self.item_users[items]
+            return np.asarray((users @ users.T).toarray())
+        # Not by BLAS, whose last digits depend on its threads.
+        return np.asarray(np.einsum("ik,jk->ij", directions, directions))
+
+    @cached_property
+    def item_users(self) -> "csr_array[Any, Any]":
+        """Items x the users who met them in the target, each row at unit length."""
+        return self.data.target.sparse().transposed().over_row_sums(0.5).to_scipy()
 
     def blocks(self, count: int) -> list[slice]:
         """Spans of users whose scores for every item fit in a few megabytes."""
@@ -178,6 +223,10 @@ class _Newcomers(Predictor):
         return self.trained.trained_on
 
     @property
+    def fitted(self) -> Predictor:
+        return self.trained
+
+    @property
     def has_new_items(self) -> bool:
         return self.side == "items"
 
@@ -192,6 +241,14 @@ class _Newcomers(Predictor):
     @cached_property
     def popularity(self) -> Factors:
         return self.trained.popularity if self.side == "users" else super().popularity
+
+    @cached_property
+    def item_space(self) -> ItemSpace:
+        return self.trained.item_space if self.side == "users" else super().item_space
+
+    @cached_property
+    def item_users(self) -> "csr_array[Any, Any]":
+        return self.trained.item_users if self.side == "users" else super().item_users
 
 
 def check_targets(choice: Choice[Method], datasets: Sequence[Dataset]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Floats
+from tastebridge.core.base.arrays import Floats, Rows
 from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.config import Config
 from tastebridge.core.base.context import Context
@@ -244,6 +244,8 @@ class MethodExercise(Exercise):
     def findings(self, component: Method, inputs: Inputs, context: Context) -> Observations:
         (data,) = inputs
         yield from _scores(component, data.target, "", context)
+        yield from _vectors(component, data.target, "")
+        yield from _similar(component, data, context)
         notes = component.item_notes(np.arange(data.target.item_count, dtype=np.int32))
         yield Rule([*map(type, notes)] == [str] * data.target.item_count, "item_notes is not a text for each item")
         users, items = data.target.users, data.target.items
@@ -264,9 +266,32 @@ class MethodExercise(Exercise):
             with contextlib.suppress(UnsupportedError):
                 newcomers = component.fold_in(Dataset(target, tuple(sources), data.shared), side, context)
                 yield from _scores(newcomers, target, f" after fold_in of {side}", context)
+                yield from _vectors(newcomers, target, f" after fold_in of {side}")
         yield Rule(_close(component.predict(users, items, context), before), "fold_in changed the method itself")
         if component.fits_columns() and data.target.values is not None:
             yield from _columns(component, data, context)
+
+
+def _vectors(method: Method, target: Ratings, when: str) -> Observations:
+    with contextlib.suppress(UnsupportedError):
+        items = method.vectors_of("items")
+        yield Output(f"vectors of items{when}", items, (target.item_count, np.shape(items)[-1]))
+        yield Output(f"vectors of users{when}", method.vectors_of("users"), (target.user_count, items.shape[1]))
+
+
+def _similar(method: Method, data: Dataset, context: Context) -> Observations:
+    items = np.arange(data.target.item_count)
+    for place, domain in enumerate(data.domains if data.shared == "users" else data.domains[:1]):
+        item = int(domain.counts("items").argmax())
+        before = sum(earlier.item_count for earlier in data.domains[:place])
+        for allowed in (items >= 0, items % 3 == 0):
+            if (found := method.similar_to(before + item, 3, allowed, context)) is None:
+                continue
+            yield Rule(isinstance(found, SparseMatrix) and found.shape == (1, len(items)), "similar_to is no one row")
+            yield Output("similar_to", found.values, found.columns.shape)
+            yield Rule(np.isin(items, found.columns).sum() == len(found), "similar_to repeats or invents an item")
+            eligible = allowed & ((items != item) | (place > 0))
+            yield Rule(eligible[found.columns].sum() >= min(3, eligible.sum()), "similar_to has too few allowed items")
 
 
 def _columns(component: Method, data: Dataset, context: Context) -> Observations:
@@ -363,10 +388,19 @@ class RerankerExercise(Exercise):
             )
             items = everything[:wanted][:most]
             scores = np.linspace(1, -1, len(items), dtype=np.float32).round(1)
-            chosen = component.rerank(Candidates(n, items.copy(), scores, data, user, data), context)
+            given = Candidates(n, items.copy(), scores, data, user, data, _cosines)
+            chosen = component.rerank(given, context)
             yield Output("rerank", chosen, (np.size(chosen),), np.integer)
             yield Rule(np.isin(chosen, items).all(), "rerank gave an item that was no candidate")
             yield Rule(len(set(chosen.tolist())) == len(chosen), "rerank gave an item twice")
+            yield Rule(component.wants_more(given, chosen) in (True, False), "wants_more is neither True nor False")
+        if (allowed := component.allowed(data)) is not None:
+            yield Output("allowed", allowed, everything.shape, np.bool_)
+
+
+def _cosines(items: Rows) -> Floats:
+    """Of items on a circle."""
+    return np.asarray(np.cos(items[:, None] - items), np.float32)
 
 
 EXERCISES: dict[str, Exercise] = {

@@ -4,6 +4,7 @@ import click
 
 from tastebridge.core import hookimpl
 from tastebridge.plugins.commands import (
+    audience,
     cache,
     check,
     compare,
@@ -15,12 +16,17 @@ from tastebridge.plugins.commands import (
     report,
     run,
     serve,
+    similar,
+    vectors,
 )
 
 
 @hookimpl
 def tastebridge_commands() -> list[click.Command]:
     return [
+        similar.similar,
+        audience.audience,
+        vectors.vectors,
         run.run,
         check.check,
         compare.compare,

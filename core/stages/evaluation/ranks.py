@@ -151,7 +151,7 @@ def rank_relevant(
         rerankers=rerankers,
         candidates=by_user(fold.test) if only_tested else None,
         withheld=withheld,
-    )
+    ).narrowed(predictor)
     return Ranks(wanted.counts("users")[users], predictor, query, by_user(wanted), fold.tie_seeds()[users], context)
 
 

@@ -19,7 +19,7 @@ def recommend_on(
     workers: Workers,
     model: AnyModel,
     users: IdList | None = None,
-    n: int = 10,
+    n: int | None = None,
     *,
     context: Context | None = None,
     catalog: Catalog | None = None,

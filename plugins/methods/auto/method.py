@@ -213,6 +213,12 @@ class Auto(CriterionOffsets):
 
         return SparseMatrix.stacked(context.map(of_block, spans(len(users), _USERS_PER_JOB)))
 
+    def vectors_of(self, side: Side) -> Floats:
+        return self.graph.vectors_of(side)
+
+    def similar_to(self, item: int, n: int, allowed: Mask, context: Context) -> SparseMatrix | None:
+        return self.graph.similar_to(item, n, allowed, context)
+
     def item_notes(self, items: Rows) -> list[str]:
         trends = self._ranker.signal(Trends)
         return super().item_notes(items) if trends is None else trends.notes(items)

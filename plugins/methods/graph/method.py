@@ -1,14 +1,16 @@
 """The `graph` method."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import Config, Context, Dataset, Floats, Method, Rows, Side
+from tastebridge.core import Config, Context, Dataset, Floats, Mask, Method, Rows, Side
 from tastebridge.core.kernels import SparseMatrix, require_memory
 from tastebridge.plugins.methods.graph.neighbours import head_regression, nearest_items, one_step, stand_ins
+from tastebridge.plugins.methods.graph.similarity import ItemSimilarity
 from tastebridge.plugins.methods.graph.spaces import TASTE_ITEM_POWER, Spaces, new_item_vectors
 from tastebridge.plugins.methods.shared.coldness import between, coldness_of
 from tastebridge.plugins.methods.shared.embedding import EXTRA_DEGREE, unit_rows
@@ -185,6 +187,21 @@ class Graph(Method):
 
     def score_all(self, users: Rows, item_count: int, context: Context) -> Floats:
         return score_rows(self._score, users, item_count, context)
+
+    def vectors_of(self, side: Side) -> Floats:
+        if side == "items":
+            return self.items["walk"][: len(self.items["taste"])]
+        return mean_directions(self.history, np.arange(self.history.height, dtype=np.int32), self.spaces.walk)[0]
+
+    def similar_to(self, item: int, n: int, allowed: Mask, context: Context) -> SparseMatrix | None:
+        if "stand_ins" in vars(self):  # New items have vectors, but no neighbours among themselves.
+            return None
+        return self._similarity.to(item, n, allowed)
+
+    @cached_property
+    def _similarity(self) -> ItemSimilarity:
+        counts = np.expm1(self.items["popularity"]) + np.expm1(self.items["across"]) * (self.shared == "items")
+        return ItemSimilarity(self.spaces.walk, self.steps, self.regression, counts)
 
     def fold_in(self, history: Dataset, side: Side, context: Context) -> "Graph":
         folded = self.copy_with(coldness=coldness_of(history) if side == self.shared else self.coldness)

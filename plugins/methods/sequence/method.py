@@ -76,6 +76,9 @@ class Sequence(Method):
     def user_vectors(self, users: Rows) -> Floats:
         return mean_directions(self.latest, users, self.vectors)[0]
 
+    def vectors_of(self, side: Side) -> Floats:
+        return self.directions if side == "items" else self.user_vectors(np.arange(self.latest.height, dtype=np.int32))
+
     def cosines(self, pairs: Pairs) -> Floats:
         return dot_products(self.user_vectors(pairs.users), self.directions, pairs)
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import Choice, Config, Context, Dataset, Extra, Method, OneOrMore, Ratings, Side, choose
+from tastebridge.core import Choice, Config, Context, Dataset, Extra, Mask, Method, OneOrMore, Ratings, Side, choose
+from tastebridge.core.kernels import SparseMatrix
 from tastebridge.plugins.methods.wrappers.wrapper import Wrapper
 
 
@@ -53,6 +54,10 @@ class Plain(Wrapper):
 
     def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
         return self.inner.fold_in(self._reduced(history), side, context)
+
+    def similar_to(self, item: int, n: int, allowed: Mask, context: Context) -> SparseMatrix | None:
+        has_domain = item < len(allowed) or "source" not in self.config.without
+        return self.inner.similar_to(item, n, allowed, context) if has_domain else None
 
     def _reduced(self, data: Dataset) -> Dataset:
         domains = [data.target] if "source" in self.config.without else list(data.domains)

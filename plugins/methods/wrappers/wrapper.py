@@ -25,6 +25,12 @@ class Wrapper(Method):
     def shortlist(self, users: Rows, n: int, allowed: Mask, repeats: bool, context: Context) -> SparseMatrix | None:
         return self.inner.shortlist(users, n, allowed, repeats, context)
 
+    def vectors_of(self, side: Side) -> Floats:
+        return self.inner.vectors_of(side)
+
+    def similar_to(self, item: int, n: int, allowed: Mask, context: Context) -> SparseMatrix | None:
+        return self.inner.similar_to(item, n, allowed, context)
+
     def item_notes(self, items: Rows) -> list[str]:
         return self.inner.item_notes(items)
 

@@ -184,10 +184,10 @@ def test_the_command_line_and_http_agree_with_python(cli):
     Path("candidates.txt").write_text("i02\ni03\ni40\n")
     (models := LiveModels(core.Project(), ["shop"])).start()
     client = TestClient(create_app(models, None, 2), base_url="http://127.0.0.1:8000")
-    for repeats, items in ((False, {"i40"}), (True, {"i02", "i03", "i40"})):
+    for repeats in (False, True):
         asked = {"history": fresh, "repeats": repeats, "candidates": ["i02", "i03", "i40"], "explain": True}
         expected = list(core.Project().load("shop").ask(core.Query("ann", **asked)))
-        assert {row["item"] for row in expected} == items
+        assert {row["item"]: row["status"] for row in expected} == {"i02": "seen", "i03": "seen", "i40": "unseen"}
         options = ["--history", "fresh.csv", "--candidates", "candidates.txt", "--explain", *["--repeats"] * repeats]
         assert cli.rows("recommend", "shop", "--user", "ann", *options) == expected
         served = client.post("/deployments/shop/recommendations", content=json.dumps(asked | {"user": "ann"})).json()

@@ -43,7 +43,8 @@ def model():
 def test_candidates_are_ranked_as_allowed_items_are(model):
     users, items = [USER, "u0", "nobody"], ["t3", "t9", "t20", "t31", "gone"]
     found = model.ask(core.Query(users, 3, candidates=items, deny="t9"))
-    assert found.columns == model.recommend(users, 3, allow=items, deny="t9").columns
+    unseen = [row for row in found if row.pop("status") == "unseen"]
+    assert unseen == list(model.recommend(users, 3, allow=items, deny="t9"))
     assert len(model.recommend(USER, candidates=[])) == 0
 
 
@@ -132,4 +133,4 @@ def test_no_public_object_prints_its_data(model):
         newcomer.predictor,
         query,
     ):
-        assert len(repr(thing)) < 200 and "\n" not in repr(thing)
+        assert len(repr(thing)) < 300 and "\n" not in repr(thing)

@@ -144,13 +144,16 @@ def test_openapi_describes_what_is_sent_and_received(client):
     bodies = {
         "recommendations": {"users": ["u1"], "explain": True},
         "predictions": {"pairs": [{"user": "u1", "item": "x"}]},
+        "similar": {"item": "t1"},
     }
     for path, operations in document["paths"].items():
         for method, operation in operations.items() if path != "/metrics" else ():
-            needed = {each["name"]: "u1" for each in operation.get("parameters", ()) if each["required"]}
+            required = [each["name"] for each in operation.get("parameters", ()) if each["required"]]
+            needed = {name: "t1" if name == "item" else "u1" for name in required}
+            served = "music" if path.endswith(("similar", "audience", "vectors")) else "hotels"
             body = bodies[path.rpartition("/")[2]] if method == "post" else None
             needed.pop("name", None)
-            response = client.request(method, path.format(name="hotels"), params=needed, json=body)
+            response = client.request(method, path.format(name=served), params=needed, json=body)
             assert response.status_code == 200
             check(response.json(), operation["responses"]["200"]["content"])
             if body:

@@ -30,7 +30,7 @@ def test_a_built_in_keeps_its_contract(name):
 
 def test_every_built_in_loads():
     assert builtin_catalog().problems == []
-    assert len({component.stage for component in BUILT_IN.values()}) == 8
+    assert len({component.stage for component in BUILT_IN.values()}) == 9
 
 
 class MeanMapper(Mapper):

@@ -1,0 +1,24 @@
+"""A query's rules as re-rankers."""
+
+from tastebridge.core.base import defaults
+from tastebridge.core.base.errors import TastebridgeError, unknown
+from tastebridge.core.model.query import Query
+from tastebridge.core.stages.reranker import Reranker, rerankers_of
+
+
+def rules_of(query: Query) -> tuple[Reranker, ...]:
+    """In the order in which they act. Limits come last, since a later step could break them."""
+    if query.by not in ("score", "rating"):
+        raise TastebridgeError(unknown("order", query.by, ("score", "rating")))
+    rules: list[object] = [defaults.RATING_RERANKER] if query.by == "rating" else []
+    if query.where:
+        rules.append({"name": defaults.CONDITION_RERANKER, "conditions": query.where})
+    rules += rerankers_of(query.rerank or None)
+    if query.diversity:
+        rules.append({"name": defaults.DIVERSITY_RERANKER, "weight": query.diversity})
+    for limit in [query.at_most] if isinstance(query.at_most, str) else query.at_most or ():
+        count, _, attribute = map(str.strip, str(limit).partition(":"))
+        if not (count.isdecimal() and attribute):
+            raise TastebridgeError(f"write a limit as a count and an attribute, such as 2:genre, not {limit!r:.100}")
+        rules.append({"name": defaults.LIMIT_RERANKER, "count": count, "attribute": attribute})
+    return rerankers_of(rules)

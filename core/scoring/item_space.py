@@ -1,0 +1,44 @@
+"""Items as directions, among which the similar ones have a high cosine."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tastebridge.core.base.arrays import Floats, Rows
+from tastebridge.core.data.dataset import Dataset
+
+_USERS_AT_HALF = 5  # Tuned on validation parts of MovieLens and Douban.
+
+
+def support(user_counts: Floats | Rows) -> Floats:
+    """What a cosine with each item is multiplied by, since an item that few have met is near others by chance.
+
+    support = (users + 1) / (users + 1 + 5)
+    """
+    counts = user_counts.astype(np.float32) + 1
+    return counts / (counts + _USERS_AT_HALF)
+
+
+def directions_of(vectors: Floats) -> Floats:
+    """At unit length. A zero vector stays zero."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-30), np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class ItemSpace:
+    """A method's item vectors, ready for comparing."""
+
+    directions: Floats
+    user_counts: Rows
+
+    @classmethod
+    def of(cls, vectors: Floats, data: Dataset) -> "ItemSpace":
+        domains = data.domains if data.shared == "items" else (data.target,)
+        return cls(directions_of(vectors), np.sum([domain.counts("items") for domain in domains], axis=0))
+
+    @cached_property
+    def supported(self) -> Floats:
+        """Each direction times its `support`, and a bias of zero, as `Factors` holds items."""
+        return np.pad(self.directions * support(self.user_counts)[:, None], ((0, 0), (0, 1)))

@@ -1,0 +1,64 @@
+"""Which of the target's items are like an item of any domain."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tastebridge.core import Floats, Mask, Rows
+from tastebridge.core.kernels import SparseMatrix
+from tastebridge.core.scoring import support
+from tastebridge.plugins.methods.shared.pairs import Pairs, dot_products
+
+_SEARCHED = 4096
+_REGRESSION_SHARE = 0.25  # Tuned on validation parts of MovieLens and Douban.
+
+
+@dataclass(frozen=True, eq=False)
+class ItemSimilarity:
+    """similarity[i, j] = support[j] * (0.75 * cosine(walk[i], walk[j]) + 0.25 * regression[i, j] / its row's greatest)
+
+    The cosine finds the same audience, and the regression the close ties within it, such as a sequel. Candidates are
+    the item's neighbours and the most met of the allowed items, so the cost hardly grows with the catalogue.
+    """
+
+    walk: Floats
+    """Unit vectors of the items of every domain, the target's first."""
+    steps: SparseMatrix
+    regression: SparseMatrix
+    user_counts: Floats
+    """Of the target's items."""
+
+    @cached_property
+    def _support(self) -> Floats:
+        return support(self.user_counts)
+
+    @cached_property
+    def _by_popularity(self) -> Rows:
+        return np.argsort(-self.user_counts, kind="stable").astype(np.int32)
+
+    def to(self, item: int, n: int, allowed: Mask) -> SparseMatrix:
+        """One row of candidates with their similarity to `item`, a row of `walk`. Empty if nothing is known of it."""
+        items = self._candidates(item, n, allowed) if self.walk[item].any() else np.zeros(0, np.int32)
+        pairs = Pairs.of_matrix(np.zeros(1, np.int32), items[None])
+        scores = (1 - _REGRESSION_SHARE) * dot_products(self.walk[item : item + 1], self.walk, pairs)
+        if item < self.regression.height:
+            tied, weights = _row(self.regression, item)
+            if (greatest := weights.max(initial=0)) > 0:
+                ties = np.zeros(len(allowed), np.float32)
+                ties[tied] = np.maximum(weights, 0) * (_REGRESSION_SHARE / greatest)
+                scores += ties[items]
+        return SparseMatrix(pairs.starts, items, len(allowed), scores * self._support[items])
+
+    def _candidates(self, item: int, n: int, allowed: Mask) -> Rows:
+        count = max(_SEARCHED, 2 * n)
+        if not allowed[popular := self._by_popularity[:count]].all():
+            popular = self._by_popularity[allowed[self._by_popularity]][:count]
+        chosen = np.zeros(len(allowed), bool)
+        chosen[popular] = chosen[_row(self.steps, item)[0]] = True
+        return np.flatnonzero(chosen).astype(np.int32)
+
+
+def _row(matrix: SparseMatrix, row: int) -> tuple[Rows, Floats]:
+    entries = slice(matrix.starts[row], matrix.starts[row + 1])
+    return matrix.columns[entries], matrix.values[entries]
