@@ -145,7 +145,7 @@ def versions_of_the_future(rows, is_later):
     past, later = [row for row in rows if not is_later(row)], [row for row in rows if is_later(row)]
     changed = [(user, item, 6 - rating, day) for user, item, rating, day in later]
     changed += [(user, item, 1, 200) for user, item, _, _ in past[::3]]
-    return rows, past + later[::5], [*past, *changed, ("a-newcomer", rows[0][1], 9, 150), ("u1", "a-novelty", 1, 150)]
+    return rows, past + later[::5], [*past, *changed, ("a-newcomer", rows[0][1], 6, 150), ("u1", "a-novelty", 1, 150)]
 
 
 @every_method
