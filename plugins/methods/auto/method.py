@@ -42,6 +42,7 @@ from tastebridge.plugins.methods.auto.variants import Variants
 from tastebridge.plugins.methods.graph.method import Graph, GraphConfig
 from tastebridge.plugins.methods.joint.method import Joint, JointConfig
 from tastebridge.plugins.methods.sequence.method import Sequence, SequenceConfig
+from tastebridge.plugins.methods.sequence.training import Parameters
 from tastebridge.plugins.methods.shared.coldness import between
 from tastebridge.plugins.methods.shared.criteria import check_criteria
 from tastebridge.plugins.methods.shared.pairs import Pairs, score_pairs, score_rows
@@ -141,21 +142,26 @@ class Auto(CriterionOffsets):
             self.biases = fit_biases(data.target)
             self.joint = context.child("joint").fit(Choice(Joint, joint), data)
 
-    def _fit_signals(self, data: Dataset, whole: Dataset, start: Sequence | None, context: Context) -> Sequence | None:
-        """Those that the `whole` dataset allows, so that a part of it gives the same features."""
-        events, signals, sequence = whole.target.events, list[Signal](), None
+    def _fit_signals(
+        self, data: Dataset, whole: Dataset, start: Parameters | None, context: Context
+    ) -> Parameters | None:
+        """Those that the `whole` dataset allows, so that a part of it gives the same features.
+
+        The sequence model trains on from `start`, and its parameters are returned.
+        """
+        events, signals = whole.target.events, list[Signal]()
         if is_clock(events.times):
             signals.append(Trends.learn(data))
         if domains := ordered_domains(whole):
             sequence = Sequence(self.config.sequence)
-            sequence.train(data, domains, start, context.child("sequence"))
+            start = sequence.train(data, domains, start, context.child("sequence"))
             signals.append(Order.learn(data, sequence, context.child("order")))
         if len(events.type_names) > 1:
             signals.append(EventTypes.learn(data, events))
         if Repeats.are_in(events.goals):
             signals.append(Repeats.learn(data))
         self.signals = tuple(signals)
-        return sequence
+        return start
 
     def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
         if not self.has_ratings:

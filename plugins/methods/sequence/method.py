@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from tastebridge.core import Config, Context, Dataset, Floats, Method, Rows, Side, TastebridgeError, UnsupportedError
-from tastebridge.core.kernels import SparseMatrix, padded, require_memory
+from tastebridge.core.kernels import SparseMatrix, require_memory
 from tastebridge.plugins.methods.sequence.training import SHARPNESS, Parameters, train
 from tastebridge.plugins.methods.shared.embedding import unit_rows
 from tastebridge.plugins.methods.shared.pairs import Pairs, dot_products, mean_directions, score_pairs, score_rows
@@ -22,9 +22,9 @@ class SequenceConfig(Config):
 class Sequence(Method):
     """Predicts the next item from the last few, in any domain.
 
-    user = sum_k positions[k] * vectors[the kth last item], and score(user, j) = 12 * cosine(user, vectors[j]).
-    `vectors` is items x factors. Training maximises the softmax of that score at each event's own item against
-    sampled others, with dropout. It is a sequence model with fixed weights in the place of attention.
+    user = sum_k positions[k] * vectors[the kth last item], and score(user, j) = 10 * cosine(user, next[j]), where
+    next = vectors + shifts, both items x factors. Training maximises the softmax of that score at each event's own
+    item against sampled others, with dropout. It is a sequence model with fixed weights in the place of attention.
     """
 
     name = "sequence"
@@ -34,7 +34,7 @@ class Sequence(Method):
     vectors: Floats
     """For the items of every domain, the target's first."""
     directions: Floats
-    """Those of the items that can be recommended, at unit length."""
+    """vectors + shifts for the items that can be recommended, at unit length."""
     positions: Floats
     latest: SparseMatrix
     """Users x items: each user's last events, with the weights of their positions."""
@@ -56,22 +56,26 @@ class Sequence(Method):
     def fit(self, data: Dataset, context: Context) -> None:
         self.train(data, ordered_domains(data), None, context)
 
-    def train(self, data: Dataset, domains: list[int], start: "Sequence | None", context: Context) -> None:
-        """On the events of these `domains`. From `start`, a model of part of the data, a third of the work does."""
+    def train(self, data: Dataset, domains: list[int], start: Parameters | None, context: Context) -> Parameters:
+        """On the events of these `domains`. From `start`, learnt on part of the data, a third of the work does."""
         config, self.domains = self.config, domains
         self.thresholds = [domain.dislike_threshold for domain in data.domains]
         sequences = sequences_of(data, self.domains, self.thresholds)
-        require_memory(sequences.width * config.factors * 16, "'sequence'", "use fewer factors")
+        require_memory(sequences.width * config.factors * 24, "'sequence'", "use fewer factors")
         examples = np.flatnonzero(steps_back(sequences) < sequences.lengths.repeat(sequences.lengths) - 1)
         count = min(config.epochs * len(examples), config.examples)
         if start is None:
             parameters = Parameters.at_random(sequences.width, config.factors, config.length, context.child("start"))
         else:
-            parameters, count = Parameters(padded(start.vectors), start.positions.copy()), count // 3
+            parameters, count = start, count // 3
         self.curve = train(parameters, sequences, examples, count, config.negatives, context) if count else []
-        self.vectors, self.positions = parameters.vectors[:, : config.factors].copy(), parameters.positions
-        self.directions = unit_rows(self.vectors[: data.target.item_count])
+        self.vectors, self.positions = (
+            parameters.vectors[: sequences.width, : config.factors].copy(),
+            parameters.positions.copy(),
+        )
+        self.directions = unit_rows(parameters.as_next(np.arange(data.target.item_count))[:, : config.factors])
         self.latest = latest_events(sequences, self.positions)
+        return parameters
 
     def user_vectors(self, users: Rows) -> Floats:
         return mean_directions(self.latest, users, self.vectors)[0]

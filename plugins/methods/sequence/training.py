@@ -9,7 +9,7 @@ from tastebridge.core.kernels import LANES, SparseMatrix, inline_kernel, kernel,
 from tastebridge.plugins.methods.shared.products import add_row
 
 # Tuned on validation parts of the public event logs.
-SHARPNESS = 12.0
+SHARPNESS = 10.0
 _BATCH, _EXAMPLES_PER_JOB = 1024, 512
 _LEARNING_RATE, _POSITION_RATE = 0.3, 0.05
 _DROPOUT = 0.3
@@ -20,16 +20,21 @@ _STARTING_LENGTH = 0.3
 @dataclass(frozen=True)
 class Parameters:
     vectors: Floats
-    """Items x width, padded for `lanes`."""
+    """Twice the items x width, padded for `lanes`. The second half is what each adds to its vector as a next item."""
     positions: Floats
     """The weight of the last event, the one before, and so on."""
 
     @classmethod
     def at_random(cls, item_count: int, width: int, length: int, context: Context) -> "Parameters":
-        vectors = context.rng().standard_normal((item_count, width), np.float32) * np.float32(
+        vectors = context.rng().standard_normal((2 * item_count, width), np.float32) * np.float32(
             _STARTING_LENGTH * width**-0.5
         )
         return cls(padded(vectors), (np.arange(length, dtype=np.float32) + 1) ** np.float32(-0.7))
+
+    def as_next(self, items: Rows) -> Floats:
+        """What users' vectors are compared with. Were it what is pooled, a would follow b just as b follows a."""
+        vectors: Floats = self.vectors[items] + self.vectors[items + len(self.vectors) // 2]
+        return vectors
 
 
 @dataclass(frozen=True)
@@ -65,11 +70,13 @@ def train(
                 (chosen[half], generator.choice(drawn_from, negatives))
                 for half in spans(len(chosen), _EXAMPLES_PER_JOB)
             ]
-            history = sequences.columns, ends, parameters.positions, masks, seed
-            found = context.map(lambda job: gradients(vectors, job[0], job[1], *history), jobs)  # noqa: B023
+            history = sequences.columns, ends, masks, seed
+            found = context.map(lambda job: gradients(parameters, job[0], job[1], *history), jobs)  # noqa: B023
             by_position = np.zeros_like(parameters.positions)
             touched = [
-                _spread(vectors, own, wrong, *history, each.by_user, each.by_item, sums, by_position)
+                _spread(
+                    vectors, parameters.positions, own, wrong, *history, each.by_user, each.by_item, sums, by_position
+                )
                 for (own, wrong), each in zip(jobs, found, strict=True)
             ]
             _step(vectors, np.concatenate(touched), sums, squares, np.float32(_LEARNING_RATE))
@@ -83,18 +90,11 @@ def train(
 
 
 def gradients(
-    vectors: Floats,
-    examples: Rows,
-    negatives: Rows,
-    items: Rows,
-    ends: Rows,
-    positions: Floats,
-    masks: Floats,
-    seed: int,
+    parameters: Parameters, examples: Rows, negatives: Rows, items: Rows, ends: Rows, masks: Floats, seed: int
 ) -> Gradients:
     """Of loss = -log softmax(SHARPNESS * cosine(user, item)) at the right item, among it and the negatives."""
-    users, user_lengths = _unit(_pool(vectors, examples, items, ends, positions, masks, seed))
-    compared, lengths = _unit(vectors[np.concatenate([items[examples], negatives])])
+    users, user_lengths = _unit(_pool(parameters.vectors, parameters.positions, examples, items, ends, masks, seed))
+    compared, lengths = _unit(parameters.as_next(np.concatenate([items[examples], negatives])))
     right, wrong, sharpness = compared[: len(examples)], compared[len(examples) :], np.float32(SHARPNESS)
     # A cosine is bounded, so the exponentials cannot overflow.
     right_logits = sharpness * np.einsum("ij,ij->i", users, right)
@@ -129,7 +129,7 @@ def _mask_at(masks: Floats, seed: int, entry: int) -> int:
 
 @kernel
 def _pool(
-    vectors: Floats, examples: Rows, items: Rows, ends: Rows, positions: Floats, masks: Floats, seed: int
+    vectors: Floats, positions: Floats, examples: Rows, items: Rows, ends: Rows, masks: Floats, seed: int
 ) -> Floats:
     width = vectors.shape[1]
     pooled = np.zeros((len(examples), width), np.float32)
@@ -146,11 +146,11 @@ def _pool(
 @kernel
 def _spread(
     vectors: Floats,
+    positions: Floats,
     examples: Rows,
     negatives: Rows,
     items: Rows,
     ends: Rows,
-    positions: Floats,
     masks: Floats,
     seed: int,
     by_user: Floats,
@@ -158,13 +158,15 @@ def _spread(
     sums: Floats,
     by_position: Floats,
 ) -> Rows:
-    """Add the gradients to `sums`, by item, and to `by_position`. Gives the items, some of them several times."""
+    """Add the gradients to `sums`, by item, and to `by_position`. Gives the rows, some of them several times."""
     width, count = vectors.shape[1], 0
-    touched = np.empty(len(by_item) + len(examples) * len(positions), np.int32)
+    touched = np.empty(2 * len(by_item) + len(examples) * len(positions), np.int32)
     for place in range(len(by_item)):
-        touched[count] = items[examples[place]] if place < len(examples) else negatives[place - len(examples)]
-        add_row(sums, touched[count], np.float32(1), by_item, place)
-        count += 1
+        item = items[examples[place]] if place < len(examples) else negatives[place - len(examples)]
+        for row in (np.int64(item), item + len(vectors) // 2):
+            add_row(sums, row, np.float32(1), by_item, place)
+            touched[count] = row
+            count += 1
     for place, example in enumerate(examples):
         for entry in range(example + 1, min(ends[example], example + 1 + len(positions))):
             weight, mask = lanes.splat(positions[entry - example - 1]), _mask_at(masks, seed, entry)

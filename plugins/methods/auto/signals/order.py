@@ -30,6 +30,7 @@ _PRIORS = {
     "walk from recent": 0.5,
     "walk from last": 0,
     "sequence model": 4,
+    "sequence model from last": 0,
     "last was in the target": 0,
     "recent share in the target": 0,
 }
@@ -76,6 +77,7 @@ class Order(Signal):
             *(np.log(1 + each) for each in sums),
             *(dot_products(walk, graph.items["walk"], pairs) for walk in walks),
             self.model.cosines(pairs),
+            dot_products(mean_directions(self.last, pairs.users, self.model.vectors)[0], self.model.directions, pairs),
             *map(pairs.of_users, self.in_target),
         ]
 

@@ -9,16 +9,15 @@ from tastebridge.plugins.methods.sequence import training
 
 
 def test_the_gradients_match_finite_differences():
-    generator = np.random.default_rng(0)
-    vectors, positions = generator.standard_normal((6, 16), np.float32), np.array([1, 0.5], np.float32)
+    vectors, positions = np.random.default_rng(0).standard_normal((12, 16), np.float32), np.float32([1, 0.5])
     items, ends, masks = np.array([0, 1, 2, 3, 1], np.int32), np.full(5, 5), np.tile(np.float32([1, 1, 0, 1]), (1, 4))
-    inputs = np.array([0, 2]), np.array([4, 5], np.int32), items, ends, positions, masks, 7
-    found, sums, by_position = training.gradients(vectors, *inputs), np.zeros_like(vectors), np.zeros_like(positions)
-    training._spread(vectors, *inputs, found.by_user, found.by_item, sums, by_position)
-    for parameter, gradient in ((vectors, sums), (positions, by_position)):
-        assert gradient == pytest.approx(
-            slopes(lambda: training.gradients(vectors, *inputs).loss, parameter, 1e-2), abs=0.02
-        )
+    parameters = training.Parameters(vectors, positions)
+    inputs = np.array([0, 2]), np.array([4, 5], np.int32), items, ends, masks, 7
+    found, sums, by_position = training.gradients(parameters, *inputs), np.zeros_like(vectors), np.zeros_like(positions)
+    training._spread(vectors, positions, *inputs, found.by_user, found.by_item, sums, by_position)
+    for values, gradient in ((vectors, sums), (positions, by_position)):
+        expected = slopes(lambda: training.gradients(parameters, *inputs).loss, values, 1e-2)
+        assert gradient == pytest.approx(expected, abs=0.02)
 
 
 def test_it_learns_that_an_album_follows_a_book():
