@@ -7,7 +7,7 @@ import numpy as np
 from tastebridge.core.base.arrays import Array, Floats, Mask
 from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.data.events import Events, other
+from tastebridge.core.data.events import Events, Side, other
 
 Cut = float | Floats
 """A time for everyone, or one for each of the target's users. An event at that very time is before the cut."""
@@ -40,13 +40,17 @@ class Split:
             raise ValueError("a split has rows that are both training and test")
 
     @classmethod
-    def cold(cls, data: Dataset, hidden: Mask, condition: str = "") -> "Split":
-        """Test on the rows of the `hidden` shared users or items, less those whose other side would be unknown too."""
-        train = ~hidden[data.target.rows_of(data.shared)]
-        partners = data.target.rows_of(other(data.shared))
-        trained = np.bincount(partners[train], minlength=len(data.target.counts(other(data.shared)))) > 0
+    def cold(cls, data: Dataset, hidden: Mask, condition: str = "", side: Side | None = None) -> "Split":
+        """Test on the rows of the `hidden` users or items, less those whose other side would be unknown too.
+
+        They are of the shared side, unless `side` is given.
+        """
+        side = side or data.shared
+        train = ~hidden[data.target.rows_of(side)]
+        partners = data.target.rows_of(other(side))
+        trained = np.bincount(partners[train], minlength=len(data.target.counts(other(side)))) > 0
         # New items compete with each other: against the whole catalogue every list would measure the warm ones.
-        return cls(train, ~train & trained[partners], condition, hidden if data.shared == "items" else None)
+        return cls(train, ~train & trained[partners], condition, hidden if side == "items" else None)
 
     @classmethod
     def at(
