@@ -173,7 +173,7 @@ class ScoredItem(BaseModel):
     item: str
     rating: float | None = Field(description="On the target's scale, or null if it has none")
     score: float | None = Field(description="What lists are ordered by")
-    basis: Literal["warm", "cold", "fallback"]
+    basis: Literal["warm", "cold", "attributes", "fallback"]
     title: str | None = None
     because: str | None = None
     reasons: list[Reason] | None = None
@@ -224,7 +224,7 @@ class AudienceMember(BaseModel):
     user: str
     rating: float | None
     score: float = Field(description="Standard deviations above the user's scores for typical items")
-    basis: Literal["warm", "cold", "fallback"]
+    basis: Literal["warm", "cold", "attributes", "fallback"]
     because: str | None = None
     reasons: list[Reason] | None = None
 

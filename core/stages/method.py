@@ -118,6 +118,10 @@ class Method(Component, ABC):
         """For each item, a reason that holds for everyone, such as "rising this week", or a blank."""
         return [""] * len(items)
 
+    def known_by_attributes(self, side: Side) -> Mask | None:
+        """Which users or items get answers from their attributes, should they have no events. By default none."""
+        return None
+
     def fallback(self, target: Ratings) -> Biases:
         """What rates the pairs that `predict` cannot, given the training rows. Asked once, after `fit`."""
         return fit_biases(target)

@@ -24,8 +24,8 @@ from tastebridge.core.stages.method import Method
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-BASES = ("warm", "cold", "fallback")
-WARM, COLD, FALLBACK = range(3)
+BASES = ("warm", "cold", "attributes", "fallback")
+WARM, COLD, ATTRIBUTES, FALLBACK = range(4)
 SCORES_PER_BLOCK = 1 << 20
 
 
@@ -157,6 +157,8 @@ class Predictor:
 
     def _bases_of(self, side: Side) -> Rows:
         rows = np.where(self.data.target.events.counts(side) > 0, WARM, FALLBACK)
+        if (described := self.method.known_by_attributes(side)) is not None:
+            rows[described & (rows == FALLBACK)] = ATTRIBUTES
         if side == self.data.shared and self.method.uses_sources:
             rows[self.data.in_source & ~self.data.in_target] = COLD
         return np.append(rows, FALLBACK)  # Row -1.

@@ -1,7 +1,7 @@
-"""Hides every target rating of some shared users or items, as if they were new to the target."""
+"""Hides every target rating of some users or items, who are then known by a source or by their attributes."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,8 @@ from tastebridge.core import (
     Evaluator,
     EvaluatorConfig,
     OneOrMore,
+    Rows,
+    Side,
     Split,
     TastebridgeError,
 )
@@ -19,9 +21,12 @@ from tastebridge.core import (
 
 class ColdStartConfig(EvaluatorConfig):
     fractions: OneOrMore[Annotated[float, Field(gt=0, lt=1)]] = Field(
-        (0.2,), min_length=1, max_length=100, description="Shares of the shared users or items to hide"
+        (0.2,), min_length=1, max_length=100, description="Shares of the users or items to hide"
     )
     repeats: int = Field(3, ge=1, le=1000)
+    new: Literal["users", "items"] | None = Field(
+        None, description="Hide those that have attributes; by default those that a source shares, if there is one"
+    )
 
 
 class ColdStart(Evaluator):
@@ -30,14 +35,31 @@ class ColdStart(Evaluator):
 
     def check(self, data: Dataset) -> None:
         super().check(data)
-        if (count := int((data.in_source & data.in_target).sum())) < 2:
+        if side := self._described_side(data):
+            if (count := len(_described(data, side))) < 2:
+                raise TastebridgeError(
+                    f"'cold-start' needs at least 2 {side} that have attributes and are in no source, not {count}"
+                )
+        elif (count := int((data.in_source & data.in_target).sum())) < 2:
             raise TastebridgeError(f"'cold-start' needs a source that shares at least 2 {data.shared}, not {count}")
 
+    def _described_side(self, data: Dataset) -> Side | None:
+        sides: list[Side] = [] if data.sources else ["items", "users"]
+        return self.config.new or next((side for side in sides if data.attributes(side)), None)
+
     def splits(self, data: Dataset, context: Context) -> Iterator[Split]:
-        shared = np.flatnonzero(data.in_source & data.in_target)
+        side = self._described_side(data)
+        eligible = _described(data, side) if side else np.flatnonzero(data.in_source & data.in_target)
         for fraction in self.config.fractions:
-            count = int(np.clip(round(fraction * len(shared)), 1, len(shared) - 1))
+            count = int(np.clip(round(fraction * len(eligible)), 1, len(eligible) - 1))
             for repeat in range(self.config.repeats):
-                hidden = np.zeros_like(data.in_target)
-                hidden[context.child(repeat).rng().permutation(shared)[:count]] = True
-                yield Split.cold(data, hidden, f"fraction={fraction:g}")
+                hidden = np.zeros(len(data.target.counts(side or data.shared)), bool)
+                hidden[context.child(repeat).rng().permutation(eligible)[:count]] = True
+                yield Split.cold(data, hidden, f"fraction={fraction:g}", side)
+
+
+def _described(data: Dataset, side: Side) -> Rows:
+    """Those with target ratings of whom nothing but attributes would be left."""
+    table, rated = data.attributes(side), data.target.counts(side) > 0
+    in_source = data.in_source if side == data.shared else np.zeros_like(rated)
+    return np.flatnonzero(rated & ~in_source & (table.listed if table else False))

@@ -30,7 +30,8 @@ class Fold:
         """What may be learnt, numbered as the whole dataset is."""
         data, split = self.data, self.split
         if split.cut is None:
-            return self.substitute or data.with_target_rows(split.train)
+            visible = self.substitute or data.with_target_rows(split.train)
+            return visible if split.left_out is None else self._up_to(visible, np.inf)
         return self._up_to(self.substitute or data.with_target(data.target.take(split.train)), split.cut)
 
     def _up_to(self, data: Dataset, cut: Cut) -> Dataset:

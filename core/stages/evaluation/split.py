@@ -50,7 +50,11 @@ class Split:
         partners = data.target.rows_of(other(side))
         trained = np.bincount(partners[train], minlength=len(data.target.counts(other(side)))) > 0
         # New items compete with each other: against the whole catalogue every list would measure the warm ones.
-        return cls(train, ~train & trained[partners], condition, hidden if side == "items" else None)
+        candidates, left_out = hidden if side == "items" else None, None
+        if data.target.log is not None and not (side == data.shared and data.in_source[hidden].all()):
+            # Their other events, such as views, go too. Those who are in a source lose them anyway.
+            left_out = (hidden, np.zeros_like(trained)) if side == "users" else (np.zeros_like(trained), hidden)
+        return cls(train, ~train & trained[partners], condition, candidates, left_out=left_out)
 
     @classmethod
     def at(

@@ -25,10 +25,12 @@ from tastebridge.core import (
 )
 from tastebridge.core.kernels import SparseMatrix, spans
 from tastebridge.core.scoring import Biases, fit_biases, is_clock
+from tastebridge.plugins.methods.auto.attribute_fit import AttributeFit
 from tastebridge.plugins.methods.auto.blend import Blend
 from tastebridge.plugins.methods.auto.candidates import CandidateIndex
 from tastebridge.plugins.methods.auto.criterion_offsets import CriterionOffsets
 from tastebridge.plugins.methods.auto.inner_split import InnerSplit
+from tastebridge.plugins.methods.auto.newcomer_lists import Newcomers
 from tastebridge.plugins.methods.auto.ranker import Ranker
 from tastebridge.plugins.methods.auto.ranking_blend import learn_ranking_blend
 from tastebridge.plugins.methods.auto.rating_blend import learn_rating_blend
@@ -37,7 +39,7 @@ from tastebridge.plugins.methods.auto.signals.order import Order
 from tastebridge.plugins.methods.auto.signals.own_events import EventTypes, Repeats
 from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.auto.source_check import beats_strangers, cold_likes, helping_sources
-from tastebridge.plugins.methods.auto.summary import summary_of
+from tastebridge.plugins.methods.auto.summary import newcomer_summary, summary_of
 from tastebridge.plugins.methods.auto.variants import Variants
 from tastebridge.plugins.methods.graph.method import Graph, GraphConfig
 from tastebridge.plugins.methods.joint.method import Joint, JointConfig
@@ -67,8 +69,8 @@ class Auto(CriterionOffsets):
     rating = bias + trust * (joint - bias), plus what the user's criterion weights add, moved toward the user's
     ratings of the item's variants.
     score = a blend of the features of `graph`, of the log probability that the rating is no dislike, and of trends,
-    order, event types and repeats where the data has them. The parts are fitted to the inner split's training part,
-    the blend to its held-out part, and the parts again to all the data.
+    order, event types, repeats and attributes where the data has them. The parts are fitted to the inner split's
+    training part, the blend to its held-out part, and the parts again to all the data.
     """
 
     name = "auto"
@@ -81,6 +83,9 @@ class Auto(CriterionOffsets):
     met: Events
     """Who has met which target item, and by what type of event."""
     blend: Blend
+    newcomers: Newcomers | None = None
+    before_new_items: "Auto | None" = None
+    """After items are folded in, the model whose scores those of `newcomers` are to compare with."""
     joint: Joint
     biases: Biases
     trust: Floats
@@ -113,6 +118,8 @@ class Auto(CriterionOffsets):
         trial_context = replace(context.child("trial"), cache=None)
         trial._fit_parts(split.training, brief, trial_context)
         sequence = trial._fit_signals(split.training, data, None, trial_context)
+        attributes = AttributeFit.of(data)
+        trial.signals += attributes.signals(split.training, trial.graph, trial_context)
         rating, self.variants = None, None
         if self.has_ratings:
             rating = learn_rating_blend(split, trial.joint, trial.biases, trial.preferences, context)
@@ -126,12 +133,18 @@ class Auto(CriterionOffsets):
         if len(data.sources) > 1:
             by_source = helping_sources(split, trial.graph, likes, context)
         learnt = learn_ranking_blend(split, trial._ranker, sources_help, context.child("ranking"))
-        del trial, split
+        del trial
+        attributes.test_on_newcomers(split, self.config.graph, context.child("newcomers"))
+        del split
 
         self._fit_parts(data, self.config.joint, context)
         self._fit_signals(data, data, sequence, context)
+        of_attributes = attributes.signals(data, self.graph, context)
+        self.signals += tuple(filter(learnt.keeps, of_attributes))
         self.blend, self._index = learnt.blend, CandidateIndex.of(self._ranker, learnt.blend)
+        self.newcomers = attributes.newcomers(of_attributes, self._ranker, self._blended, context)
         self.finding = summary_of(data, learnt, sources_help, by_source, rating)
+        self.finding += newcomer_summary(attributes.verdicts())
 
     def _fit_parts(self, data: Dataset, joint: JointConfig, context: Context) -> None:
         self.graph, self.met = context.child("graph").fit(Choice(Graph, self.config.graph), data), _met(data)
@@ -203,8 +216,16 @@ class Auto(CriterionOffsets):
         slope = _DISLIKED_SHARE / (_ERROR_SCALE * self.deviation)
         return Ranker(self.graph, self.signals, self._liking, self.met, self.joint.factors, slope)
 
-    def _score(self, pairs: Pairs) -> Floats:
+    def _blended(self, pairs: Pairs) -> Floats:
         return self.blend.scores(*self._ranker.features(pairs))
+
+    def _score(self, pairs: Pairs) -> Floats:
+        if self.newcomers is None:
+            return self._blended(pairs)
+        return self.newcomers.scores(pairs, self._ranker, self._blended, (self.before_new_items or self)._score)
+
+    def known_by_attributes(self, side: Side) -> Mask | None:
+        return self.newcomers.is_new(side) if self.newcomers else None
 
     def score(self, users: Rows, items: Rows, context: Context) -> Floats:
         return score_pairs(self._score, users, items, context)
@@ -214,7 +235,8 @@ class Auto(CriterionOffsets):
 
     def shortlist(self, users: Rows, n: int, allowed: Mask, repeats: bool, context: Context) -> SparseMatrix:
         def of_block(span: slice) -> SparseMatrix:
-            pairs = self._index.candidates(self._ranker, users[span].astype(np.int32), n, allowed, repeats)
+            asked = self._ranker, users[span].astype(np.int32), n, allowed, repeats
+            pairs = self.newcomers.candidates(self._index, *asked) if self.newcomers else self._index.candidates(*asked)
             return SparseMatrix(pairs.starts, pairs.items, len(allowed), self._score(pairs))
 
         return SparseMatrix.stacked(context.map(of_block, spans(len(users), _USERS_PER_JOB)))
@@ -242,6 +264,9 @@ class Auto(CriterionOffsets):
             )
         if self.variants is not None:
             folded.variants = self.variants.fold_in(history, side, context)
+        if self.newcomers:
+            stand_ins, before = (folded.graph.stand_ins, self) if side == "items" else (None, None)
+            folded.newcomers, folded.before_new_items = self.newcomers.fold_in(history, stand_ins, context), before
         if self.criteria:
             history = history.with_target(folded.fold_in_offsets(history.target, side, context))
         if self.has_ratings:

@@ -12,6 +12,7 @@ from tastebridge.plugins.methods.auto.hidden_fit import with_hidden_units
 from tastebridge.plugins.methods.auto.inner_split import SIGNIFICANT, InnerSplit
 from tastebridge.plugins.methods.auto.linear_fit import LinearFit
 from tastebridge.plugins.methods.auto.ranker import LIKING, Ranker
+from tastebridge.plugins.methods.auto.signals.base import Signal
 from tastebridge.plugins.methods.auto.signals.order import Order
 from tastebridge.plugins.methods.auto.signals.own_events import Repeats
 from tastebridge.plugins.methods.auto.signals.trends import Trends
@@ -39,6 +40,10 @@ class LearntBlend:
     signals: dict[str, bool]
     """By label, whether each made the held-out picks likelier, beyond chance."""
 
+    def keeps(self, signal: Signal) -> bool:
+        """Whether the blend has weights for it."""
+        return self.signals[signal.label] or not signal.needs_proof
+
 
 def learn_ranking_blend(split: InnerSplit, ranker: Ranker, sources_help: bool, context: Context) -> LearntBlend:
     validation = Validation.of(split, ranker, context.child("picks"))
@@ -49,6 +54,10 @@ def learn_ranking_blend(split: InnerSplit, ranker: Ranker, sources_help: bool, c
         )
     else:
         learnt = _learnt(validation, users, context)
+    kept = tuple(signal for signal in ranker.signals if learnt.keeps(signal))
+    if len(kept) < len(ranker.signals):
+        again = learn_ranking_blend(split, replace(ranker, signals=kept), sources_help, context)
+        return replace(again, signals=learnt.signals | again.signals)
     return learnt if sources_help else replace(learnt, blend=_without_sources(learnt.blend, ranker))
 
 

@@ -37,6 +37,13 @@ def summary_of(
     return " ".join(sentences)
 
 
+def newcomer_summary(verdicts: Mapping[str, bool]) -> str:
+    """By "new items" and "new users", whether attributes helped them. Each sentence comes after a space."""
+    helped = "With all their events held out, attributes helped {}."
+    did_not = "Attributes were not shown to help {}, so those without events get the fallback."
+    return "".join(f" {sentence}" for sentence in _split(verdicts, helped, did_not))
+
+
 def _split(verdicts: Mapping[str, bool], helped: str, did_not: str) -> list[str]:
     """A sentence for what helped and one for what did not, as far as there is any."""
     sentences = []

@@ -1,1 +1,1 @@
-"""Features that `auto` adds to those of `graph`, where the data has times, event types or repeats."""
+"""Features that `auto` adds to those of `graph`, where the data has times, event types, repeats or attributes."""

@@ -3,8 +3,11 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar, Self
 
-from tastebridge.core import Context, Dataset, Floats
+import numpy as np
+
+from tastebridge.core import Context, Dataset, Floats, Side
 from tastebridge.core.kernels import SparseMatrix
+from tastebridge.core.scoring import AttributeEncoder, Attributes
 from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.shared.pairs import Pairs
 
@@ -14,6 +17,8 @@ class Signal(ABC):
 
     label: ClassVar[str]
     """What `fit` calls it."""
+    needs_proof: ClassVar[bool] = False
+    """Whether it is left out unless the inner split shows a gain from it."""
 
     @abstractmethod
     def priors(self) -> dict[str, float]:
@@ -38,3 +43,9 @@ class Signal(ABC):
     @abstractmethod
     def with_items(self, history: Dataset, stand_ins: SparseMatrix, context: Context) -> Self:
         """For the new items of `history`. `stand_ins` is known items x new items, as `graph` has them."""
+
+
+def encoded(encoder: AttributeEncoder, history: Dataset, side: Side) -> SparseMatrix:
+    """The features of the newcomers in a history, which need not have attributes."""
+    blank = Attributes(np.zeros(len(history.target.counts(side)), bool), {}, {})
+    return encoder.encode(history.attributes(side) or blank)

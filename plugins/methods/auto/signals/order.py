@@ -17,7 +17,7 @@ from tastebridge.plugins.methods.shared.pruned_product import pruned_product
 from tastebridge.plugins.methods.shared.sequences import latest_events, sequences_of, steps_back
 
 # Tuned on validation parts of the public event logs.
-_RECENT = 0.7 ** np.arange(10, dtype=np.float32)
+RECENT = 0.7 ** np.arange(10, dtype=np.float32)
 _TRANSITIONS = 0.6 ** np.arange(8, dtype=np.float32)
 _FROM_POWER, _TO_POWER, _KEPT = 0.7, 0.3, 100
 _PRIORS = {
@@ -99,8 +99,8 @@ class Order(Signal):
 
 
 def _of_users(sequences: SparseMatrix, item_count: int) -> tuple[SparseMatrix, SparseMatrix, Floats]:
-    recent = latest_events(sequences, _RECENT)
-    last = latest_events(recent, _RECENT[:1])
+    recent = latest_events(sequences, RECENT)
+    last = latest_events(recent, RECENT[:1])
     shares = [part.over_row_sums(1).take(part.columns < item_count).row_sums() for part in (last, recent)]
     return recent, last, np.array(shares)
 
