@@ -66,6 +66,8 @@ def audience_of(plan: ListPlan, item: str | int, context: Context) -> Table:
 
 def _find_item(predictor: Predictor, labels: Labels, name: str, domain: str | None) -> tuple[int, int]:
     """The item's domain and row. Without a `domain` it is the target's, or else that of the one source that has it."""
+    if domain is None and name in labels.items:
+        return 0, _row_of(labels.items, name, "")
     names = predictor.trained_on.names
     places = domain_places(names)
     if domain is not None and plain(str(domain)) not in places:
@@ -75,7 +77,8 @@ def _find_item(predictor: Predictor, labels: Labels, name: str, domain: str | No
         place = places[plain(str(domain))]
     else:
         holders = [place for place, ids in enumerate(catalogues) if name in ids] or [0]
-        if (place := holders[0]) and len(holders) > 1:
+        place = holders[0]
+        if len(holders) > 1:
             both = " and ".join(f"'{names[holder]}'" for holder in holders)
             raise TastebridgeError(f"{both} each have an item {name!r}: say which domain it is from")
     if place and predictor.has_new_items:

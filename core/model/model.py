@@ -48,6 +48,7 @@ from tastebridge.core.stages.reranker import Reranker
 if TYPE_CHECKING:
     import pyarrow
 
+_NOBODY: tuple[str, ...] = ()
 log = logging.getLogger("tastebridge")
 
 
@@ -178,8 +179,10 @@ class Model:
             for reranker in rerankers:
                 reranker.check(self.predictor.item_data)
         model = self
-        if isinstance(query.users, str) and query.history is query.candidates is query.allow is query.deny is None:
-            names, allowed = [id_of(query.users)], self._on_offer  # The usual request, in which microseconds count.
+        is_plain = query.history is query.candidates is query.allow is query.deny is None
+        if is_plain and (isinstance(query.users, str) or query.users is _NOBODY):
+            # The usual request, in which microseconds count.
+            names, allowed = [id_of(query.users)] if isinstance(query.users, str) else [], self._on_offer
         else:
             with using_threads(context):
                 names = self.user_ids(query.users)
@@ -227,7 +230,7 @@ class Model:
         if unusable := more.keys() - SIMILAR_FIELDS:
             raise TastebridgeError(unknown("setting", min(unusable), SIMILAR_FIELDS))
         context = context or Context()
-        return similar_items(self.plan(Query((), n, **more), context), item, item_domain, context)
+        return similar_items(self.plan(Query(_NOBODY, n, **more), context), item, item_domain, context)
 
     def audience(
         self,
@@ -240,14 +243,14 @@ class Model:
         context: Context | None = None,
     ) -> Table:
         """The `n` users most likely to want an item that they have not had. Their scores compare across users."""
-        context, query = context or Context(), Query((), n, domain=domain, repeats=repeats, explain=explain)
+        context, query = context or Context(), Query(_NOBODY, n, domain=domain, repeats=repeats, explain=explain)
         return audience_of(self.plan(query, context), item, context)
 
     def vectors(
         self, side: Side = "items", *, domain: str | None = None, output: str | Path | None = None
     ) -> "pyarrow.Table":
         """The ids and embeddings of the items or users, as an Arrow table. `output` names a Parquet file for it."""
-        offered = self.plan(Query((), domain=domain), Context()).query.narrowed(self.predictor).allowed
+        offered = self.plan(Query(_NOBODY, domain=domain), Context()).query.narrowed(self.predictor).allowed
         table = vector_table(self.predictor, self.labels, side, offered)
         if output is not None:
             write_vectors(table, output)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def vector_table(predictor: Predictor, labels: Labels, side: Side, offered: Mask) -> "pyarrow.Table":
-    """A row for each user, or offered item, that the method has placed: its id, any title, its vector and any offset."""
+    """A row for each user, or offered item, that the method has placed: id, any title, vector and any offset."""
     import pyarrow as pa
 
     if side not in ("users", "items"):

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Floats, Rows
+from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.events import Ratings
 
 _USERS_AT_HALF = 5  # Tuned on validation parts of MovieLens and Douban.
 
@@ -24,6 +25,16 @@ def directions_of(vectors: Floats) -> Floats:
     """At unit length. A zero vector stays zero."""
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / np.maximum(lengths, 1e-30), np.float32)
+
+
+def directions_of_fans(source: Ratings, users: Floats, placed: Mask) -> Floats:
+    """A source's items have no vectors in the target's space. Each gets the way in which its fans differ from everyone.
+
+    direction[i] is that of the sum, over the `placed` users who liked i, of their vector less the mean of all of them.
+    """
+    liked = np.ones(len(source), bool) if source.values is None else source.values >= source.dislike_threshold
+    differences = (users - users.mean(axis=0, where=placed[:, None])) * placed[:, None]
+    return directions_of(source.matrix(liked.astype(np.float32)).T @ differences)
 
 
 @dataclass(frozen=True, eq=False)

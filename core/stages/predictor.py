@@ -17,7 +17,7 @@ from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.scoring.biases import Biases
 from tastebridge.core.scoring.factors import Factors
-from tastebridge.core.scoring.item_space import ItemSpace
+from tastebridge.core.scoring.item_space import ItemSpace, directions_of_fans
 from tastebridge.core.scoring.trends import trend_of
 from tastebridge.core.stages.method import Method
 
@@ -179,6 +179,12 @@ class Predictor:
     def item_space(self) -> ItemSpace:
         """Raises UnsupportedError if the method has no vectors."""
         return ItemSpace.of(self.method.vectors_of("items"), self.data)
+
+    @cached_property
+    def source_directions(self) -> list[Floats]:
+        """With shared users, each source's items in the `item_space`."""
+        placed = self.data.in_target | (self.data.in_source & self.method.uses_sources)
+        return [directions_of_fans(source, self.method.vectors_of("users"), placed) for source in self.data.sources]
 
     def item_cosines(self, items: Rows) -> Floats:
         """Items x items: of the method's vectors, or if it has none, of the sets of users who met them."""
