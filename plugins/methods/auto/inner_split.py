@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tastebridge.core import Context, Dataset, Events, Floats, Mask, Ratings
-from tastebridge.core.scoring import is_clock, without_bursts
+from tastebridge.core.scoring import is_clock, latest_time, without_bursts
 from tastebridge.plugins.methods.shared.sequences import ordered_domains, times_of
 
 FEWEST_SHARED = 25
@@ -16,6 +16,7 @@ SIGNIFICANT = 2.3
 _RATINGS_AT_FULL_EFFORT = 2_000_000
 # Tuned on validation parts of the public datasets.
 _COLD_SHARE, _COLD_SHARE_IN_ORDER, _MOST_COLD = 0.2, 0.1, 1500
+_ENOUGH_COLD = 300
 _WARM_SHARE, _MOST_WARM_ROWS = 0.12, 60_000
 _LATER_SHARE, _FEWEST_LATER_USERS = 0.1, 30
 
@@ -39,7 +40,9 @@ class InnerSplit:
         generator, events, cutoffs = context.rng(), data.target.events, _cutoffs(data, context.child("cutoffs"))
         shared, hidden = np.flatnonzero(data.in_source & data.in_target), np.zeros_like(data.in_target)
         if len(shared) >= FEWEST_SHARED:
-            count = round((_COLD_SHARE if cutoffs is None else _COLD_SHARE_IN_ORDER) * len(shared))
+            count = round(_COLD_SHARE * len(shared))
+            if cutoffs is not None:  # Their events are then missed by the trends and transitions too.
+                count = min(count, max(round(_COLD_SHARE_IN_ORDER * len(shared)), _ENOUGH_COLD))
             hidden[generator.permutation(shared)[: min(count, _MOST_COLD)]] = True
         is_hidden, sources = hidden[events.rows_of(data.shared)], data.sources
         if cutoffs is None:
@@ -100,7 +103,10 @@ def _after(events: Events, cutoffs: Floats) -> Mask:
 
 def _earlier(source: Ratings, cutoffs: Floats, data: Dataset, place: int) -> Ratings:
     """A source without its events after the cut, as far as its times compare with the target's."""
-    events = source.events
+    events, target = source.events, data.target.events
+    if is_clock(events.times) and is_clock(target.times):
+        # The final model will know the source for that much longer than the target, so this one may too.
+        cutoffs = cutoffs + max(latest_time([times_of(events)]) - latest_time([times_of(target)]), 0)
     if data.shared == "users" and place in ordered_domains(data):
         earlier = events.take(~_after(events, cutoffs)).ratings
     elif is_clock(events.times) and (cutoffs == cutoffs[0]).all():

@@ -56,12 +56,13 @@ class LinearFit:
     def gain_from(self, features: Mask) -> float:
         """By how many standard errors the users' losses rise if these features go and the other weights adjust.
 
-        The adjustment is the second-order one. What that many weights would gain by fitting noise is taken off.
+        The adjustment is the second-order one. Half a unit for each degree of freedom, which noise gains, is taken off.
         """
         dropped, inverse = np.tile(features, self._halves), np.linalg.inv(self._curvature)
         change = inverse[:, dropped] @ np.linalg.solve(inverse[np.ix_(dropped, dropped)], self._coefficients[dropped])
         rises = self._losses(self._coefficients - change) - self._losses(self._coefficients)
-        return float((rises.sum() - np.count_nonzero(dropped)) / (rises.std() * np.sqrt(len(rises)) + 1e-9))
+        freedom = (1 - _PRIOR_STRENGTH * inverse.diagonal()[dropped]).sum()
+        return float((rises.sum() - freedom / 2) / (rises.std() * np.sqrt(len(rises)) + 1e-9))
 
     def _losses(self, coefficients: Floats) -> Floats:
         return np.concatenate(self._over_blocks(lambda part, inputs, own: part.losses(inputs @ own), coefficients))

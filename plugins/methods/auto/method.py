@@ -162,17 +162,18 @@ class Auto(CriterionOffsets):
 
         The sequence model trains on from `start`, and its parameters are returned.
         """
-        events, signals = whole.target.events, list[Signal]()
+        events, signals, now = whole.target.events, list[Signal](), None
         if is_clock(events.times):
-            signals.append(Trends.learn(data))
+            signals.append(trends := Trends.learn(data))
+            now = trends.now
         if domains := ordered_domains(whole):
             sequence = Sequence(self.config.sequence)
             start = sequence.train(data, domains, start, context.child("sequence"))
             signals.append(Order.learn(data, sequence, context.child("order")))
         if len(events.type_names) > 1:
-            signals.append(EventTypes.learn(data, events))
+            signals.append(EventTypes.learn(data, events, now))
         if Repeats.are_in(events.goals):
-            signals.append(Repeats.learn(data))
+            signals.append(Repeats.learn(data, now))
         self.signals = tuple(signals)
         return start
 

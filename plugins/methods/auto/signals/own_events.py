@@ -7,8 +7,8 @@ import numpy as np
 
 from tastebridge.core import Context, Dataset, Events, Floats, Mask
 from tastebridge.core.kernels import SparseMatrix, storable
-from tastebridge.core.scoring import has_order
 from tastebridge.plugins.methods.auto.signals.base import Signal
+from tastebridge.plugins.methods.auto.signals.recency import recencies
 from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.shared.pairs import Pairs, entries_at, neighbour_sums
 
@@ -33,7 +33,7 @@ def _log_rates(pairs: SparseMatrix, successes: Floats | Mask, usual: float) -> F
 @storable
 @dataclass(frozen=True, eq=False)
 class EventTypes(Signal):
-    """For each type: whether the user did that with the item or with items near it, and how often anyone has.
+    """For each type: how much and how lately the user did that with the item, or near it, and how many users have.
 
     A type that is no goal also has the item's conversion rate: the share of those users who reached the goal.
     """
@@ -41,54 +41,63 @@ class EventTypes(Signal):
     label = "event types"
 
     by_type: dict[str, SparseMatrix]
+    """Users x known items."""
+    own: list[SparseMatrix]
+    """Users x the items that are recommended: `by_type` as logs, and then the `recencies` of each type."""
     items: dict[str, Floats]
     usual_rates: dict[str, float]
-    new_items: dict[str, SparseMatrix] | None = None
-    """`by_type` for new items, if they are what is recommended."""
+    now: float | None
 
     @classmethod
-    def learn(cls, data: Dataset, whole: Events) -> Self:
+    def learn(cls, data: Dataset, whole: Events, now: float | None) -> Self:
         """The types are the commonest in `whole`, which `data` may be a part of."""
         assert whole.types is not None
         events, commonest = data.target.events, np.argsort(-np.bincount(whole.types), kind="stable")[:_MOST_TYPES]
-        by_type = _by_type(events, [events.type_names[place] for place in commonest])
+        by_type, own = _by_type(events, [whole.type_names[place] for place in commonest], now)
         usual_rates = {
             name: (float(_converted(pairs, events).sum()) + 1) / (len(pairs) + 1)
             for name, pairs in by_type.items()
             if events.goal and name not in events.goal
         }
-        return cls(by_type, _of_items(events, by_type, usual_rates), usual_rates)
+        return cls(by_type, own, _of_items(events, by_type, usual_rates), usual_rates, now)
 
     def priors(self) -> dict[str, float]:
-        own = {f"own {name}": 2.0 * (name in self.usual_rates) for name in self.by_type}
+        own = {f"own {name}": 1.0 * (name in self.usual_rates) for name in self.by_type}
+        own |= {
+            f"last {name}, by {how}": 1.0 * (name in self.usual_rates)
+            for name in self.by_type
+            for how in ("order", "date")
+        }
         return own | {f"step from {name}": 0 for name in self.by_type} | dict.fromkeys(self.items, 0)
 
     def item_features(self) -> dict[str, Floats]:
         return self.items
 
     def features(self, pairs: Pairs, graph: Graph) -> list[Floats]:
-        own = self.by_type if self.new_items is None else self.new_items
         return [
-            *(np.log(1 + entries_at(matrix, pairs)) for matrix in own.values()),
+            *(entries_at(matrix, pairs) for matrix in self.own),
             *(np.log(1 + 100 * neighbour_sums(matrix, graph.steps, pairs, 1)) for matrix in self.by_type.values()),
             *(column[pairs.items] for column in self.items.values()),
         ]
 
     def with_users(self, history: Dataset) -> Self:
-        return replace(self, by_type=_by_type(history.target.events, list(self.by_type)))
+        by_type, own = _by_type(history.target.events, list(self.by_type), self.now)
+        return replace(self, by_type=by_type, own=own)
 
     def with_items(self, history: Dataset, stand_ins: SparseMatrix, context: Context) -> Self:
-        events = history.target.events
-        by_type = _by_type(events, list(self.by_type))
-        return replace(self, new_items=by_type, items=_of_items(events, by_type, self.usual_rates))
+        by_type, own = _by_type(history.target.events, list(self.by_type), self.now)
+        return replace(self, own=own, items=_of_items(history.target.events, by_type, self.usual_rates))
 
 
-def _by_type(events: Events, names: list[str]) -> dict[str, SparseMatrix]:
-    """An event without a type is of the goal's, or else of the commonest."""
+def _by_type(events: Events, names: list[str], now: float | None) -> tuple[dict[str, SparseMatrix], list[SparseMatrix]]:
+    """`by_type` and `own`. An event without a type is of the goal's, or else of the commonest."""
     if events.types is None:
         usual = next((name for name in names if name in events.goal), names[0])
         events = replace(events, types=np.zeros(len(events), np.int16), type_names=(usual,))
-    return {name: _totals(events.take((np.array(events.type_names) == name)[events.types])) for name in names}
+    groups = [(np.array(events.type_names) == name)[events.types] for name in names]
+    totals = [_totals(events.take(group)) for group in groups]
+    logs = [matrix.with_values(np.log1p(matrix.values)) for matrix in totals]
+    return dict(zip(names, totals, strict=True)), [*logs, *recencies(events, groups, now)]
 
 
 def _converted(pairs: SparseMatrix, events: Events) -> Floats:
@@ -112,45 +121,48 @@ class Repeats(Signal):
     """For an item that the user has had: how much, how lately, and how many of its users came back to it."""
 
     label = "repeats"
-    FEATURES = ("had", "how much", "rate of return", "how lately")
+    FEATURES = ("had", "how much", "rate of return", "last had, by order", "last had, by date")
 
     totals: SparseMatrix
-    recency: SparseMatrix
-    """For each pair with any event, 1 / the rank of its last one among the user's events, the latest first."""
+    recency: list[SparseMatrix]
     rates: Floats
     usual_rate: float
+    now: float | None
 
     @staticmethod
     def are_in(events: Events) -> bool:
         return bool((_totals(events).values > 1).any())
 
     @classmethod
-    def learn(cls, data: Dataset) -> Self:
-        totals = _totals(data.target.events.goals)
+    def learn(cls, data: Dataset, now: float | None) -> Self:
+        totals, recency = _had(data, now)
         usual_rate = (np.count_nonzero(totals.values > 1) + 1) / (len(totals) + 1)
-        return cls(totals, _recency(data.target.events), _log_rates(totals, totals.values > 1, usual_rate), usual_rate)
+        return cls(totals, recency, _log_rates(totals, totals.values > 1, usual_rate), usual_rate, now)
 
     def priors(self) -> dict[str, float]:
-        return dict(zip(self.FEATURES, (float(np.log(self.usual_rate)), 1, 1, 0), strict=True))
+        return dict(zip(self.FEATURES, (float(np.log(self.usual_rate)), 1, 1, 0, 0), strict=True))
 
     def features(self, pairs: Pairs, graph: Graph) -> list[Floats]:
         totals = entries_at(self.totals, pairs)
         had = np.sign(totals)
-        return [had, np.log(1 + totals), had * self.rates[pairs.items], np.sqrt(entries_at(self.recency, pairs))]
+        return [
+            had,
+            np.log(1 + totals),
+            had * self.rates[pairs.items],
+            *(entries_at(each, pairs) for each in self.recency),
+        ]
 
     def with_users(self, history: Dataset) -> Self:
-        return replace(self, totals=_totals(history.target.events.goals), recency=_recency(history.target.events))
+        totals, recency = _had(history, self.now)
+        return replace(self, totals=totals, recency=recency)
 
     def with_items(self, history: Dataset, stand_ins: SparseMatrix, context: Context) -> Self:
-        totals = _totals(history.target.events.goals)
-        rates = _log_rates(totals, totals.values > 1, self.usual_rate)
-        return replace(self, totals=totals, recency=_recency(history.target.events), rates=rates)
+        totals, recency = _had(history, self.now)
+        return replace(
+            self, totals=totals, recency=recency, rates=_log_rates(totals, totals.values > 1, self.usual_rate)
+        )
 
 
-def _recency(events: Events) -> SparseMatrix:
-    ranks = np.full(len(events), np.inf, np.float32)
-    if events.times is not None and has_order(events.times):
-        users = events.users
-        ranks[np.lexsort((-events.times, users))] = np.arange(1, len(events) + 1) - events.starts[users]
-    pairs = replace(events, values=1 / ranks).latest_of_pairs()
-    return pairs.sparse(pairs.values)
+def _had(data: Dataset, now: float | None) -> tuple[SparseMatrix, list[SparseMatrix]]:
+    events = data.target.events
+    return _totals(events.goals), recencies(events, [events.is_goal], now)
