@@ -74,7 +74,8 @@ def as_texts(cells: Cells) -> Cells:
     """Cells of any type as `as_text` spells them."""
     kind, types = cells.type, pa.types
     if types.is_dictionary(kind):
-        return as_texts(cells.dictionary_decode())
+        is_view = kind.value_type == pa.string_view()  # As polars has them. Arrow cannot pick from those.
+        return as_texts((cells.dictionary.cast(pa.string()) if is_view else cells.dictionary).take(cells.indices))
     if types.is_floating(kind):
         distinct, codes = distinct_of(cells.cast(pa.float64()))
         return pick(from_texts(map(as_text, as_floats(distinct).astype(f"float{kind.bit_width}"))), codes)

@@ -65,7 +65,7 @@ def _failure(error: OSError, file: TableFile, origin: str) -> str:
             "free some space, or set TMPDIR to another folder"
         )
     if error.errno == errno.ENOENT and isinstance(file.path, Path) and (address := ADDRESS.fullmatch(origin)):
-        return f"{origin}: {error.strerror}, and no data source is called '{address[1]}'"
+        return f"{origin}: {error.strerror}, and no data source is called '{address[1]}' (see `tastebridge plugins`)"
     return f"{error.filename or origin}: {error.strerror or error}"
 
 

@@ -1,6 +1,7 @@
 """Tables whose cells have types: Parquet, a data source's batches, and data in memory."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -119,10 +120,14 @@ def _columns_of(data: Any, *, is_matrix: bool) -> tuple[list[object], list[Any]]
 def _as_cells(column: Any) -> Cells:
     if isinstance(column, pa.Array):
         return column
-    dtype = getattr(column, "dtype", None)
-    if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and dtype.isnative and dtype.itemsize <= 8:
-        if column.ndim == 1 and not np.ma.isMaskedArray(column):
-            return from_numpy(np.asarray(column))
-    elif hasattr(column, "iloc") and (dtype.kind in "iufM" or str(dtype) in ("str", "string")):  # type: ignore[union-attr]
-        return pa.table({"cells": column})[0].combine_chunks()
+    dtype: Any = getattr(column, "dtype", None)
+    is_plain = isinstance(dtype, np.dtype) and dtype.kind in "iuf" and dtype.isnative and dtype.itemsize <= 8
+    if is_plain and column.ndim == 1 and not np.ma.isMaskedArray(column):
+        return from_numpy(np.asarray(column))
+    if hasattr(column, "iloc"):
+        # A pandas column of numbers, times or text. One of mixed objects is refused here, and goes cell by cell.
+        is_typed = dtype.kind in "iufM" or str(dtype) in ("str", "string")
+        with suppress(pa.ArrowException, UnicodeError):
+            cells = pa.array(column) if is_typed else pa.array(column.to_numpy(object), pa.string(), from_pandas=True)
+            return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
     return from_texts(map(as_text, column))

@@ -13,7 +13,7 @@ from tastebridge.core.base.config import validate
 
 PLUGIN = re.search(
     r"```python\n(from tastebridge.core import DataSource.*?)```",
-    (Path(core.__file__).parents[1] / "docs/hooks.md").read_text(),
+    (Path(__file__).parents[3] / "docs/hooks.md").read_text(),
     re.DOTALL,
 )[1]
 

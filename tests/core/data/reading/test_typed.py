@@ -24,6 +24,10 @@ IN_MEMORY = {
     "unused intervals": pd.DataFrame(COLUMNS | {"band": pd.interval_range(0, 2)}),
     "nullable": pd.DataFrame(COLUMNS).convert_dtypes(),
     "Arrow": pa.table(COLUMNS),
+    "objects": pd.DataFrame(COLUMNS).astype(object),
+    "categories as polars has them": pa.table(
+        COLUMNS | {"item": pa.DictionaryArray.from_arrays([0, 1], pa.array(COLUMNS["item"], pa.string_view()))}
+    ),
     "Arrow columns": {name: pa.array(column) for name, column in COLUMNS.items()},
     "tuples": EXPECTED,
     "records": pd.DataFrame(COLUMNS).to_dict("records"),
