@@ -53,6 +53,7 @@ def test_a_comparison_shows_quality_beside_time(table, section, metric, low, hig
     ("arguments", "count"),
     [
         (["reading"], 7),
+        (["loading"], 3),
         (["methods", "--only", "bias", "emcdr", "multi-criteria"], 11),
         (["commands", "--only", "check"], 1),
     ],
