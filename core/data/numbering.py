@@ -89,7 +89,7 @@ def goal_types(records: RatingRecords, goal: Sequence[str]) -> tuple[str, ...]:
         return ()
     if records.types is None:
         raise TastebridgeError(
-            f"the goal {goal[0]!r:.60} needs event types, but {records.origin} has none: "
+            f"the goal {goal[0]!r:.60} needs event types, but {records.origin} is read without any: "
             "`columns: {event: NAME}` names their column"
         )
     occurring, wanted = sorted(records.types.names), [name.strip().casefold() for name in goal]

@@ -177,7 +177,7 @@ def _clock_end(text: str) -> tuple[float, float]:
 
 
 def in_seconds(times: Floats) -> Floats:
-    """Convert a spreadsheet's day numbers, and milli-, micro- or nanoseconds.
+    """Convert dates written as digits, a spreadsheet's day numbers, and milli-, micro- or nanoseconds.
 
     In a column of dates each has the unit that puts it in the calendar, so units may be mixed. Any other number has
     the median's unit: a wild time has no say in the others, and numbers that are only an order keep it.
@@ -185,6 +185,8 @@ def in_seconds(times: Floats) -> Floats:
     low, high = times.min(), times.max()
     if CALENDAR[0] < low and high < CALENDAR[1]:
         return times
+    if (dates := _from_digits(times)) is not None:
+        return dates
     by_median: Floats = times / _unit(np.median(times))
     by_own_unit = times / _unit(times)
     is_day = (times > SPREADSHEET_DAYS[0]) & (times < SPREADSHEET_DAYS[1])
@@ -194,6 +196,18 @@ def in_seconds(times: Floats) -> Floats:
     if is_day.any() and np.count_nonzero(~is_date) > most_wild:
         is_date &= ~is_day  # Row numbers pass through the range of day numbers too.
     return np.where(is_date, by_own_unit, by_median) if is_date.mean() > 0.5 else by_median
+
+
+def _from_digits(times: Floats) -> Floats | None:
+    """20240131 or 20240131120000 as seconds, if every time is such a date from 1970 to 2099."""
+    for form, clock_digits in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 1e6)):
+        if times.min() >= 19700101 * clock_digits and times.max() < 21000000 * clock_digits and not (times % 1).any():
+            texts = as_texts(pa.array(times.astype(np.int64)))
+            dates = pc.strptime(texts, form, "s", error_is_null=True)
+            # Arrow takes 30 February for a day in March, so the digits must come back as they were.
+            if not dates.null_count and pc.all(pc.equal(pc.strftime(dates, form), texts)).as_py():
+                return _seconds(dates)
+    return None
 
 
 def _unit(times: Any) -> Any:
