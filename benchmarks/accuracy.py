@@ -11,6 +11,7 @@ import accuracy_peers as peers
 import numpy as np
 import public_cold_items as cold_items
 import public_data as public
+from accuracy_attributes import newcomers, next_with_tags
 
 from tastebridge import core
 from tastebridge.core.data.formats import print_rows
@@ -210,6 +211,8 @@ SECTIONS = {
     for section in (
         later,
         next_event,
+        newcomers,
+        next_with_tags,
         play_counts,
         cold_ratings,
         markets,

@@ -1,0 +1,68 @@
+"""The sections of accuracy.py that concern attributes, with LightFM as the peer."""
+
+import itertools
+
+import accuracy_peers as peers
+import numpy as np
+import public_attributes as public
+from scipy import sparse
+
+from tastebridge import core
+from tastebridge.core.scoring import AttributeEncoder
+
+CONTEXT = core.Context()
+LIGHTFM_FACTORS, LIGHTFM_EPOCHS = (32, 96), (5, 15, 30)
+
+
+def ndcg(predictor, fold, k):
+    evaluator = core.Project().catalog.find("evaluator", "holdout")(metrics="ndcg", k=k)
+    return evaluator.measure(predictor, fold, CONTEXT).overall()[f"ndcg@{k}"]
+
+
+@peers.needs("lightfm")
+def lightfm_ndcg(fold, side, k, with_ids):
+    """WARP loss on the features that `auto` gets, and the best of six settings on the test rows, which flatters it.
+
+    `with_ids` adds a feature for each row, which helps those that have events and takes from those that have none.
+    """
+    from lightfm import LightFM
+
+    table = fold.training.attributes(side)
+    features = AttributeEncoder.fit(table).encode(table).to_scipy()
+    if with_ids:
+        features = sparse.hstack([features, sparse.eye_array(features.shape[0])])
+    given = {f"{side[:-1]}_features": sparse.csr_matrix(features, dtype=np.float32)}
+    events, figures = sparse.coo_matrix(fold.training.target.matrix()), []
+    for factors in LIGHTFM_FACTORS:
+        model = LightFM(factors, loss="warp", random_state=0)
+        for done, epochs in itertools.pairwise((0, *LIGHTFM_EPOCHS)):
+            model.fit_partial(events, epochs=epochs - done, **given)
+            _, users = model.get_user_representations(given.get("user_features"))
+            biases, items = model.get_item_representations(given.get("item_features"))
+            vectors = np.column_stack([users, np.ones(len(users))]), np.column_stack([items, biases])
+            figures.append(ndcg(peers.predictor_of(fold, *vectors), fold, k))
+    return max(figures)
+
+
+def auto_figures(fold, k):
+    """With the attributes, with each row's given to another, and with none."""
+    folds = {
+        "auto, none": public.with_tables(fold, public.blank),
+        "auto, shuffled": public.with_tables(fold, public.shuffled),
+        "auto": fold,
+    }
+    method = core.Project().method("auto")
+    return {label: ndcg(core.Predictor.fit(method, own.training, CONTEXT), own, k) for label, own in folds.items()}
+
+
+def newcomers(validation):
+    """NDCG@20 for items or users that have attributes and no events. New items are ranked among themselves."""
+    for name, (side, *_) in public.NEWCOMERS.items():
+        fold = public.newcomer_fold(name, validation)
+        yield {"data": name, "LightFM": lightfm_ndcg(fold, side, 20, False)} | auto_figures(fold, 20)
+
+
+def next_with_tags(validation):
+    """NDCG@10 of the next event. LightFM knows no order, and is not handed the last event but one."""
+    fold = public.next_fold_with_tags(validation)
+    yield {"data": "Beauty", "LightFM": lightfm_ndcg(fold, "items", 10, True)} | auto_figures(fold, 10)
