@@ -68,37 +68,41 @@ def answer_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--domain", metavar="DOMAIN", help="Where the new ratings are from, if ids cannot tell."),
         click.option("--new-items", type=FILE, help="Ratings of new items; the answers are about these items."),
         click.option("--history", type=FILE, help="Ratings or events of new users, or further ones of --user."),
+        click.option("--user-attributes", type=FILE, help="Attributes of new users, with or without a --history."),
+        click.option("--item-attributes", type=FILE, help="Attributes of new items, with or without --new-items."),
         within_option,
     ):
         command = option(command)
     return common_options(command)
 
 
-def _history_file(
-    history: Path | None, new_items: Path | None, domain: str | None, settings: dict[str, Any]
-) -> dict[str, Any] | None:
-    if history and new_items:
-        raise click.UsageError("give --history or --new-items, not both")
-    if history or new_items:
-        return {"path": history or new_items, **settings.get("history", {})}
-    if domain or "history" in settings:
-        raise click.UsageError("--domain and history settings need --history or --new-items")
-    return None
+_NEW_FILES = ("history", "user_attributes", "new_items", "item_attributes")
 
 
-def _load(
-    project: core.Project,
-    name: str,
-    within: str | None,
-    history: Path | None,
-    new_items: Path | None,
-    domain: str | None,
+def _newcomers(
     settings: dict[str, Any],
-) -> core.Model:
-    file, model = _history_file(history, new_items, domain, settings), project.load(name).within(within)
-    if file is None:
-        return model
-    return model.with_history(file, domain=domain, side="users" if history else "items", context=project.context())
+    history: Path | None,
+    new_items: Path | None = None,
+    user_attributes: Path | None = None,
+    item_attributes: Path | None = None,
+    domain: str | None = None,
+) -> dict[str, Any]:
+    """The arguments of `with_history`, if there are any newcomers."""
+    if (history or user_attributes) and (new_items or item_attributes):
+        raise click.UsageError("give --history or --new-items, not both; each goes with its own side's attributes")
+    events, attributes = history or new_items, user_attributes or item_attributes
+    if not events and (domain or "history" in settings):
+        raise click.UsageError("--domain and history settings need --history or --new-items")
+    if not attributes and "attributes" in settings:
+        raise click.UsageError("attributes settings need --user-attributes or --item-attributes")
+    paths = {"history": events, "attributes": attributes}
+    files = {key: {"path": path, **settings.get(key, {})} for key, path in paths.items() if path}
+    return files and files | {"domain": domain, "side": "users" if history or user_attributes else "items"}
+
+
+def _load(project: core.Project, name: str, within: str | None, newcomers: dict[str, Any]) -> core.Model:
+    model = project.load(name).within(within)
+    return model.with_history(**newcomers, context=project.context()) if newcomers else model
 
 
 def _file_settings(assignments: tuple[str, ...], *files: str) -> dict[str, Any]:
@@ -131,12 +135,14 @@ def predict(
     assignments: tuple[str, ...],
     explain: bool,
     output: Path | None,
+    within: str | None,
     **new: Any,
 ) -> None:
     """Predict a rating for each user and item in the file PAIRS."""
-    project, settings = current_project(), _file_settings(assignments, "pairs", "history")
-    refuse_overwriting(output, [pairs, new["history"], new["new_items"]], project, name)
-    model, file = _load(project, name, settings=settings, **new), {"path": pairs, **settings.get("pairs", {})}
+    project, settings = current_project(), _file_settings(assignments, "pairs", "history", "attributes")
+    refuse_overwriting(output, [pairs, *map(new.get, _NEW_FILES)], project, name)
+    model = _load(project, name, within, _newcomers(settings, **new))
+    file = {"path": pairs, **settings.get("pairs", {})}
     deliver([model.predict(file, explain=explain, interval=interval, context=project.context())], output)
 
 
@@ -182,22 +188,27 @@ def recommend(
     **new: Any,
 ) -> None:
     """List the best items that each user has not had."""
-    history = new["history"]
-    if (users and users_file) or everyone == bool(users or users_file or history):
+    has_new_users = new["history"] or new["user_attributes"]
+    if (users and users_file) or everyone == bool(users or users_file or has_new_users):
         raise click.UsageError(
-            "give one of --user, --users, --all and --history; a history may also join --user or --users"
+            "give one of --user, --users, --all and --history; a history may also join --user or --users, "
+            "and --user-attributes counts as a history"
         )
-    project, settings = current_project(), _file_settings(assignments, "history", "allow", "deny", "candidates")
-    refuse_overwriting(output, [users_file, allow, deny, candidates, history, new["new_items"]], project, name)
-    file = _history_file(settings=settings, **new)
-    model = project.load(name).within(within) if history else _load(project, name, within, settings=settings, **new)
+    project = current_project()
+    settings = _file_settings(assignments, "history", "allow", "deny", "candidates", "attributes")
+    refuse_overwriting(output, [users_file, allow, deny, candidates, *map(new.get, _NEW_FILES)], project, name)
+    newcomers = _newcomers(settings, **new)
+    # New users are part of the query, where their events can join stored ones.
+    new_users, new_items = (newcomers, {}) if has_new_users else ({}, newcomers)
+    model = _load(project, name, within, new_items)
     lists = core.recommend_on(
         workers,
         model,
         users or users_file,
         n,
-        history=file if history else None,
-        history_domain=new["domain"] if history else None,
+        history=new_users.get("history"),
+        history_domain=new_users.get("domain"),
+        attributes=new_users.get("attributes"),
         own_items=own_items,
         candidates=_list_file(candidates, "candidates", settings),
         repeats=repeats,
@@ -234,7 +245,7 @@ def weights(
     """Show how much each criterion matters to each user."""
     if population and (users or history):
         raise click.UsageError("--population takes no users")
-    model = _load(current_project(), name, within, history, None, None, _file_settings(assignments, "history"))
+    model = _load(current_project(), name, within, _newcomers(_file_settings(assignments, "history"), history))
     show(model.population_weights() if population else model.weights(users or None))
 
 

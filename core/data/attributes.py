@@ -34,6 +34,10 @@ class Attributes:
             raise TastebridgeError(unknown("attribute", name, self.codes))
         return self.parsed[name].kind if name in self.parsed else "category"
 
+    def mark(self, name: str) -> str:
+        """What separates a column's tags, or the decimal mark of its numbers."""
+        return self.parsed[name].mark if name in self.parsed else ""
+
     def terms(self, name: str) -> tuple[list[str], SparseMatrix]:
         """A column's categories, tags or words, and how often each row has each: rows x terms.
 

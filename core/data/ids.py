@@ -76,6 +76,7 @@ class Labels:
     """For each source that has a link file, the target's ids of its shared side."""
     fitted_items: Ids | None = added_field(None)
     """Where `items` are newcomers, those that the model was fitted on."""
+    fitted_users: Ids | None = added_field(None)
 
     def of(self, side: Side) -> Ids:
         return self.users if side == "users" else self.items

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from tastebridge.core.data.overlap import ids_of
 from tastebridge.core.data.reading import IdColumn, RatingRecords
 from tastebridge.core.data.reading.records import ANONYMOUS
 from tastebridge.core.data.reading.roles import plain
+from tastebridge.core.model.history_attributes import NewAttributes, attributes_of
 from tastebridge.core.model.history_events import as_ratings, events_of, joined, times_on, types_in, vocabulary
 
 _ROUNDING = 1e-4
@@ -50,12 +52,20 @@ class KnownUsers:
 
 
 def number_history(
-    records: RatingRecords, domain: str | None, side: Side, data: Dataset, labels: Labels, known: KnownUsers | None
+    records: RatingRecords,
+    domain: str | None,
+    side: Side,
+    data: Dataset,
+    labels: Labels,
+    known: KnownUsers | None,
+    described: NewAttributes | None = None,
 ) -> tuple[Dataset, Ids]:
     """The newcomers take the place of the model's `side`; the other side keeps its rows."""
-    if side not in ("users", "items"):
-        raise TastebridgeError(unknown("side", side, ("users", "items")))
-    records, stored = (known.own_rows(records), known.events) if known else (records, [])
+    stored = known.events if known else []
+    if known and (len(records) or not described):
+        records = known.own_rows(records)
+    if described and side == "users":
+        records, described = _of_one_user(records, described, known)
     places = _stated_domains(records, domain, data.names)
     if side == data.shared:
         catalogues = [labels.of(other(side)), *labels.sources]
@@ -63,9 +73,9 @@ def number_history(
     else:
         catalogues = [labels.of(data.shared)]
         places, partners = _look_up_shared(records, data.shared, places, labels)
-    _report_unknown(records, other(side), partners < 0, has_more=any(map(len, stored)))
+    _report_unknown(records, other(side), partners < 0, has_more=bool(described) or any(map(len, stored)))
     values = _checked_values(records, np.where(partners < 0, UNKNOWN, places), data, to_target=side != data.shared)
-    newcomers = known.ids if known else Ids.of(ids_of(records, side).names)
+    newcomers = known.ids if known else Ids.of([*ids_of(records, side).names, *(described.ids if described else ())])
     rows = {side: newcomers.rows_in(ids_of(records, side)), other(side): partners}
 
     def fresh_events(place: int) -> Events:
@@ -93,11 +103,35 @@ def number_history(
         )
 
     events = [*map(fresh_events, range(len(catalogues)))]
-    target, *sources = map(as_ratings, map(joined, stored, events) if known else events, data.domains)
+    events = [*map(joined, stored, events)] if known else events
+    if table := attributes_of(newcomers, described, side, data, _fitted_ids(labels, side)):
+        tables: dict[str, Any] = {f"{side[:-1]}_attributes": table}
+        events[0] = replace(events[0], **tables)
+    target, *sources = map(as_ratings, events, data.domains)
     only_pairs = [each for each in (target, *sources) if each.types is None and each.quantities is None]
     if not known and (repeats := sum(len(each.events) - len(each) for each in only_pairs)):
         log.info(f"{records.origin}: {repeats:,} rows repeat a user and item; the latest of each pair counts.")
     return Dataset(target, tuple(sources), data.shared), newcomers
+
+
+def _of_one_user(
+    records: RatingRecords, described: NewAttributes, known: KnownUsers | None
+) -> tuple[RatingRecords, NewAttributes]:
+    """Events or attributes that name nobody belong to the one user whom the rest of the question names."""
+    named = known.ids.names if known else records.users.names
+    if described.ids == [ANONYMOUS] and named and ANONYMOUS not in named:
+        if len(named) > 1:
+            raise TastebridgeError("these attributes name no user, so they can describe only one")
+        described = replace(described, ids=named)
+    if known and set(named).isdisjoint(described.ids):
+        raise TastebridgeError(f"the attributes are of none of the users asked about, but of {described.ids[0]!r:.60}")
+    if records.users.names == [ANONYMOUS] and len(described.ids) == 1:
+        records = replace(records, users=IdColumn(records.users.codes, described.ids))
+    return records, described
+
+
+def _fitted_ids(labels: Labels, side: Side) -> Ids:
+    return (labels.fitted_users if side == "users" else labels.fitted_items) or labels.of(side)
 
 
 def domain_places(names: list[str]) -> dict[str, int]:

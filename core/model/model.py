@@ -34,6 +34,7 @@ from tastebridge.core.model.answers import answer_columns
 from tastebridge.core.model.candidates import unknown_candidates
 from tastebridge.core.model.filters import Filters, list_fault, require_listed
 from tastebridge.core.model.history import KnownUsers, domain_places, number_history
+from tastebridge.core.model.history_attributes import NewAttributes
 from tastebridge.core.model.history_rows import HistoryRow, records_of
 from tastebridge.core.model.history_titles import matched_by_title
 from tastebridge.core.model.item_answers import SIMILAR_FIELDS, audience_of, similar_items
@@ -179,7 +180,7 @@ class Model:
             for reranker in rerankers:
                 reranker.check(self.predictor.item_data)
         model = self
-        is_plain = query.history is query.candidates is query.allow is query.deny is None
+        is_plain = query.history is query.attributes is query.candidates is query.allow is query.deny is None
         if is_plain and (isinstance(query.users, str) or query.users is _NOBODY):
             # The usual request, in which microseconds count.
             names, allowed = [id_of(query.users)] if isinstance(query.users, str) else [], self._on_offer
@@ -191,11 +192,10 @@ class Model:
                 if query.candidates is not None:
                     given, unknown_ids = self._candidates(query.candidates, allow, deny)
                     allowed, n = allowed & given, query.n or max(int(given.sum()) + len(unknown_ids), 1)
-                if query.history is not None:
+                if query.history is not None or query.attributes is not None:
                     known = None if query.users is None else KnownUsers.of(names, self.predictor.data, self.labels)
-                    model = self._with_records(
-                        self._records(query.history), query.history_domain, "users", context, known
-                    )
+                    records = self._records([] if query.history is None else query.history)
+                    model = self._with_records(records, query.history_domain, "users", context, known, query.attributes)
                     names = names if known else model.labels.users.names
         if query.own_items:
             allowed = allowed & self._own_items
@@ -314,12 +314,20 @@ class Model:
         return np.ones(len(self.labels.items), bool) if self.offered is None else self.offered
 
     def with_history(
-        self, history: object, *, domain: str | None = None, side: Side = "users", context: Context | None = None
+        self,
+        history: object = None,
+        *,
+        attributes: object = None,
+        domain: str | None = None,
+        side: Side = "users",
+        context: Context | None = None,
     ) -> "Model":
-        """A model whose users (or items) are the newcomers in `history`, a file or frame of their ratings."""
+        """A model whose users (or items) are the newcomers in two files or frames: their ratings, and attributes."""
+        if side not in ("users", "items"):
+            raise TastebridgeError(unknown("side", side, ("users", "items")))
         with using_threads(context):
-            records = self._read_history(history)
-        return self._with_records(records, domain, side, context)
+            records = records_of([]) if history is None and attributes is not None else self._read_history(history)
+        return self._with_records(records, domain, side, context, attributes=attributes)
 
     def with_rated(self, rows: Sequence[HistoryRow], *, context: Context | None = None) -> "Model":
         """`with_history` for one user, called `new`, from (domain or None, item, rating or None) tuples.
@@ -343,17 +351,21 @@ class Model:
         side: Side,
         context: Context | None,
         known: KnownUsers | None = None,
+        attributes: object = None,
     ) -> "Model":
+        data = self.predictor.trained_on
+        with using_threads(context):
+            described = None if attributes is None else NewAttributes.read(attributes, side, data)
         if side == "users":
-            data = self.predictor.trained_on
             catalogues = [self.labels.items, *(self.labels.sources if data.shared == "users" else ())]
             records = matched_by_title(records, catalogues, data.names, domain)
-        history, newcomers = number_history(records, domain, side, self.predictor.trained_on, self.labels, known)
+        history, newcomers = number_history(records, domain, side, data, self.labels, known, described)
         predictor = self.predictor.with_history(history, side, context or Context())
         if side == "items":
             labels = replace(self.labels, items=newcomers, fitted_items=self.labels.fitted_items or self.labels.items)
             return replace(self, predictor=predictor, labels=labels).with_filters(self.filters)
-        return Model(predictor, replace(self.labels, users=newcomers), self.offered, self.filters, self.rerankers)
+        labels = replace(self.labels, users=newcomers, fitted_users=self.labels.fitted_users or self.labels.users)
+        return Model(predictor, labels, self.offered, self.filters, self.rerankers)
 
     def weights(self, users: IdList | None = None, *, domain: str | None = None) -> Table:
         """How much each criterion matters to each user. An unknown user gets the population's weights."""

@@ -51,14 +51,14 @@ class MultiTargetModel:
         return MultiTargetModel({name: model.with_filters(filters) for name, model in self.targets.items()})
 
     def with_history(
-        self, history: object, *, domain: str | None = None, side: Side = "users", context: Context | None = None
+        self, history: object = None, *, domain: str | None = None, side: Side = "users", **more: Any
     ) -> "AnyModel":
         """As for a `Model`, `domain` is where the rows are from. New items of one domain give that domain's model."""
         if side == "items" and next(iter(self.targets.values())).predictor.data.shared == "users":
-            return self.within(domain).with_history(history, side=side, context=context)
+            return self.within(domain).with_history(history, side=side, **more)
         return MultiTargetModel(
             {
-                name: model.with_history(history, domain=domain, side=side, context=context)
+                name: model.with_history(history, domain=domain, side=side, **more)
                 for name, model in self.targets.items()
             }
         )

@@ -44,3 +44,5 @@ class Query:
     diversity: float = 0
     """From 0 to 1: how much score to give up for items that are less alike."""
     by: Literal["score", "rating"] = "score"
+    attributes: object = field(default=None, repr=False)
+    """A table of the users' attributes, or one person's as a dict. They take the place of any that are stored."""

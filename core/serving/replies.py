@@ -11,8 +11,10 @@ from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.table import Table
 from tastebridge.core.data.events import Ratings
 from tastebridge.core.data.ids import Ids
+from tastebridge.core.data.reading.records import ANONYMOUS
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.model.history import domain_places
+from tastebridge.core.model.history_attributes import AttributeRows
 from tastebridge.core.model.model import Model
 from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.model.query import Query
@@ -45,7 +47,11 @@ def items_by_user(model: AnyModel, users: list[str], query: ListOptions) -> dict
 
 
 def _items(
-    model: AnyModel, users: str | list[str] | None, options: ListOptions, history: list[Body] | None = None
+    model: AnyModel,
+    users: str | list[str] | None,
+    options: ListOptions,
+    history: list[Body] | None = None,
+    attributes: AttributeRows | None = None,
 ) -> tuple[list[str], list[Body]]:
     """Each row's user, and the rest of the row but its rank."""
     query = Query(
@@ -63,6 +69,7 @@ def _items(
         at_most=options.at_most or (),
         diversity=options.diversity,
         by=options.by,
+        attributes=attributes,
     )
     table = model.ask(query, _CONTEXT)
     owners, _ = table.columns.pop("user"), table.columns.pop("rank")
@@ -70,6 +77,12 @@ def _items(
 
 
 def lists(model: AnyModel, query: ListOptions) -> Body:
+    if isinstance(query, ListRequest) and query.new_items:
+        items = AttributeRows({each.item: each.attributes for each in query.new_items})
+        model = model.within(query.domain).with_history(attributes=items, side="items", context=_CONTEXT)
+    if isinstance(query, ListRequest) and query.attributes is not None:
+        history, own = [*map(vars, query.history or ())], AttributeRows({ANONYMOUS: query.attributes})
+        return {"user": query.user, "items": _items(model, query.user, query, history, own)[1]}
     if isinstance(query, ListRequest) and query.history is not None and (query.history or query.user is None):
         return {"user": query.user, "items": _items(model, query.user, query, [*map(vars, query.history)])[1]}
     if query.user is not None:

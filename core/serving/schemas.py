@@ -15,6 +15,7 @@ MAX_ROWS = 10_000
 """Of pairs or of a history in a request, and of users times `n` in a response."""
 MAX_SCORED = 1_000_000
 MAX_RULES = 20
+MAX_ATTRIBUTES = 1000
 MAX_EXPLAINED = 100
 """Users whose answers one request may have explained."""
 
@@ -74,16 +75,34 @@ class RatedItem(RequestModel):
     count: float | None = Field(default=None, ge=0, description="How many plays, units or hours; by default 1")
 
 
+Cell = str | int | float | bool | None
+AttributeValues = Annotated[dict[Id, Cell | list[Cell]], Field(max_length=MAX_ATTRIBUTES)]
+
+
+class NewItem(RequestModel):
+    item: Id
+    attributes: AttributeValues
+
+
 class ListRequest(ListOptions):
-    """Give one of `user`, `users` and `history`, or a `user` with a `history` that adds to their stored events."""
+    """Give `user`, `users`, or a new user's `history` or `attributes`. Those two may also add to a `user`."""
 
     users: list[Id] | None = Field(default=None, fail_fast=True, max_length=MAX_USERS)
     history: list[RatedItem] | None = Field(default=None, max_length=MAX_ROWS, fail_fast=True)
+    attributes: AttributeValues | None = Field(default=None, description="The user's, by name")
+    new_items: list[NewItem] | None = Field(
+        default=None, min_length=1, max_length=MAX_N, fail_fast=True, description="Rank these in place of the catalogue"
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if (self.users is None) == (self.user is None and self.history is None):
-            raise invalid("give one of user, users and history, or a user with a history")
+        is_new = self.history is not None or self.attributes is not None
+        if (self.users is None) == (self.user is None and not is_new):
+            raise invalid(
+                "give one of user, users and history, or a user with a history; attributes count as a history"
+            )
+        if self.new_items and (is_new or len({each.item for each in self.new_items}) < len(self.new_items)):
+            raise invalid("new_items must differ from each other, and cannot go with a history or a user's attributes")
         if len(self.users or ()) * self.length > MAX_ROWS:
             raise invalid(f"users times n is past the limit of {MAX_ROWS:,}")
         if len(self.users or ()) * len(self.candidates or ()) > MAX_SCORED:

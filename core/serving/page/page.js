@@ -3,6 +3,7 @@ const $ = (id) => document.getElementById(id);
 const BASES = {
   warm: "From their ratings in the target domain.",
   cold: "From their ratings in another domain alone.",
+  attributes: "From attributes, as the user or the item has no events.",
   fallback: "The model knows nothing of their taste, so this list is not personal.",
 };
 const state = { token: "", deployments: [], user: null, rated: new Map(), matches: [] };

@@ -1,5 +1,6 @@
 """`auto` with attributes, on generated data in which each user keeps to one of six groups of items."""
 
+import json
 from functools import cache
 
 import numpy as np
@@ -9,7 +10,10 @@ from helpers import loaded
 from tastebridge import core
 from tastebridge.core.base.catalog import builtin_catalog
 from tastebridge.core.base.packing import pack, unpack
+from tastebridge.core.data.saving import write_rows
 from tastebridge.core.kernels import SparseMatrix
+from tastebridge.core.serving import replies
+from tastebridge.core.serving.schemas import ListRequest
 from tastebridge.plugins.evaluators.cold_start import ColdStart
 from tastebridge.plugins.methods.auto.attribute_ridge import Ridge, sparse_inverse
 
@@ -135,3 +139,67 @@ def test_cold_start_hides_every_event_of_some_that_have_attributes(side):
     assert figures["auto"].overall()["ndcg@10"] > 2 * figures["popular"].overall()["ndcg@10"]
     with pytest.raises(core.TastebridgeError, match="that have attributes"):
         ColdStart(new="users" if side == "items" else "items").check(data)
+
+
+def later(role, names, kind):
+    """The attributes of some who were listed at the fit, under other ids."""
+    cells = dict(zip(*table(role, kind).values(), strict=True))
+    return {role: [name.upper() for name in names], "about": [cells[name] for name in names]}
+
+
+@pytest.mark.parametrize(("kind", "form"), [("tags", {"rated": True}), ("text", {"ordered": True}), ("vector", {})])
+def test_those_who_arrive_after_the_fit_score_as_if_they_had_been_listed(kind, form):
+    model = fitted(kind, **form)
+    for role, users, items in (("item", KNOWN_USERS[:6], NEW_ITEMS[:6]), ("user", NEW_USERS[:6], KNOWN_ITEMS[:6])):
+        listed = model.predict_ids(users, items)
+        names = users if role == "user" else items
+        arrived = model.with_history(attributes=later(role, names, kind), side=f"{role}s")
+        renamed = [[name.upper() if name in names else name for name in ids] for ids in (users, items)]
+        found = arrived.predict_ids(*renamed, explain=True)
+        assert found["basis"] == ["attributes"] * 6
+        assert found["score"] == pytest.approx(listed["score"], abs=0.2 if "rated" in form else 1e-3)
+
+
+def test_one_person_is_described_by_a_dict_and_may_have_a_history():
+    model = fitted()
+    assert {*map(group_of, model.recommend(attributes={"about": "g2"})["item"])} == {2}
+    assert set(model.recommend("stranger", attributes={"about": "g2"})["basis"]) == {"attributes"}
+    assert model.recommend(attributes={"about": "g2"}, history=[{"item": "i8"}])["basis"][0] == "warm"
+    assert set(model.recommend(attributes={"about": "never seen"})["basis"]) == {"fallback"}
+
+
+def test_later_attributes_that_the_model_cannot_use_are_refused():
+    with pytest.raises(core.TastebridgeError, match="have 2 numbers, not the model's 16"):
+        fitted("vector").recommend(attributes={"about": [0.5, 1.5]})
+    with pytest.raises(core.TastebridgeError, match="none of the model's attributes: about"):
+        fitted().with_history(attributes={"item": ["x"], "abuot": ["g1"]}, side="items")
+    with pytest.raises(core.TastebridgeError, match="without attributes of users"):
+        core.fit(events(), method="popular").recommend(attributes={"user": ["x"], "about": ["g1"]})
+
+
+def test_newcomers_on_the_command_line(cli):
+    files = {"events": events(), "items": core.Table(table("item")), "users": core.Table(table("user"))}
+    files |= {"fresh": [{"item": f"x{group}", "about": f"g{group}"} for group in range(GROUPS)]}
+    files |= {"sold": [{"user": "u3", "item": "x3"}], "guest": [{"user": "guest", "about": "g4"}]}
+    for name, rows in files.items():
+        write_rows(core.Table.of(rows), f"{name}.csv")
+    cli("fit", "m", "--target", "events.csv", "--item-attributes", "items.csv", "--user-attributes", "users.csv")
+
+    def listed(*options):
+        return [json.loads(line) for line in cli("recommend", "m", *options, "--format", "jsonl").stdout.splitlines()]
+
+    lists = listed("--user", "u1", "--item-attributes", "fresh.csv", "--new-items", "sold.csv")
+    assert lists[0]["item"] == "x1" and {row["item"] for row in lists if row["basis"] == "warm"} == {"x3"}
+    assert {(row["user"], group_of(row["item"])) for row in listed("--user-attributes", "guest.csv")} == {("guest", 4)}
+
+
+def test_newcomers_in_a_request():
+    def listed(**body):
+        return replies.lists(fitted("tags", rated=True), ListRequest.model_validate(body))["items"]
+
+    assert {group_of(row["item"]) for row in listed(attributes={"about": ["g5", "noise1"]})} == {5}
+    new_items = [{"item": f"x{group}", "attributes": {"about": [f"g{group}"]}} for group in range(GROUPS)]
+    assert listed(user="u2", new_items=new_items)[0]["item"] == "x2"
+    assert [row["item"] for row in listed(user="u2", new_items=new_items, where=["about=g4"])] == ["x4"]
+    with pytest.raises(core.TastebridgeError, match="'abuot'"):
+        listed(attributes={"abuot": "g5"})
