@@ -1,6 +1,7 @@
 """Why each item is offered to its user: a list of reasons for each pair, as data that includes their words."""
 
 import logging
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,16 @@ import numpy as np
 from tastebridge.core.base.arrays import Rows
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import UnsupportedError
+from tastebridge.core.data.events import Side
 from tastebridge.core.data.ids import Labels
 from tastebridge.core.model.reasons import Reason, likenesses, reasons
-from tastebridge.core.model.wording import other_item, own_event
+from tastebridge.core.model.wording import by_attributes, other_item, own_event
 from tastebridge.core.stages.predictor import Predictor
 
 Explanation = list[dict[str, Any]]
 UNEXPLAINED = "unexplained"
 _BLANK = dict.fromkeys(("kind", "text", "item", "title", "domain", "rating", "events", "attributes"))
+_SIDES: tuple[Side, ...] = ("items", "users")
 log = logging.getLogger("tastebridge")
 
 
@@ -27,14 +30,22 @@ def explanations(
     order = np.flatnonzero(items >= 0)
     order = order[np.argsort(users[order], kind="stable")]
     explain = likenesses if predictor.has_new_items else reasons
+    by_user = [*filter(len, np.split(order, np.flatnonzero(np.diff(users[order])) + 1))]
     try:
-        for pairs in filter(len, np.split(order, np.flatnonzero(np.diff(users[order])) + 1)):
+        for pairs in by_user:
             for pair, own in zip(pairs, explain(predictor, users[pairs[0]], items[pairs], context), strict=True):
                 found[pair] = [_described(reason, items[pair], predictor, labels, listed) for reason in own]
     except UnsupportedError as error:
         message = f"'{predictor.method.name}' cannot explain its answers: {error}"
         log.info(f"`because` is blank. {message}.")
         found = [[_BLANK | {"kind": UNEXPLAINED, "text": message}] for _ in users]
+    for pairs, side in product(by_user, _SIDES):
+        if (user := int(users[pairs[0]])) >= 0:
+            for pair, named in zip(pairs, predictor.method.attribute_reasons(side, user, items[pairs]), strict=True):
+                if named:
+                    found[pair].append(
+                        _BLANK | {"kind": "attribute", "text": by_attributes(side, named), "attributes": named}
+                    )
     for pair, note in zip(order, predictor.method.item_notes(items[order]), strict=True):
         found[pair] += [_BLANK | {"kind": "note", "text": note}] if note else []
     return found

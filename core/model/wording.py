@@ -1,5 +1,6 @@
 """Reasons in words."""
 
+from tastebridge.core.data.events import Side
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.model.reasons import Reason
 
@@ -20,6 +21,11 @@ def own_event(reason: Reason, goal: tuple[str, ...]) -> str:
 
     phrases = [*map(phrase, reason.types)] or [_HAD]
     return next((each for each in reversed(phrases) if each != _VIEWED), _VIEWED)
+
+
+def by_attributes(side: Side, values: list[str]) -> str:
+    """The values are the listed item's, or the user's own."""
+    return ("you like " if side == "items" else "liked by users with ") + " and ".join(values)
 
 
 def other_item(reason: Reason, title: str, domain: str | None) -> str:

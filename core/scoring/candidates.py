@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tastebridge.core.base.arrays import Floats, Rows
+from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.data.dataset import Dataset
 
 
@@ -23,3 +23,5 @@ class Candidates:
     """The events of those who ask: the training data, unless they came with a history."""
     cosines: Callable[[Rows], Floats]
     """Gives items x items: how alike the model holds any items to be, from -1 to 1."""
+    allowed: Mask
+    """All the items that the filters let through, of which the candidates are the best."""

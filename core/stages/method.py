@@ -114,6 +114,10 @@ class Method(Component, ABC):
         """
         return None
 
+    def attribute_reasons(self, side: Side, user: int, items: Rows) -> list[list[str]]:
+        """For each item, the values of its attributes, or of the user's, that lift it for them: "genre: jazz"."""
+        return [[] for _ in items]
+
     def item_notes(self, items: Rows) -> list[str]:
         """For each item, a reason that holds for everyone, such as "rising this week", or a blank."""
         return [""] * len(items)

@@ -78,7 +78,7 @@ def _reranked(predictor: Predictor, query: RowQuery, lengths: list[int], find: F
     has_more = (lists.items[:, -1] != EMPTY) & (lists.length < np.count_nonzero(query.allowed))
     wants_more = np.zeros(len(has_more), bool)
     for reranker, n in zip(query.rerankers, lengths[1:], strict=True):
-        wants_more |= _rerank(lists, query.users, reranker, n, predictor, context)
+        wants_more |= _rerank(lists, query, reranker, n, predictor, context)
     again = np.flatnonzero(has_more & wants_more & (lists.items[:, -1] == EMPTY))
     longer = [*(length * _GROWTH for length in lengths[:-1]), query.n]
     for span in spans(len(again), max(SCORES_PER_BLOCK // longer[0], 1)):
@@ -87,14 +87,19 @@ def _reranked(predictor: Predictor, query: RowQuery, lengths: list[int], find: F
     return lists
 
 
-def _rerank(lists: TopLists, users: Rows, reranker: Reranker, n: int, predictor: Predictor, context: Context) -> Mask:
+def _rerank(
+    lists: TopLists, query: RowQuery, reranker: Reranker, n: int, predictor: Predictor, context: Context
+) -> Mask:
     """Changes the lists, and gives the users for whom the re-ranker wants more candidates."""
+    users = query.users
     shape, wants_more = (len(users), min(n, lists.length)), np.zeros(len(users), bool)
     items, scores = np.full(shape, EMPTY, np.int32), np.full(shape, -np.inf, np.float32)
     for row, user in enumerate(users.tolist()):
         if len(offered := lists.items[row][lists.items[row] != EMPTY]):
             own_scores, data = lists.scores[row, : len(offered)], predictor.item_data
-            given = Candidates(n, offered.copy(), own_scores.copy(), data, user, predictor.data, predictor.item_cosines)
+            given = Candidates(
+                n, offered.copy(), own_scores.copy(), data, user, predictor.data, predictor.item_cosines, query.allowed
+            )
             places = _places(offered.tolist(), np.asarray(reranker.rerank(given, context))[:n].tolist(), reranker)
             items[row, : len(places)], scores[row, : len(places)] = offered[places], own_scores[places]
             wants_more[row] = len(places) < n and reranker.wants_more(given, offered[places])

@@ -246,6 +246,10 @@ class MethodExercise(Exercise):
         yield from _scores(component, data.target, "", context)
         yield from _vectors(component, data.target, "")
         yield from _similar(component, data, context)
+        sides: tuple[Side, ...] = ("users", "items")
+        for side in sides:
+            named = component.attribute_reasons(side, COLD + 1, np.arange(3, dtype=np.int32))
+            yield Rule([*map(type, named)] == [list] * 3, "attribute_reasons is not a list for each item")
         notes = component.item_notes(np.arange(data.target.item_count, dtype=np.int32))
         yield Rule([*map(type, notes)] == [str] * data.target.item_count, "item_notes is not a text for each item")
         users, items = data.target.users, data.target.items
@@ -388,7 +392,7 @@ class RerankerExercise(Exercise):
             )
             items = everything[:wanted][:most]
             scores = np.linspace(1, -1, len(items), dtype=np.float32).round(1)
-            given = Candidates(n, items.copy(), scores, data, user, data, _cosines)
+            given = Candidates(n, items.copy(), scores, data, user, data, _cosines, everything >= 0)
             chosen = component.rerank(given, context)
             yield Output("rerank", chosen, (np.size(chosen),), np.integer)
             yield Rule(np.isin(chosen, items).all(), "rerank gave an item that was no candidate")

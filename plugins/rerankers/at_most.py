@@ -40,10 +40,10 @@ class AtMost(Reranker):
         return np.array(chosen, np.int32)
 
     def wants_more(self, candidates: Candidates, chosen: Rows) -> bool:
-        """Whether the catalogue has any other item that would fit."""
+        """Whether any other allowed item would fit."""
         values = self._values(candidates.data)
         full = values.take_rows(chosen).column_sums() >= self.config.count
-        fits = values.take(full[values.columns]).lengths == 0
+        fits = candidates.allowed & (values.take(full[values.columns]).lengths == 0)
         fits[chosen] = False
         return bool(fits.any())
 

@@ -98,8 +98,10 @@ const find = latest(
 
 function listRow(answer) {
   const criteria = target().criteria.filter((name) => answer[`${name}_rating`] != null);
+  const rated = answer.reasons.filter(({ kind }) => kind === "history");
   const reasons = [
-    answer.because && `Because of how they rated ${answer.because}`,
+    rated.length && `Because of how they rated ${rated.map(({ text }) => text).join("; ")}`,
+    ...answer.reasons.filter(({ kind }) => kind !== "history").map(({ text }) => text),
     criteria.map((name) => `${name} ${answer[`${name}_rating`].toFixed(1)}`).join(" · "),
   ];
   const figure = answer.rating === null ? "" : `★ ${answer.rating.toFixed(1)}`;

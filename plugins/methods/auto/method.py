@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from tastebridge.core import (
 )
 from tastebridge.core.kernels import SparseMatrix, spans
 from tastebridge.core.scoring import Biases, fit_biases, is_clock
+from tastebridge.plugins.methods.auto.attribute_answers import AttributeAnswers
 from tastebridge.plugins.methods.auto.attribute_fit import AttributeFit
 from tastebridge.plugins.methods.auto.blend import Blend
 from tastebridge.plugins.methods.auto.candidates import CandidateIndex
@@ -42,6 +44,7 @@ from tastebridge.plugins.methods.auto.source_check import beats_strangers, cold_
 from tastebridge.plugins.methods.auto.summary import newcomer_summary, summary_of
 from tastebridge.plugins.methods.auto.variants import Variants
 from tastebridge.plugins.methods.graph.method import Graph, GraphConfig
+from tastebridge.plugins.methods.graph.similarity import ItemSimilarity
 from tastebridge.plugins.methods.joint.method import Joint, JointConfig
 from tastebridge.plugins.methods.sequence.method import Sequence, SequenceConfig
 from tastebridge.plugins.methods.sequence.training import Parameters
@@ -243,10 +246,17 @@ class Auto(CriterionOffsets):
         return SparseMatrix.stacked(context.map(of_block, spans(len(users), _USERS_PER_JOB)))
 
     def vectors_of(self, side: Side) -> Floats:
-        return self.graph.vectors_of(side)
+        return AttributeAnswers(self._ranker, self.newcomers).vectors(side)
 
     def similar_to(self, item: int, n: int, allowed: Mask, context: Context) -> SparseMatrix | None:
-        return self.graph.similar_to(item, n, allowed, context)
+        return None if self.graph.has_new_items else self._similarity.to(item, n, allowed)
+
+    @cached_property
+    def _similarity(self) -> ItemSimilarity:
+        return AttributeAnswers(self._ranker, self.newcomers).similarity()
+
+    def attribute_reasons(self, side: Side, user: int, items: Rows) -> list[list[str]]:
+        return AttributeAnswers(self._ranker, self.newcomers).reasons(side, user, items)
 
     def item_notes(self, items: Rows) -> list[str]:
         trends = self._ranker.signal(Trends)

@@ -63,6 +63,11 @@ class NewItems:
         predicted = self.regression.predict(self.attributes.listed, _ALONE)
         return unit_rows(predicted[:, :-1]), predicted[:, -1] - self.regression.mean[-1]
 
+    @property
+    def directions(self) -> Floats:
+        """Each item's predicted vector in the walk's space."""
+        return self._predicted[0]
+
     def features(self, pairs: Pairs, graph: Graph, walks: Floats | None = None) -> list[Floats]:
         """`walks` has a vector for each of the pairs' users, in place of that of their history."""
         walks = mean_directions(graph.history, pairs.users, graph.spaces.walk)[0] if walks is None else walks

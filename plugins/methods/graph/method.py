@@ -43,6 +43,8 @@ WEIGHTS = {
 }
 BROAD = 16
 """The leading directions of the target's space, which tell broad tastes."""
+RARITY_SCALE = 0.3
+"""An item's rarity is this over its share of the target's events."""
 _MOST_EDGES, _EDGES_PER_ITEM = 3_000_000, 100
 
 
@@ -119,7 +121,7 @@ class Graph(Method):
             "popularity": np.log(popularity),
             "across": np.log1p(across),
             "times rated": np.log1p(data.target.counts("items"), dtype=np.float32),
-            "rarity": np.float32(0.3 * (np.count_nonzero(self.history.columns < known) + known)) / popularity,
+            "rarity": np.float32(RARITY_SCALE * (np.count_nonzero(self.history.columns < known) + known)) / popularity,
             # The spaces scale popular items down, and this undoes it.
             "reach": (degrees + EXTRA_DEGREE) ** np.float32(2 * TASTE_ITEM_POWER),
             **_vectors(walk, taste),
@@ -194,12 +196,18 @@ class Graph(Method):
         return mean_directions(self.history, np.arange(self.history.height, dtype=np.int32), self.spaces.walk)[0]
 
     def similar_to(self, item: int, n: int, allowed: Mask, context: Context) -> SparseMatrix | None:
-        if "stand_ins" in vars(self):  # New items have vectors, but no neighbours among themselves.
-            return None
-        return self._similarity.to(item, n, allowed)
+        return None if self.has_new_items else self._similarity.to(item, n, allowed)
+
+    @property
+    def has_new_items(self) -> bool:
+        """They have vectors, but no neighbours among themselves."""
+        return "stand_ins" in vars(self)
 
     @cached_property
     def _similarity(self) -> ItemSimilarity:
+        return self.item_similarity()
+
+    def item_similarity(self) -> ItemSimilarity:
         counts = np.expm1(self.items["popularity"]) + np.expm1(self.items["across"]) * (self.shared == "items")
         return ItemSimilarity(self.spaces.walk, self.steps, self.regression, counts)
 

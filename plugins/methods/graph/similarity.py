@@ -1,5 +1,6 @@
 """Which of the target's items are like an item of any domain."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from tastebridge.core.scoring import support
 from tastebridge.plugins.methods.shared.pairs import Pairs, dot_products
 
 _SEARCHED = 4096
-_REGRESSION_SHARE = 0.25  # Tuned on validation parts of MovieLens and Douban.
+_REGRESSION_SHARE, _ATTRIBUTE_SHARE = 0.25, 0.5  # Tuned on validation parts of MovieLens and Douban.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,9 @@ class ItemSimilarity:
     regression: SparseMatrix
     user_counts: Floats
     """Of the target's items."""
+    described: Mask | None = None
+    """The target's items for which half of the sum in brackets is replaced by their `attribute_cosines`."""
+    attribute_cosines: Callable[[int, Pairs], Floats] | None = None
 
     @cached_property
     def _support(self) -> Floats:
@@ -48,6 +52,8 @@ class ItemSimilarity:
                 ties = np.zeros(len(allowed), np.float32)
                 ties[tied] = np.maximum(weights, 0) * (_REGRESSION_SHARE / greatest)
                 scores += ties[items]
+        if self.attribute_cosines and self.described is not None and item < len(allowed) and self.described[item]:
+            scores += _ATTRIBUTE_SHARE * (self.attribute_cosines(item, pairs) - scores)
         return SparseMatrix(pairs.starts, items, len(allowed), scores * self._support[items])
 
     def _candidates(self, item: int, n: int, allowed: Mask) -> Rows:

@@ -31,6 +31,9 @@ class Wrapper(Method):
     def similar_to(self, item: int, n: int, allowed: Mask, context: Context) -> SparseMatrix | None:
         return self.inner.similar_to(item, n, allowed, context)
 
+    def attribute_reasons(self, side: Side, user: int, items: Rows) -> list[list[str]]:
+        return self.inner.attribute_reasons(side, user, items)
+
     def item_notes(self, items: Rows) -> list[str]:
         return self.inner.item_notes(items)
 

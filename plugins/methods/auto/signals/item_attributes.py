@@ -79,6 +79,11 @@ class ItemAttributes(Signal):
         _likeness(*matrices, pairs.users, pairs.starts, pairs.items, regress, *scratch, found)
         return [found[0], *np.log(1 + np.maximum(found[1 : 2 + regress], 0))]
 
+    def cosines_with(self, item: int, pairs: Pairs) -> Floats:
+        """Of one known item with the pairs' items, whose one user is 0."""
+        alone = SparseMatrix(np.arange(2), np.array([item], np.int32), self.known.height, np.ones(1, np.float32))
+        return self.likeness(alone, pairs, regress=False)[0]
+
     def with_users(self, history: Dataset) -> Self:
         if not self.ordered_domains:
             return self
