@@ -163,7 +163,7 @@ def _spread(
     touched = np.empty(2 * len(by_item) + len(examples) * len(positions), np.int32)
     for place in range(len(by_item)):
         item = items[examples[place]] if place < len(examples) else negatives[place - len(examples)]
-        for row in (np.int64(item), item + len(vectors) // 2):
+        for row in range(item, len(vectors), len(vectors) // 2):  # The item's row in each half of the vectors.
             add_row(sums, row, np.float32(1), by_item, place)
             touched[count] = row
             count += 1
