@@ -76,6 +76,20 @@ def markets(validation):
         yield {"pair": f"{source} to {target}"} | means
 
 
+def genres(validation):
+    """The cold RMSE of films, without and with their genres and years."""
+    for pair in cold_items.FILM_PAIRS:
+        folds = {
+            "without": public.cold_fold(pair, validation),
+            "with": cold_items.film_fold(pair, validation),
+            "shuffled": cold_items.film_fold(pair, validation, shuffled=True),
+        }
+        for method in ("joint", "auto"):
+            models = {label: fitted(fold, method) for label, fold in folds.items()}
+            row = {label: measured(models[label], fold, "rmse") for label, fold in folds.items()}
+            yield {"pair": pair, "method": method} | row | {"with, 80%": coverage(models["with"], folds["with"])}
+
+
 def cold_lists(validation):
     folds = [(name, public.amazon_fold(name, validation), {"negatives": 999}) for name in public.AMAZON]
     folds += [(pair, public.cold_fold(pair, validation), {}) for pair in public.RATED_PAIRS if "Douban" in pair]
@@ -216,6 +230,7 @@ SECTIONS = {
         play_counts,
         cold_ratings,
         markets,
+        genres,
         cold_lists,
         criteria_ratings,
         criteria_lists,

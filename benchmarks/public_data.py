@@ -42,9 +42,12 @@ def is_held_out(key, salt):
     return zlib.crc32(f"{salt}:{key}".encode()) % 5 == 0
 
 
-def cold_fold(pair, validation=False):
-    """A fifth of the shared entities, by a hash of their ids. `validation` hides another fifth of the rest instead."""
-    spec = DatasetSpec.model_validate(RATED_PAIRS[pair])
+def cold_fold(pair, validation=False, spec=None):
+    """A fifth of the shared entities, by a hash of their ids. `validation` hides another fifth of the rest instead.
+
+    `spec` replaces the pair's own description of its files.
+    """
+    spec = DatasetSpec.model_validate(spec or RATED_PAIRS[pair])
     data, labels = load_dataset(spec)
     keys = getattr(labels, data.shared).names
     if spec.target.path == ML_SMALL:

@@ -1,5 +1,7 @@
 """Criteria for a method that predicts the overall rating directly: each criterion is that rating plus an offset."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tastebridge.core import Aggregator, Choice, Context, Factors, Floats, Ratings, Rows, Side
@@ -39,7 +41,8 @@ class CriterionOffsets(CriteriaMethod):
     def _less_preferences(self, ratings: Ratings, values: Floats, context: Context) -> Ratings:
         item_offsets = np.column_stack([biases.items + np.float32(biases.mean) for biases in self.offsets])
         self.preferences = Factors.of(self.weights - self.everyone[0], item_offsets)
-        return ratings.with_values(values - self.preferences.predict(ratings.users, ratings.items, context))
+        rest = ratings.with_values(values - self.preferences.predict(ratings.users, ratings.items, context))
+        return replace(rest, user_attributes=ratings.user_attributes, item_attributes=ratings.item_attributes)
 
     def predict_columns(self, users: Rows, items: Rows, context: Context) -> Floats:
         offsets = np.column_stack([biases.predict(users, items) for biases in self.offsets])

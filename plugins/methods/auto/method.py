@@ -41,7 +41,7 @@ from tastebridge.plugins.methods.auto.signals.order import Order
 from tastebridge.plugins.methods.auto.signals.own_events import EventTypes, Repeats
 from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.auto.source_check import beats_strangers, cold_likes, helping_sources
-from tastebridge.plugins.methods.auto.summary import newcomer_summary, summary_of
+from tastebridge.plugins.methods.auto.summary import newcomer_summary, rated_attributes_summary, summary_of
 from tastebridge.plugins.methods.auto.variants import Variants
 from tastebridge.plugins.methods.graph.method import Graph, GraphConfig
 from tastebridge.plugins.methods.graph.similarity import ItemSimilarity
@@ -148,6 +148,8 @@ class Auto(CriterionOffsets):
         self.newcomers = attributes.newcomers(of_attributes, self._ranker, self._blended, context)
         self.finding = summary_of(data, learnt, sources_help, by_source, rating)
         self.finding += newcomer_summary(attributes.verdicts())
+        if self.has_ratings:
+            self.finding += rated_attributes_summary(self.joint.described)
 
     def _fit_parts(self, data: Dataset, joint: JointConfig, context: Context) -> None:
         self.graph, self.met = context.child("graph").fit(Choice(Graph, self.config.graph), data), _met(data)
@@ -198,8 +200,10 @@ class Auto(CriterionOffsets):
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
         if not self.has_ratings:
             raise UnsupportedError("intervals need ratings")
-        spreads = self.joint.spread(users, items, context) * between(self.widths, self._coldness(users, items))
-        return spreads if self.variants is None else spreads * self.variants.narrowing(users, items)
+        spreads = self.joint.spread(users, items, context)
+        if self.variants is not None:
+            spreads = self.variants.spreads(spreads, users, items)
+        return spreads * between(self.widths, self._coldness(users, items))
 
     def _liking(self, pairs: Pairs) -> Floats:
         """The log of the probability that the user would not dislike the item, if they tried it."""
@@ -229,7 +233,10 @@ class Auto(CriterionOffsets):
         return self.newcomers.scores(pairs, self._ranker, self._blended, (self.before_new_items or self)._score)
 
     def known_by_attributes(self, side: Side) -> Mask | None:
-        return self.newcomers.is_new(side) if self.newcomers else None
+        in_lists = self.newcomers.is_new(side) if self.newcomers else None
+        in_ratings = self.joint.known_by_attributes(side) if self.has_ratings and self.trust[1] else None
+        masks = [mask for mask in (in_lists, in_ratings) if mask is not None]
+        return np.any(masks, axis=0) if masks else None
 
     def score(self, users: Rows, items: Rows, context: Context) -> Floats:
         return score_pairs(self._score, users, items, context)

@@ -7,12 +7,12 @@ import numpy as np
 
 from tastebridge.core import Context, Dataset, Floats, Mask, Rows, Side
 from tastebridge.core.kernels import SparseMatrix, storable
-from tastebridge.plugins.methods.auto.attribute_ridge import Ridge, sampled_rows
 from tastebridge.plugins.methods.auto.proposals import best_of_product
 from tastebridge.plugins.methods.auto.signals.item_attributes import ItemAttributes
 from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.auto.signals.user_attributes import FOR_NEW_USERS, UserAttributes
 from tastebridge.plugins.methods.graph.method import Graph
+from tastebridge.plugins.methods.shared.attribute_ridge import Ridge, sampled_rows
 from tastebridge.plugins.methods.shared.embedding import unit_rows
 from tastebridge.plugins.methods.shared.pairs import Pairs, dot_products, mean_directions
 

@@ -53,7 +53,7 @@ def learn_rating_blend(
     ]
     if any(strengths):
         variants = Variants.learn(split.training, strengths, context, test.counts("items") > 0)
-        blended, spreads = variants.adjusted(blended, users, items), spreads * variants.narrowing(users, items)
+        blended, spreads = variants.adjusted(blended, users, items), variants.spreads(spreads, users, items)
 
     misses = np.abs(test.rated - np.clip(blended, *split.training.target.scale)) / spreads
     widths = np.ones(2, np.float32)

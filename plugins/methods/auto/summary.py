@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from tastebridge.core import Dataset
+from tastebridge.core import Dataset, Mask, Side
 from tastebridge.plugins.methods.auto.inner_split import FEWEST_SHARED
 from tastebridge.plugins.methods.auto.ranking_blend import LearntBlend
 from tastebridge.plugins.methods.auto.rating_blend import RatingBlend
@@ -40,8 +40,14 @@ def summary_of(
 def newcomer_summary(verdicts: Mapping[str, bool]) -> str:
     """By "new items" and "new users", whether attributes helped them. Each sentence comes after a space."""
     helped = "With all their events held out, attributes helped {}."
-    did_not = "Attributes were not shown to help {}, so those without events get the fallback."
+    did_not = "Attributes were not shown to help {}, so in lists those without events get the fallback."
     return "".join(f" {sentence}" for sentence in _split(verdicts, helped, did_not))
+
+
+def rated_attributes_summary(described: Mapping[Side, Mask | None]) -> str:
+    """From `joint`'s `described`. The sentence comes after a space."""
+    sides = [side for side, rows in described.items() if rows is not None]
+    return f" The attributes of {' and '.join(sides)} helped ratings." if sides else ""
 
 
 def _split(verdicts: Mapping[str, bool], helped: str, did_not: str) -> list[str]:

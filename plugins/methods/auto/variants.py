@@ -9,7 +9,8 @@ from tastebridge.core import Context, Dataset, Floats, Mask, Ratings, Rows, Side
 from tastebridge.core.kernels import SparseMatrix, storable
 from tastebridge.plugins.methods.shared.pruned_product import pruned_product
 
-_LEAST_COSINE = 0.15  # Tuned on validation parts of the Amazon markets.
+# Tuned on validation parts of the Amazon markets. The spread is in standard deviations of the ratings.
+_LEAST_COSINE, _LEAST_SPREAD = 0.15, 0.5
 # These bound the work for an item. That a long history holds two items says little of them anyway.
 _LONGEST_HISTORY, _MOST_RATERS, _MOST_VARIANTS = 64, 100, 32
 
@@ -33,6 +34,8 @@ class Variants:
     """Users x known items."""
     links: SparseMatrix
     """Items x known items."""
+    least_spread: float
+    """One who gave seven variants the same mark looks far more consistent to a model than they are."""
 
     @classmethod
     def learn(cls, data: Dataset, strengths: list[float], context: Context, asked: Mask | None = None) -> "Variants":
@@ -43,9 +46,8 @@ class Variants:
         ]
         chosen = [known if known is None or asked is None else known.take(asked[known.columns]) for known in raters]
         links = _links(chosen, raters, strengths, context)
-        return cls(
-            strengths, raters, data.target.with_values(data.target.values), links.take(links.columns != links.rows)
-        )
+        others, target = links.take(links.columns != links.rows), data.target
+        return cls(strengths, raters, target.with_values(target.values), others, _LEAST_SPREAD * target.moments[1])
 
     def fold_in(self, history: Dataset, side: Side, context: Context) -> "Variants":
         if side == "users":
@@ -69,11 +71,11 @@ class Variants:
         weights, totals = self.sums(users, items)
         return (predicted + totals) / (1 + weights)
 
-    def narrowing(self, users: Rows, items: Rows) -> Floats:
-        """What a spread is multiplied by: sqrt(1 - r^2), taking the variants' share of the rating as a correlation."""
+    def spreads(self, modelled: Floats, users: Rows, items: Rows) -> Floats:
+        """The `modelled` spreads times sqrt(1 - r^2), taking the variants' share of the rating as a correlation."""
         weights, _ = self.sums(users, items)
-        factors: Floats = np.sqrt(1 + 2 * weights) / (1 + weights)
-        return factors
+        narrowed: Floats = np.maximum(modelled, self.least_spread) * np.sqrt(1 + 2 * weights) / (1 + weights)
+        return narrowed
 
     @cached_property
     def _rated_keys(self) -> Rows:

@@ -41,10 +41,17 @@ class Chain:
     Rows are grouped by the domains in which they have ratings; the rest of their vectors is integrated out.
     `means` and `samples` are domains x rows x width, and `precisions` and `squares` (of errors) domains x rows.
     `slopes` is covariates x (domains * width), and `covariance` is square with that many columns.
+
+    Covariates from attributes come after the constant, and are all zero for a row without attributes. Given their
+    `attribute_variances`, such a row's prior is wider by what they would have explained. That is for fold-in: in a fit
+    the wider draws would widen the covariance that all rows share.
     """
 
-    def __init__(self, domains: Sequence[Ratings], covariates: Floats, width: int) -> None:
-        self.domains, self.width = domains, width
+    def __init__(
+        self, domains: Sequence[Ratings], covariates: Floats, width: int, attribute_variances: Sequence[float] = ()
+    ) -> None:
+        self.domains, self.width, self.attribute_variances = domains, width, np.array(attribute_variances)
+        self.from_attributes = slice(1, 1 + len(attribute_variances))
         self.means = np.zeros((len(domains), len(covariates), width), np.float32)
         self.samples = self.means.copy()
         self.precisions = np.ones(self.means.shape[:2], np.float32)
@@ -55,6 +62,7 @@ class Chain:
         self.covariance: Floats = self.start
         self.slopes: Floats = np.zeros((covariates.shape[1], len(self.start)))
         patterns = np.sum([(ratings.counts("users") > 0) << place for place, ratings in enumerate(domains)], axis=0)
+        patterns |= covariates[:, self.from_attributes].any(axis=1) << len(domains)
         self.groups: list[tuple[Rows, list[int], Floats]] = []
         for pattern in np.unique(patterns):
             rows = np.flatnonzero(patterns == pattern)
@@ -64,16 +72,24 @@ class Chain:
     def _columns(self, domains: Sequence[int]) -> Rows:
         return np.arange(len(self.start)).reshape(-1, self.width)[list(domains)].reshape(-1)
 
+    def _covariance_given(self, covariates: Floats) -> Floats:
+        """Of a group's vectors around their prior means."""
+        if covariates[0, self.from_attributes].any():
+            return self.covariance
+        slopes = self.slopes[self.from_attributes]
+        widened: Floats = self.covariance + (slopes.T * self.attribute_variances) @ slopes
+        return widened
+
     def update(
         self, partners: Sequence[Partners], context: Context, generator: np.random.Generator | None = None
     ) -> None:
         """Draw each domain's vectors given everything else. Without a generator, move to their means."""
         for rows, present, covariates in self.groups:
-            columns = self._columns(present)
+            columns, covariance = self._columns(present), self._covariance_given(covariates)
             expected = covariates @ self.slopes.astype(np.float32)
             stacked = np.hstack([expected[:, :0], *(self.samples[domain, rows] for domain in present)])
             residuals = stacked - expected[:, columns]
-            mean_residuals, precision = residuals.copy(), np.linalg.inv(self.covariance[np.ix_(columns, columns)])
+            mean_residuals, precision = residuals.copy(), np.linalg.inv(covariance[np.ix_(columns, columns)])
             for place, domain in enumerate(present):
                 block, own = slice(place * self.width, (place + 1) * self.width), expected[:, self._columns([domain])]
                 coupling = np.linalg.solve(precision[block, block], precision[block]).T.astype(np.float32)
@@ -94,7 +110,7 @@ class Chain:
                 self.squares[domain, rows] = found.squares
                 residuals[:, block], mean_residuals[:, block] = found.samples - own, found.means - own
             if absent := [domain for domain in range(len(self.domains)) if domain not in present]:
-                expected += mean_residuals @ (precision @ self.covariance[columns]).astype(np.float32)
+                expected += mean_residuals @ (precision @ covariance[columns]).astype(np.float32)
             for domain in absent:
                 self.means[domain, rows] = expected[:, self._columns([domain])]
 

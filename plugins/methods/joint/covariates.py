@@ -18,22 +18,27 @@ Encoders = list[dict[str, Floats]]
 
 
 def learn_covariates(
-    domains: Sequence[Ratings], transposed: Sequence[Ratings], context: Context
+    domains: Sequence[Ratings], transposed: Sequence[Ratings], described: Floats | None, context: Context
 ) -> tuple[Encoders, Floats]:
     encoders: Encoders = []
     for ratings, swapped in zip(domains, transposed, strict=True):
         found = embed(ratings.sparse(), swapped.sparse(), _RANK, 0.5, context)
         encoders.append({"projection": found.vectors * found.scales[:, None]})
-    return encoders, covariates_of(domains, encoders, context)
+    return encoders, covariates_of(domains, encoders, described, context)
 
 
-def covariates_of(domains: Sequence[Ratings], encoders: Encoders, context: Context, *, fresh: bool = False) -> Floats:
-    """A constant, then for each domain what the earlier ones do not predict, so that zero can stand for unknown.
+def covariates_of(
+    domains: Sequence[Ratings], encoders: Encoders, described: Floats | None, context: Context, *, fresh: bool = False
+) -> Floats:
+    """A constant, any covariates from attributes (`described`), then for each domain what the earlier ones do not
+    predict, so that zero can stand for unknown.
 
     The result is rows x covariates. The first call with some encoders fits their `units` and `expected`.
     A `fresh` history has only begun, so its length says little.
     """
     covariates = np.ones((domains[0].user_count, 1), np.float32)
+    if described is not None:
+        covariates = np.hstack([covariates, described])
     for place, (ratings, encoder) in enumerate(zip(domains, encoders, strict=True)):
         counts = ratings.counts("users").astype(np.float32)[:, None]
         directions = unit_rows(times_dense(ratings.sparse(), encoder["projection"], context))

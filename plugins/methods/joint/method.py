@@ -14,6 +14,7 @@ from tastebridge.core import (
     FactorMethod,
     Factors,
     Floats,
+    Mask,
     Ratings,
     Rows,
     Side,
@@ -21,6 +22,7 @@ from tastebridge.core import (
     other,
 )
 from tastebridge.core.kernels import require_memory
+from tastebridge.plugins.methods.joint.attribute_covariates import Described, learn_attribute_covariates
 from tastebridge.plugins.methods.joint.chain import NOISE_SHAPE, Chain, Partners, noise_shapes
 from tastebridge.plugins.methods.joint.covariates import covariates_of
 from tastebridge.plugins.methods.joint.sampler import Summary, sample, standardised, varying_raters
@@ -41,6 +43,7 @@ class Joint(FactorMethod):
         rating(u, i) ~ Normal(bias_d[u] + bias_d[i] + vector_d[u] . vector_d[i], noise_d / precision_d[u])
         a shared row's vectors and biases, stacked over the domains ~ Normal(covariates @ slopes, covariance)
 
+    Covariates tell how many ratings a row has, of what, and what its attributes predict.
     The other side has such a prior in each domain alone, and EM fits the priors. A vector has `factors` + 1 columns,
     the bias last. `common` summarises the shared side's chain, and `own` the other side's in each rated domain.
 
@@ -51,7 +54,10 @@ class Joint(FactorMethod):
 
     name = "joint"
     config: JointConfig
-    state_version = 3
+    state_version = 4
+
+    described: dict[Side, Mask | None]
+    """Which rows have attributes; None for a side whose attributes, if any, were not shown to help."""
 
     @property
     def uses_sources(self) -> bool:
@@ -68,7 +74,14 @@ class Joint(FactorMethod):
         require_memory(needed, f"'joint' with {self.config.factors} factors", "use fewer factors")
         self.moments = [(0, 1) if ratings.values is None else ratings.moments for ratings in domains]
         standard = [*map(standardised, domains, self.moments)]
-        (self.common, *self.own), self.noises = sample(standard, data.shared, width, self.config.sweeps, context)
+        learnt = self._attribute_covariates(data, standard, context.child("attributes"))
+        described = [None if each is None else each[1] for each in learnt]
+        chains, self.noises = sample(standard, data.shared, described, width, self.config.sweeps, context)
+        for summary, each in zip(chains, learnt, strict=True):
+            summary["attributes"] = None if each is None else each[0]
+        self.common, *self.own = chains
+        by_side = {data.shared: described[0], other(data.shared): described[-1]}
+        self.described = {side: _has_attributes(covariates) for side, covariates in by_side.items()}
         summaries = {data.shared: self.common, other(data.shared): self.own[-1]}
         vectors = {side: self._on_scale(summary["vectors"][-1]) for side, summary in summaries.items()}
         self.factors = Factors(vectors["users"], vectors["items"], self.moments[-1][0])
@@ -94,16 +107,39 @@ class Joint(FactorMethod):
             self.variances[side] = self._variances(summary, domains if side == data.shared else domains[-1:], side)
         self.common["vectors"] = self.common["vectors"][-1:].copy()
 
+    def _attribute_covariates(
+        self, data: Dataset, standard: Sequence[Ratings], context: Context
+    ) -> list[Described | None]:
+        """For each chain, what its rows' attributes predict of their vectors in a first estimate without attributes."""
+        rated = [ratings for ratings in (*data.sources, data.target) if ratings.values is not None]
+        own_side, width = other(data.shared), self.config.factors + 1
+        tables = [data.attributes(data.shared), *(ratings.attributes(own_side) for ratings in rated)]
+        if not any(tables):
+            return [None] * len(tables)
+        # One sweep after least squares. The next few would shrink weak factors away before the prior has widened.
+        (common, *own), _ = sample(standard, data.shared, [None] * len(tables), width, 1, context)
+        of_shared, of_own = common["vectors"], [summary["vectors"][0] for summary in own]
+        vectors = [np.hstack([*map(_in_rating_units, of_shared, of_own)]), *map(_in_rating_units, of_own, of_shared)]
+        counts = [np.sum([ratings.counts(data.shared) for ratings in rated], axis=0)]
+        counts += [ratings.counts(own_side) for ratings in rated]
+        return [
+            None if table is None else learn_attribute_covariates(table, estimates, count, context)
+            for table, estimates, count in zip(tables, vectors, counts, strict=True)
+        ]
+
     def upgrade(self, state: dict[str, Any], version: int) -> dict[str, Any]:
-        """Version 1 took the typical noise from the prior. Version 2 had other names for two parts of a summary."""
+        """Version 1 took the typical noise from the prior. Version 2 had other names for two parts of a summary.
+
+        Up to version 3 there were no attributes.
+        """
         if version < 2:
             state = state | {"typical_noise": np.full(len(state["noises"]), NOISE_SHAPE / (NOISE_SHAPE - 1))}
         names = {"recipe": "encoders", "reach": "partner_moments"}
         common, *own = (
-            {names.get(key, key): value for key, value in summary.items()}
+            {names.get(key, key): value for key, value in summary.items()} | {"attributes": None}
             for summary in (state["common"], *state["own"])
         )
-        return state | {"common": common, "own": own}
+        return state | {"common": common, "own": own, "described": {"users": None, "items": None}}
 
     def _on_scale(self, vectors: Floats) -> Floats:
         unit = self.moments[-1][1]
@@ -138,6 +174,9 @@ class Joint(FactorMethod):
         deviations: Floats = np.sqrt(self.variances["users"][users] + self.variances["items"][items])
         return deviations * np.float32(self.moments[-1][1] * self.common["tails"])
 
+    def known_by_attributes(self, side: Side) -> Mask | None:
+        return self.described[side]
+
     def fold_in(self, history: Dataset, side: Side, context: Context) -> "Joint":
         given = (*history.sources, history.target)
         domains = [standardised(r, m).by(side) for r, m in zip(given, self.moments[-len(given) :], strict=True)]
@@ -147,8 +186,10 @@ class Joint(FactorMethod):
             for known, noise in zip(others, self.noises[-len(others) :], strict=True)
         ]
         rated = [ratings for ratings in domains if ratings.values is not None]
-        covariates = covariates_of(domains, summary["encoders"], context, fresh=True)
-        chain = Chain(rated, covariates, self.config.factors + 1)
+        attributes, count = summary["attributes"], domains[0].user_count
+        described = None if attributes is None else attributes.of(history.attributes(side), count, context)
+        covariates = covariates_of(domains, summary["encoders"], described, context, fresh=True)
+        chain = Chain(rated, covariates, self.config.factors + 1, attributes.variances if attributes else ())
         chain.slopes, chain.covariance = summary["slopes"], summary["covariance"]
         counts = np.array([ratings.counts("users") for ratings in rated])
         shapes = noise_shapes(counts)
@@ -164,4 +205,16 @@ class Joint(FactorMethod):
         return self.copy_with(
             factors=self.factors.with_vectors(side, self._on_scale(chain.means[-1])),
             variances=self.variances | {side: self._variances(summary | {"variances": relative}, given, side)},
+            described=self.described | {side: _has_attributes(described)},
         )
+
+
+def _has_attributes(covariates: Floats | None) -> Mask | None:
+    return None if covariates is None else np.count_nonzero(covariates, axis=1) > 0
+
+
+def _in_rating_units(vectors: Floats, partners: Floats) -> Floats:
+    """In coordinates where a vector's length is how much it moves a typical rating. The bias is in those already."""
+    factors = partners[:, :-1].astype(np.float64)
+    squares, axes = np.linalg.eigh(factors.T @ factors / len(factors))
+    return np.column_stack([vectors[:, :-1] @ (axes * np.sqrt(np.abs(squares))), vectors[:, -1]]).astype(np.float32)

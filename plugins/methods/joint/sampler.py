@@ -19,7 +19,7 @@ Summary = dict[str, Any]
 """A chain's `encoders`, and its mean `vectors`, `slopes`, `covariance` and relative noise `variances`.
 
 `partner_moments` is the mean outer product of what its vectors are multiplied by in the target. The shared side's
-`tails` scales a normal interval to the errors' true quantile.
+`tails` scales a normal interval to the errors' true quantile. `attributes` is an `AttributeCovariates` or None.
 """
 
 
@@ -36,16 +36,25 @@ def varying_raters(ratings: Ratings) -> Mask:
 
 
 def sample(
-    domains: Sequence[Ratings], shared: Side, width: int, sweeps: int, context: Context
+    domains: Sequence[Ratings],
+    shared: Side,
+    described: Sequence[Floats | None],
+    width: int,
+    sweeps: int,
+    context: Context,
 ) -> tuple[list[Summary], Floats]:
     """For the shared side, then each rated domain's own side; and each rated domain's noise variance.
 
-    A domain without values only gives covariates to the shared side.
+    A domain without values only gives covariates to the shared side. `described` has, for each of the chains, any
+    covariates from attributes.
     """
     by_shared, by_own = ([ratings.by(side) for ratings in domains] for side in (shared, other(shared)))
     rated = [place for place, ratings in enumerate(domains) if ratings.values is not None]
-    encoded = [learn_covariates(by_shared, by_own, context)]
-    encoded += [learn_covariates([by_own[place]], [by_shared[place]], context) for place in rated]
+    encoded = [learn_covariates(by_shared, by_own, described[0], context)]
+    encoded += [
+        learn_covariates([by_own[place]], [by_shared[place]], given, context)
+        for place, given in zip(rated, described[1:], strict=True)
+    ]
     members = [[by_shared[place] for place in rated], *([by_own[place]] for place in rated)]
     common, *own = chains = [
         Chain(ratings, covariates, width) for ratings, (_, covariates) in zip(members, encoded, strict=True)

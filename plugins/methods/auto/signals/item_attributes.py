@@ -8,10 +8,10 @@ import numpy as np
 from tastebridge.core import Context, Dataset, Floats, Rows
 from tastebridge.core.kernels import SparseMatrix, kernel, storable
 from tastebridge.core.scoring import AttributeEncoder
-from tastebridge.plugins.methods.auto.attribute_ridge import feature_masses, sampled_rows, sparse_inverse
 from tastebridge.plugins.methods.auto.signals.base import Signal, encoded
 from tastebridge.plugins.methods.auto.signals.order import RECENT
 from tastebridge.plugins.methods.graph.method import Graph
+from tastebridge.plugins.methods.shared.attribute_ridge import feature_masses, sampled_rows, sparse_inverse
 from tastebridge.plugins.methods.shared.pairs import Pairs, scratch_row
 from tastebridge.plugins.methods.shared.sequences import latest_events, sequences_of
 

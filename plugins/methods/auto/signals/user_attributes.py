@@ -8,9 +8,9 @@ import numpy as np
 from tastebridge.core import Context, Dataset, Floats, Rows
 from tastebridge.core.kernels import SparseMatrix, storable
 from tastebridge.core.scoring import AttributeEncoder
-from tastebridge.plugins.methods.auto.attribute_ridge import Ridge, sampled_rows
 from tastebridge.plugins.methods.auto.signals.base import Signal, encoded
 from tastebridge.plugins.methods.graph.method import BROAD, Graph
+from tastebridge.plugins.methods.shared.attribute_ridge import Ridge, sampled_rows
 from tastebridge.plugins.methods.shared.embedding import unit_rows
 from tastebridge.plugins.methods.shared.pairs import Pairs, dot_products, mean_directions, neighbour_sums
 from tastebridge.plugins.methods.shared.pruned_product import pruned_product

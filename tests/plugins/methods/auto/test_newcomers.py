@@ -15,7 +15,7 @@ from tastebridge.core.kernels import SparseMatrix
 from tastebridge.core.serving import replies
 from tastebridge.core.serving.schemas import ListRequest
 from tastebridge.plugins.evaluators.cold_start import ColdStart
-from tastebridge.plugins.methods.auto.attribute_ridge import Ridge, sparse_inverse
+from tastebridge.plugins.methods.shared.attribute_ridge import Ridge, sparse_inverse
 
 GROUPS, USERS, ITEMS, NEW = 6, 360, 720, 60
 """The last NEW users and items have no events."""

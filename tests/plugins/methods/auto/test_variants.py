@@ -79,6 +79,11 @@ def test_an_interval_is_narrower_for_one_who_rated_a_variant():
     assert near["high"] - near["low"] < 0.5 * (far["high"] - far["low"])
 
 
+def test_repeating_one_mark_over_variants_does_not_make_a_users_other_ratings_sure():
+    variants = Variants.learn(core.Dataset(ratings_of(np.array([[1, 1, np.nan], [5, 5, np.nan]]))), [1.0], CONTEXT)
+    assert variants.spreads(np.array([0.1, 3]), np.array([0, 1]), np.array([2, 2])) == pytest.approx([1, 3])
+
+
 def test_new_users_and_new_items_have_variants_too():
     newcomer = model_of().with_history(columns([("new", "p0-1", 1.0), ("new", "p1-1", 5.0)]))
     assert error(newcomer, [("new", "p0-0", 1), ("new", "p1-0", 5)]) < 0.35
