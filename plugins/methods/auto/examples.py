@@ -35,6 +35,10 @@ class Examples:
     picks: Floats
     """How many of the user's picks a slot stands for."""
 
+    @classmethod
+    def joined(cls, blocks: list["Examples"]) -> "Examples":
+        return cls(*(np.concatenate([getattr(block, each.name) for block in blocks]) for each in fields(cls)))
+
     def __len__(self) -> int:
         return len(self.features)
 

@@ -1,7 +1,7 @@
 """Learns how to rank for new users and new items, on a split that hides all the events of some who have attributes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from tastebridge.plugins.methods.auto.proposals import union
 from tastebridge.plugins.methods.auto.signals.item_attributes import ItemAttributes
 from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.auto.signals.user_attributes import UserAttributes
-from tastebridge.plugins.methods.auto.source_check import beats_strangers
+from tastebridge.plugins.methods.auto.source_check import beats_strangers, standard_errors
+from tastebridge.plugins.methods.auto.validation import ndcg_of
 from tastebridge.plugins.methods.graph.method import Graph, GraphConfig
 from tastebridge.plugins.methods.shared.pairs import Pairs, score_pairs
 
@@ -62,7 +63,8 @@ class _Trial:
     ) -> Floats | None:
         """None unless the picks score higher with their own newcomer's attributes than with another's, beyond chance.
 
-        That test uses the priors, so that nothing in it was fitted to the picks.
+        That test uses the priors, so that nothing in it was fitted to the picks. They also stand unless the weights
+        that make the picks likeliest give better lists, by a standard error.
         """
 
         def score(users: Rows, items: Rows, context: Context) -> Floats:
@@ -72,22 +74,26 @@ class _Trial:
             return None
         users = context.rng().permutation(np.flatnonzero(self.picks.counts("users")))[:_MOST_USERS].astype(np.int32)
         catalogue = np.flatnonzero(self.hidden if side == "items" else has_events(self.training, "items"))
-        picks, had, weights = self.picks.sparse(), self.training.target, priors
+        picks, had = self.picks.sparse(), self.training.target
 
         def of_block(span: slice) -> Examples:
             pairs, seed = candidates(users[span]), context.child(span.start).seed
-            ranked = pairs.ordered_by(weighted(features(pairs), weights))
+            ranked = pairs.ordered_by(weighted(features(pairs), priors))
             items, offsets, picked = chosen_slots(ranked, picks, had, catalogue.astype(np.int32), seed)
             values = np.transpose(features(Pairs.of_matrix(users[span], items))).reshape(*items.shape, -1)
             return Examples(values, np.zeros_like(offsets), offsets, picked)
 
-        blocks = context.map(of_block, spans(len(users), _USERS_PER_JOB))
-        examples = Examples(
-            *(np.concatenate([getattr(each, part.name) for each in blocks]) for part in fields(Examples))
-        )
-        floors, tied = np.full(len(priors), -np.inf), np.zeros(len(priors), bool)
-        learnt: Floats = LinearFit(examples, np.array([priors, priors]), floors, tied, context).weights()[1]
-        return learnt
+        blocks = spans(len(users), _USERS_PER_JOB)
+        examples, floors = Examples.joined(context.map(of_block, blocks)), np.full(len(priors), -np.inf)
+        fit = LinearFit(examples, np.array([priors, priors]), floors, np.zeros(len(priors), bool), context)
+        learnt: Floats = fit.weights()[1]
+
+        def gains(span: slice) -> Floats:
+            values = features(pairs := candidates(users[span]))
+            after, before = (ndcg_of(pairs.ordered_by(weighted(values, each)), picks) for each in (learnt, priors))
+            return after - before
+
+        return learnt if standard_errors(np.concatenate(context.map(gains, blocks))) > 1 else priors
 
 
 def new_item_weights(

@@ -93,7 +93,7 @@ class NewUsers:
     @classmethod
     def learn(cls, data: Dataset, attributes: UserAttributes, trends: Trends | None) -> "NewUsers":
         """With the weights that hold before any are learnt."""
-        of_items = [0.8] if trends is None else [0, *(trends.priors()[name] for name in trends.item_features())]
+        of_items = [0.3] if trends is None else [0, *(trends.priors()[name] for name in trends.item_features())]
         weights = np.array([*FOR_NEW_USERS.values(), *of_items], np.float32)
         return cls(attributes, (attributes.users.lengths > 0) & ~has_events(data, "users"), weights)
 

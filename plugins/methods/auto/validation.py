@@ -1,11 +1,11 @@
 """The inner split's users, asked for lists."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
 from tastebridge.core import Context, Floats, Mask, Rows
-from tastebridge.core.kernels import Array, SparseMatrix, spans
+from tastebridge.core.kernels import SparseMatrix, spans
 from tastebridge.plugins.methods.auto.blend import Blend
 from tastebridge.plugins.methods.auto.candidates import CandidateIndex
 from tastebridge.plugins.methods.auto.examples import Examples, chosen_slots
@@ -59,24 +59,24 @@ class Validation:
             features, coldness = self.ranker.features(Pairs.of_matrix(users[span], items))
             return Examples(features.T.reshape(*items.shape, -1), coldness.reshape(items.shape), offsets, picks)
 
-        blocks = context.map(of_block, spans(len(users), _USERS_PER_JOB))
-        return Examples(*(np.concatenate([getattr(block, each.name) for block in blocks]) for each in fields(Examples)))
+        return Examples.joined(context.map(of_block, spans(len(users), _USERS_PER_JOB)))
 
     def ndcg(self, blends: dict[str, Blend], users: Rows, context: Context) -> dict[str, Floats]:
         """For each blend, each user's NDCG@10 among the first blend's candidates."""
-        index, discounts = (
-            CandidateIndex.of(self.ranker, next(iter(blends.values()))),
-            1 / np.log2(np.arange(_LENGTH) + 2),
-        )
+        index = CandidateIndex.of(self.ranker, next(iter(blends.values())))
 
-        def of_block(span: slice) -> list[Array]:
+        def of_block(span: slice) -> list[Floats]:
             pairs = self._candidates(index, users[span])
-            features, owners = self.ranker.features(pairs), np.arange(len(pairs.users)).repeat(pairs.lengths)
-            place_values = np.append(discounts, 0)[np.minimum(np.arange(len(pairs)) - pairs.starts[owners], _LENGTH)]
-            hits = (entries_at(self.picks, pairs.ordered_by(blend.scores(*features))) for blend in blends.values())
-            return [np.bincount(owners, own * place_values, len(pairs.users)) for own in hits]
+            features = self.ranker.features(pairs)
+            return [ndcg_of(pairs.ordered_by(blend.scores(*features)), self.picks) for blend in blends.values()]
 
-        ideal = np.cumsum(discounts)[np.minimum(self.picks.lengths[users], _LENGTH) - 1]
-        return dict(
-            zip(blends, np.hstack(context.map(of_block, spans(len(users), _USERS_PER_JOB))) / ideal, strict=True)
-        )
+        return dict(zip(blends, np.hstack(context.map(of_block, spans(len(users), _USERS_PER_JOB))), strict=True))
+
+
+def ndcg_of(ranked: Pairs, picks: SparseMatrix) -> Floats:
+    """Each user's NDCG@10, where `ranked` has their candidates with the best first."""
+    discounts, owners = 1 / np.log2(np.arange(_LENGTH) + 2), np.arange(len(ranked.users)).repeat(ranked.lengths)
+    place_values = np.append(discounts, 0)[np.minimum(np.arange(len(ranked)) - ranked.starts[owners], _LENGTH)]
+    gains = np.bincount(owners, entries_at(picks, ranked) * place_values, len(ranked.users))
+    ndcg: Floats = gains / np.cumsum(discounts)[np.minimum(picks.lengths[ranked.users], _LENGTH) - 1]
+    return ndcg
