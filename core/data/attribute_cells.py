@@ -1,4 +1,4 @@
-"""From the distinct cells of an attribute to numbers, tags, words or vectors."""
+"""From the distinct cells of an attribute to numbers, tags or words."""
 
 import datetime
 import math
@@ -22,7 +22,7 @@ _CURRENCY = "$€£¥₹% "
 _NUMBER = re.compile(r"[+-]?((\d+|\d{1,3}(,\d{3})+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?")
 _SWAP_MARKS = str.maketrans(",.", ".,")
-_VECTOR_PUNCTUATION = str.maketrans("[](){},;|", " " * 9)
+VECTOR_PUNCTUATION = r"[\[\](){},;|]"
 # Chinese and Japanese put no spaces between words, so each of their characters stands alone.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]{2,}")
 _LIST_ENTRY = re.compile(r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^,\s][^,]*)""")
@@ -44,12 +44,6 @@ class ParsedCells:
     """A number or a vector for each cell."""
 
 
-class UnreadableVectorError(ValueError):
-    def __init__(self, cell: int, problem: str) -> None:
-        super().__init__(problem)
-        self.cell = cell
-
-
 def as_number(text: str, decimal: str = ".") -> float:
     """A number, a price or an ISO date, which is in seconds since 1970. Anything else is NaN."""
     if _DATE.fullmatch(text):
@@ -58,7 +52,9 @@ def as_number(text: str, decimal: str = ".") -> float:
         except ValueError:
             return math.nan
         return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
-    digits = (text.translate(_SWAP_MARKS) if decimal == "," else text).strip(_CURRENCY)
+    digits = text.strip(_CURRENCY)
+    if decimal == "," and _NUMBER.fullmatch(swapped := digits.translate(_SWAP_MARKS)):
+        digits = swapped
     number = float(digits.replace(",", "")) if _NUMBER.fullmatch(digits) else math.nan
     return number if math.isfinite(number) else math.nan
 
@@ -73,7 +69,7 @@ def tags_of(text: str, separator: str) -> list[str]:
     if is_bracketed(text):
         pieces = ("".join(entry) for entry in _LIST_ENTRY.findall(text[1:-1]))
     else:
-        pieces = text.split(separator)
+        pieces = text.replace("|", separator).split(separator)  # The reader joins a typed list with bars.
     return [tag for tag in dict.fromkeys(map(str.strip, pieces)) if tag]
 
 
@@ -85,7 +81,7 @@ def vector_of(text: str) -> Floats | None:
     """None unless every entry is a finite number."""
     try:
         with np.errstate(over="ignore"):
-            vector = np.array(text.translate(_VECTOR_PUNCTUATION).split(), np.float32)
+            vector = np.array(re.sub(VECTOR_PUNCTUATION, " ", text).split(), np.float32)
     except ValueError:
         return None
     return vector if np.isfinite(vector).all() else None
@@ -104,7 +100,7 @@ def parse_cells(cells: Sequence[str], kind: Kind, mark: str = "") -> ParsedCells
         case "number":
             return ParsedCells(kind, mark, numbers=np.array([as_number(cell, mark) for cell in cells], np.float64))
         case "vector":
-            return ParsedCells(kind, numbers=_vectors(cells))
+            raise ValueError("vectors are read as numbers, not parsed from distinct cells")
 
 
 def _counted(cells: Sequence[str], split: Callable[[str], list[str]]) -> tuple[list[str], SparseMatrix]:
@@ -120,17 +116,3 @@ def _counted(cells: Sequence[str], split: Callable[[str], list[str]]) -> tuple[l
     keys, counts = np.unique(keys, return_counts=True)
     starts = starts_of(np.bincount(keys // width, minlength=len(cells)))
     return list(numbers), SparseMatrix(starts, (keys % width).astype(np.int32), len(numbers), counts.astype(np.float32))
-
-
-def _vectors(cells: Sequence[str]) -> Floats:
-    # The usual length is taken from a few cells, so that an odd first cell is the one that is blamed.
-    lengths = [len(cell.translate(_VECTOR_PUNCTUATION).split()) for cell in cells[:99]]
-    usual = max(lengths, key=lengths.count, default=0)
-    vectors = np.empty((len(cells), usual), np.float32)
-    for place, cell in enumerate(cells):
-        if (vector := vector_of(cell)) is None:
-            raise UnreadableVectorError(place, f"is not a list of finite numbers: {cell!r:.60}")
-        if len(vector) != usual:
-            raise UnreadableVectorError(place, f"has {len(vector):,} numbers, where others have {usual:,}")
-        vectors[place] = vector
-    return vectors

@@ -27,7 +27,7 @@ def infer_kind(name: str, cells: Sequence[str], uses: Rows) -> Kind:
     if np.average(is_number, weights=uses[places]) >= _NEARLY_ALL:
         is_code = _NAMES_A_CODE.search(name) or any(re.fullmatch(r"0\d+", cell) for cell in sample)
         return "category" if is_code else "number"
-    if _are_vectors(sample):
+    if are_vectors(sample):
         return "vector"
     if tag_separator(sample):
         return "tags"
@@ -54,9 +54,11 @@ def decimal_mark(sample: Sequence[str]) -> str:
     return "," if any(re.fullmatch(r"\D?[\d.]+,\d\d?\D*", cell) for cell in sample) else "."
 
 
-def _are_vectors(sample: Sequence[str]) -> bool:
+def are_vectors(sample: Sequence[str]) -> bool:
     """Lists of numbers are vectors unless they could be lists of ids: whole, not negative, and none repeated."""
-    vectors = [vector for vector in map(vector_of, sample) if vector is not None and len(vector) > 1]
+    decimal = decimal_mark(sample)  # 1,000 and 12,5 are one number each.
+    lists = (cell for cell in sample if np.isnan(as_number(cell, decimal)))
+    vectors = [vector for vector in map(vector_of, lists) if vector is not None and len(vector) > 1]
     unlike_ids = sum(bool((each % 1).any() or (each < 0).any() or len(set(each)) < len(each)) for each in vectors)
     return len(vectors) > len(sample) / 2 and unlike_ids > len(vectors) / 2
 

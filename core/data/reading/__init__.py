@@ -3,7 +3,7 @@
 from tastebridge.core.data.reading.history import HistoryFile, read_history
 from tastebridge.core.data.reading.ids import clean_id, guard_formula, id_of
 from tastebridge.core.data.reading.links import read_links
-from tastebridge.core.data.reading.lists import read_attributes, read_ids, read_pairs, read_titles
+from tastebridge.core.data.reading.lists import read_ids, read_pairs, read_titles
 from tastebridge.core.data.reading.ratings import read_ratings
 from tastebridge.core.data.reading.records import IdColumn, RatingRecords
 from tastebridge.core.data.reading.settings import RatingsFile, TableFile
@@ -17,7 +17,6 @@ __all__ = [
     "clean_id",
     "guard_formula",
     "id_of",
-    "read_attributes",
     "read_history",
     "read_ids",
     "read_links",

@@ -3,10 +3,7 @@
 from collections.abc import Container
 from typing import Literal
 
-import numpy as np
-
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.data.diagnosis.lookalikes import loose
 from tastebridge.core.data.reading.opening import open_table
 from tastebridge.core.data.reading.plausibility import refuse_rounded_ids
@@ -55,7 +52,7 @@ def read_ids(file: TableFile, role: Literal["user", "item"], known: Container[st
 
 
 def _find_id_column(table: CellTable, role: str, known: Container[str]) -> int:
-    if found := find_roles(table, [role]) or _plain_id(table, role):
+    if found := find_roles(table, [role]) or plain_id(table, role):
         return found[role]
     candidates = free_columns(table, ())
     if table.header:
@@ -90,7 +87,7 @@ def mostly_known(cells: list[str], known: Container[str]) -> bool:
     return sum(cell in known for cell in cells) >= len(cells) / 2
 
 
-def _plain_id(table: CellTable, role: str) -> dict[str, int]:
+def plain_id(table: CellTable, role: str) -> dict[str, int]:
     """Where a table has one kind of id, its column may be called just that."""
     names = [plain(name) for name in table.header or ()]
     return {role: names.index("id")} if "id" in names else {}
@@ -100,7 +97,7 @@ def read_titles(file: TableFile) -> dict[str, str]:
     """Item id to title. An item with a blank title is left out, and of two titles the later counts."""
     with open_table(file) as table:
         require_rows(table)
-        roles = _plain_id(table, "item") | find_roles(table, ("title", "item"))
+        roles = plain_id(table, "item") | find_roles(table, ("title", "item"))
         if "title" not in roles and table.header is None and table.width > 2:
             # A year or a number may stand before the title. The first column is the item's.
             worded = (column for column in free_columns(table, [0, *roles.values()]) if _has_words(table, column))
@@ -115,25 +112,3 @@ def read_titles(file: TableFile) -> dict[str, str]:
 def _has_words(table: CellTable, column: int) -> bool:
     cells = [cell for cell in table.sampled(column) if cell.lower() not in ("", *USUAL_BLANKS)]
     return sum(bool(NUMBER.fullmatch(cell)) or looks_like_times([cell]) for cell in cells) < len(cells) / 2
-
-
-def read_attributes(file: TableFile, role: Literal["user", "item"]) -> tuple[list[str], Attributes]:
-    """The ids of a table with a header, and its other columns as text."""
-    with open_table(file) as table:
-        require_rows(table)
-        if table.header is None:
-            raise TastebridgeError("has no header to name its attributes; if its first line is one, set `header: true`")
-        roles = find_roles(table, [role]) or _plain_id(table, role)
-        require(table, roles, [role], by_position=False)
-        named = {table.header[column]: column for column in free_columns(table, roles.values())}
-        columns = scan(table, [roles[role], *named.values()])
-        columns.refuse_blank(roles[role])
-        repeated = np.ones(len(columns.keep), bool)
-        repeated[np.unique(columns.ids[roles[role]].codes, return_index=True)[1]] = False
-        columns.refuse(repeated, roles[role], "is listed twice")
-        ids, codes, levels = columns.kept_texts(roles[role]), {}, {}
-        for name, column in named.items():
-            cells = columns.kept_ids(column)
-            has_blanks = cells.names[:1] == [""]  # The names are sorted, so a blank is the first and becomes BLANK.
-            codes[name], levels[name] = cells.codes - has_blanks, cells.names[has_blanks:]
-        return ids, Attributes(np.ones(len(ids), bool), codes, levels)

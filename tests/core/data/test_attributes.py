@@ -29,6 +29,7 @@ def terms_by_row(table, name):
         ("brand_id", ["17", "4", "17"], "category"),
         ("area", ["01234", "94043"], "category"),
         ("paid", ["1959", "", "NA", "2.5e3"], "number"),
+        ("cost", ["1,299.50", "2,000.25"], "number"),
         ("released", ["2024-01-31", "1999-12-01"], "number"),
         ("genres", ["jazz|live", "soul", ""], "tags"),
         ("genres", ["jazz, live", "soul, live", "jazz, soul"], "tags"),
@@ -74,8 +75,35 @@ def test_a_column_for_each_dimension_is_one_vector():
 
 
 def test_vectors_of_uneven_length_are_refused_by_id():
-    with pytest.raises(core.TastebridgeError, match="'i0' in column 'v' has 2 numbers, where others have 3"):
+    with pytest.raises(core.TastebridgeError, match=r"row 1: 'i0'.* has 2 numbers in column 'v', where others have 3"):
         table_of(v=["0.1 0.2", "0.1 0.2 0.3", "0.4 0.5 0.6"])
+    with pytest.raises(core.TastebridgeError, match=r"'i2'.* has something else than finite numbers in column 'v'"):
+        table_of(v=["0.1 0.2", "0.1 0.3", "0.4 oops"])
+    spread = {f"e{place}": [0.5, 1.5, np.nan if place == 3 else 2.5, np.nan] for place in range(8)}
+    with pytest.raises(core.TastebridgeError, match=r"'i2'.* has 7 numbers in column 'e0' to column 'e7'"):
+        table_of(**spread)
+
+
+@pytest.mark.parametrize("form", ["list", "fixed", "csv", "frame"])
+def test_vectors_are_the_same_from_every_format(form, tmp_path):
+    import pyarrow as pa
+    from pyarrow.parquet import write_table
+
+    vectors = np.random.default_rng(0).normal(size=(300, 1100)).astype(np.float32)
+    vectors[:210] = 0  # Blank, and past the rows from which kinds are first guessed.
+    ids, cells = [f"i{row}" for row in range(300)], [row if row.any() else None for row in vectors]
+    given = {"path": tmp_path / "vectors"}
+    if form == "frame":
+        given = {"data": {"item": ids, "v": cells}}
+    elif form == "csv":
+        lines = (f'{name},"{"" if row is None else row.tolist()}"\n' for name, row in zip(ids, cells, strict=True))
+        given["path"].write_text("item,v\n" + "".join(lines))
+    else:
+        kind = pa.list_(pa.float32(), 1100 if form == "fixed" else -1)
+        first = 210 if form == "fixed" else 0
+        vectors = vectors[first:]
+        write_table(pa.table({"item": ids[first:], "v": pa.array(cells[first:], kind)}), given["path"])
+    np.testing.assert_array_equal(load_attributes(validate(AttributesFile, given), "item")[1].vectors("v"), vectors)
 
 
 def test_stray_words_among_numbers_are_blank_and_named(caplog):
@@ -120,3 +148,8 @@ def test_a_table_that_matches_no_id_or_no_domain_is_refused():
         core.fit(events, item_attributes=items)
     with pytest.raises(core.TastebridgeError, match="'books'"):
         core.fit(events, item_attributes=[("books", items)])
+
+
+def test_later_cells_with_types_are_read_whatever_the_marks_of_the_fit():
+    later = table_of(formats={"tags": ("tags", ","), "price": ("number", ",")}, tags=[["a", "b"]], price=[12.5])
+    assert terms_by_row(later, "tags") == [["a", "b"]] and later.numbers("price").tolist() == [12.5]

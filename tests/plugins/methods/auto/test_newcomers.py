@@ -197,7 +197,7 @@ def test_newcomers_in_a_request():
     def listed(**body):
         return replies.lists(fitted("tags", rated=True), ListRequest.model_validate(body))["items"]
 
-    assert {group_of(row["item"]) for row in listed(attributes={"about": ["g5", "noise1"]})} == {5}
+    assert {group_of(row["item"]) for row in listed(attributes={"about": ["g5", "unheard of"]})} == {5}
     new_items = [{"item": f"x{group}", "attributes": {"about": [f"g{group}"]}} for group in range(GROUPS)]
     assert listed(user="u2", new_items=new_items)[0]["item"] == "x2"
     assert [row["item"] for row in listed(user="u2", new_items=new_items, where=["about=g4"])] == ["x4"]
