@@ -14,7 +14,7 @@ _KEPT: WeakKeyDictionary[Attributes, dict[Hashable, Any]] = WeakKeyDictionary()
 
 def table_with(column: str, data: Dataset) -> Attributes:
     """The attributes of the target's items, which must have this column, and not as vectors."""
-    if (table := data.target.item_attributes) is None:
+    if (table := data.attributes("items")) is None:
         raise TastebridgeError(
             f"unknown attribute {column!r:.100}: the items of '{data.names[0]}' have none; give them `item_attributes`"
         )

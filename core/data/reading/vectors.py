@@ -32,7 +32,7 @@ class VectorReader:
         """The lengths, and below them the vectors of this batch's commonest length, a column each."""
         lengths, numbers = _entries(cells)
         found = np.where(lengths > 0, lengths, np.nan).astype(np.float32)
-        found[np.arange(len(lengths)).repeat(lengths)[~np.isfinite(numbers)]] = np.inf
+        found[np.searchsorted(np.cumsum(lengths), np.flatnonzero(~np.isfinite(numbers)), "right")] = np.inf
         usual = _commonest(Counter(found[np.isfinite(found)].tolist()))
         table = np.zeros((len(found), 1 + usual), np.float32)
         table[found == usual, 1:] = numbers[(found == usual).repeat(lengths)].reshape(-1, usual) if usual else 0
@@ -64,7 +64,8 @@ def _entries(cells: Cells) -> tuple[Rows, Floats]:
         numbers = as_floats(cells)
         return (~np.isnan(numbers)).astype(np.int64), numbers[~np.isnan(numbers)]
     if hasattr(cells, "value_lengths") and is_number(cells.values):
-        return np.nan_to_num(as_floats(cells.value_lengths())).astype(np.int64), as_floats(cells.flatten())
+        flat, lengths = cells.flatten(), np.nan_to_num(as_floats(cells.value_lengths())).astype(np.int64)
+        return lengths, as_floats(flat) if flat.null_count else to_numpy(flat)
     texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(as_texts(cells), VECTOR_PUNCTUATION, " "))
     filled = ~to_numpy(pc.is_in(pc.utf8_lower(texts), from_texts(NO_VALUE)))
     entries, lengths = pc.utf8_split_whitespace(pick(texts, filled)), np.zeros(len(cells), np.int64)
