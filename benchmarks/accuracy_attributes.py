@@ -8,7 +8,6 @@ import public_attributes as public
 from scipy import sparse
 
 from tastebridge import core
-from tastebridge.core.scoring import AttributeEncoder
 
 CONTEXT = core.Context()
 LIGHTFM_FACTORS, LIGHTFM_EPOCHS = (32, 96), (5, 15, 30)
@@ -19,16 +18,26 @@ def ndcg(predictor, fold, k):
     return evaluator.measure(predictor, fold, CONTEXT).overall()[f"ndcg@{k}"]
 
 
+class _Vectors(core.FactorMethod):
+    """Another library's vectors. They cannot be folded in, so they answer from what they were fitted on."""
+
+    name = "vectors"
+    predicts_ratings = False
+
+    def fit(self, data, context):
+        raise core.UnsupportedError("these vectors come from another library")
+
+
 @peers.needs("lightfm")
 def lightfm_ndcg(fold, side, k, with_ids):
-    """WARP loss on the features that `auto` gets, and the best of six settings on the test rows, which flatters it.
+    """WARP loss, and the best of six settings on the test rows, which flatters it. A row's tags add up to 1.
 
     `with_ids` adds a feature for each row, which helps those that have events and takes from those that have none.
     """
     from lightfm import LightFM
 
-    table = fold.training.attributes(side)
-    features = AttributeEncoder.fit(table).encode(table).to_scipy()
+    features = fold.training.attributes(side).terms("tags")[1]
+    features = features.take_columns(features.column_sums() > 1).over_row_sums(1).to_scipy()
     if with_ids:
         features = sparse.hstack([features, sparse.eye_array(features.shape[0])])
     given = {f"{side[:-1]}_features": sparse.csr_matrix(features, dtype=np.float32)}
@@ -40,7 +49,9 @@ def lightfm_ndcg(fold, side, k, with_ids):
             _, users = model.get_user_representations(given.get("user_features"))
             biases, items = model.get_item_representations(given.get("item_features"))
             vectors = np.column_stack([users, np.ones(len(users))]), np.column_stack([items, biases])
-            figures.append(ndcg(peers.predictor_of(fold, *vectors), fold, k))
+            method = _Vectors()
+            method.factors = core.Factors.of(*vectors)
+            figures.append(ndcg(core.Predictor(method, fold.training, None), fold, k))
     return max(figures)
 
 

@@ -47,7 +47,7 @@ def _joined(data, values):
     return join([ratings.matrix(values(ratings)) for ratings in data.domains])
 
 
-def predictor_of(fold, users, items):
+def _predictor(fold, users, items):
     method = core.Project().method("popular").build()
     method.factors = core.Factors.of(users, items)
     return core.Predictor(method, fold.training, None)
@@ -84,7 +84,7 @@ def joined_als(fold):
     with threadpool_limits(1, "blas"):
         model = AlternatingLeastSquares(128, regularization=100, alpha=20, iterations=10, random_state=0)
         model.fit(sparse.csr_matrix(_joined(fold.training, lambda ratings: None)), show_progress=False)
-    return predictor_of(fold, model.user_factors, model.item_factors[: fold.training.target.item_count])
+    return _predictor(fold, model.user_factors, model.item_factors[: fold.training.target.item_count])
 
 
 class _Als(core.FactorMethod):
