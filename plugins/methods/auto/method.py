@@ -41,7 +41,7 @@ from tastebridge.plugins.methods.auto.signals.order import Order
 from tastebridge.plugins.methods.auto.signals.own_events import EventTypes, Repeats
 from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.auto.source_check import beats_strangers, cold_likes, helping_sources
-from tastebridge.plugins.methods.auto.summary import newcomer_summary, rated_attributes_summary, summary_of
+from tastebridge.plugins.methods.auto.summary import newcomer_summary, summary_of
 from tastebridge.plugins.methods.auto.variants import Variants
 from tastebridge.plugins.methods.graph.method import Graph, GraphConfig
 from tastebridge.plugins.methods.graph.similarity import ItemSimilarity
@@ -146,10 +146,9 @@ class Auto(CriterionOffsets):
         self.signals += tuple(filter(learnt.keeps, of_attributes))
         self.blend, self._index = learnt.blend, CandidateIndex.of(self._ranker, learnt.blend)
         self.newcomers = attributes.newcomers(of_attributes, self._ranker, self._blended, context)
-        self.finding = summary_of(data, learnt, sources_help, by_source, rating)
+        rated_with = [side for side, rows in self.joint.described.items() if rows is not None] if rating else []
+        self.finding = summary_of(data, learnt, sources_help, by_source, rating, rated_with)
         self.finding += newcomer_summary(attributes.verdicts())
-        if self.has_ratings:
-            self.finding += rated_attributes_summary(self.joint.described)
 
     def _fit_parts(self, data: Dataset, joint: JointConfig, context: Context) -> None:
         self.graph, self.met = context.child("graph").fit(Choice(Graph, self.config.graph), data), _met(data)

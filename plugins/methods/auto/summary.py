@@ -1,22 +1,30 @@
 """What `auto` tells of its fit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from tastebridge.core import Dataset, Mask, Side
+from tastebridge.core import Dataset, Side
 from tastebridge.plugins.methods.auto.inner_split import FEWEST_SHARED
 from tastebridge.plugins.methods.auto.ranking_blend import LearntBlend
 from tastebridge.plugins.methods.auto.rating_blend import RatingBlend
 
 
 def summary_of(
-    data: Dataset, learnt: LearntBlend, sources_help: bool, by_source: list[bool], rating: RatingBlend | None
+    data: Dataset,
+    learnt: LearntBlend,
+    sources_help: bool,
+    by_source: list[bool],
+    rating: RatingBlend | None,
+    rated_with: Sequence[Side],
 ) -> str:
+    """`rated_with` are the sides whose attributes helped ratings."""
     trust = None if rating is None else rating.trust
     ratings = "" if trust is None else f"; ratings are {trust[1]:.0%} 'joint' and {1 - trust[1]:.0%} 'bias'"
     sentences = [f"auto: lists come from {learnt.name}{ratings}."]
     sentences += _split(learnt.signals, "On held-out events, {} helped.", "No gain was shown from {}.")
     if rating is not None and any(rating.variant_strengths):
         sentences.append("Some items are variants of one another, so a rating follows the user's own of the others.")
+    if rated_with:
+        sentences.append(f"The attributes of {' and '.join(rated_with)} helped ratings.")
     if not data.sources:
         return " ".join(sentences)
 
@@ -29,7 +37,9 @@ def summary_of(
             [*sentences, f"The {source} did not help: {overlap} shared {shared} are too few to learn from."]
         )
     jobs = {"lists": sources_help} | ({} if rating is None else {"ratings": rating.sources_help})
-    helped = f"On held-out cold {shared} the {source} helped {{}}."
+    # Both feed `joint`'s prior, so the tests cannot tell which of them made a cold answer personal.
+    helpers = f"{source} and the attributes together" if shared in rated_with else source
+    helped = f"On held-out cold {shared} the {helpers} helped {{}}."
     sentences += _split(jobs, helped, f"The {source} did not help cold {shared}' {{}}, so the baseline stands.")
     if data.sources[1:]:
         named = {f"'{name}'": helps for name, helps in zip(data.names[1:], by_source, strict=True)}
@@ -42,12 +52,6 @@ def newcomer_summary(verdicts: Mapping[str, bool]) -> str:
     helped = "With all their events held out, attributes helped {}."
     did_not = "Attributes were not shown to help {}, so in lists those without events get the fallback."
     return "".join(f" {sentence}" for sentence in _split(verdicts, helped, did_not))
-
-
-def rated_attributes_summary(described: Mapping[Side, Mask | None]) -> str:
-    """From `joint`'s `described`. The sentence comes after a space."""
-    sides = [side for side, rows in described.items() if rows is not None]
-    return f" The attributes of {' and '.join(sides)} helped ratings." if sides else ""
 
 
 def _split(verdicts: Mapping[str, bool], helped: str, did_not: str) -> list[str]:

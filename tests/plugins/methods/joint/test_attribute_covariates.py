@@ -102,3 +102,11 @@ def test_memory_follows_the_filled_attributes():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert found is not None and peak < 30e6
+
+
+def test_a_source_of_noise_does_not_get_the_credit_for_attributes():
+    generator = np.random.default_rng(2)
+    noise = [(f"d{row}", f"s{item}", generator.integers(1, 6)) for row in range(COUNT) for item in range(8)]
+    summary = core.fit(target_of("users"), columns(noise)).predictor.method.summary()
+    assert "The attributes of users helped ratings." in summary
+    assert "the source helped" not in summary
