@@ -40,10 +40,6 @@ Trainer = Callable[[Choice[Method], Sequence[Dataset], Labels, Context], AnyMode
 """It gets a dataset for each target, and the ids of the first."""
 
 
-def train_model(choice: Choice[Method], data: Dataset, labels: Labels, context: Context) -> Model:
-    return Model(Predictor.fit(choice, data, context), labels)
-
-
 def train_targets(choice: Choice[Method], datasets: Sequence[Dataset], labels: Labels, context: Context) -> AnyModel:
     predictors, shared = Predictor.fit_targets(choice, datasets, context), datasets[0].shared
     return model_of([Model(each, labels.with_target(place, shared)) for place, each in enumerate(predictors)])

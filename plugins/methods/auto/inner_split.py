@@ -33,17 +33,19 @@ class InnerSplit:
     is_by_time: bool
     hidden: Mask
     """The shared users or items that lost all their target events, and so are cold."""
+    share: float = 1
+    """Of the usual work on it, this target's part, where there are several."""
 
     @classmethod
     def of(cls, data: Dataset, context: Context) -> "InnerSplit":
         """Holds out the last tenth of the events if they have dates, else each user's last, else random pairs."""
-        generator, events, cutoffs = context.rng(), data.target.events, _cutoffs(data, context.child("cutoffs"))
-        shared, hidden = np.flatnonzero(data.in_source & data.in_target), np.zeros_like(data.in_target)
-        if len(shared) >= FEWEST_SHARED:
-            count = round(_COLD_SHARE * len(shared))
-            if cutoffs is not None:  # Their events are then missed by the trends and transitions too.
-                count = min(count, max(round(_COLD_SHARE_IN_ORDER * len(shared)), _ENOUGH_COLD))
-            hidden[generator.permutation(shared)[: min(count, _MOST_COLD)]] = True
+        generator, cutoffs = context.rng(), cutoffs_of(data, context.child("cutoffs"))
+        return cls.at(data, cutoffs, hidden_of(data, cutoffs is not None, generator), generator)
+
+    @classmethod
+    def at(cls, data: Dataset, cutoffs: Floats | None, hidden: Mask, generator: np.random.Generator) -> "InnerSplit":
+        """Holds out the `hidden`, and the events after each user's cutoff or else random pairs."""
+        events = data.target.events
         is_hidden, sources = hidden[events.rows_of(data.shared)], data.sources
         if cutoffs is None:
             later = _random_events(events, generator) | is_hidden
@@ -74,7 +76,20 @@ def _disliked(events: Events, target: Ratings) -> Mask:
     return np.zeros(len(events), bool) if events.values is None else events.values < target.dislike_threshold
 
 
-def _cutoffs(data: Dataset, context: Context) -> Floats | None:
+def hidden_of(
+    data: Dataset, in_order: bool, generator: np.random.Generator, free: Mask | bool = True, most: float = 1
+) -> Mask:
+    """The shared users or items to make cold: some of the `free`, and at `most` this share of the overlap."""
+    overlap, hidden = data.in_source & data.in_target, np.zeros_like(data.in_target)
+    if (size := np.count_nonzero(overlap)) >= FEWEST_SHARED:
+        count = round(min(_COLD_SHARE, most) * size)
+        if in_order:  # Their events are then missed by the trends and transitions too.
+            count = min(count, max(round(_COLD_SHARE_IN_ORDER * size), _ENOUGH_COLD))
+        hidden[generator.permutation(np.flatnonzero(overlap & free))[: min(count, _MOST_COLD)]] = True
+    return hidden
+
+
+def cutoffs_of(data: Dataset, context: Context) -> Floats | None:
     """For each of the target's users, the time after which their events are held out. None without an order."""
     events = data.target.events
     if events.times is None or not ordered_domains(data):

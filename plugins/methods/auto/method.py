@@ -1,6 +1,7 @@
 """The `auto` method."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from collections.abc import Sequence as Several
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -33,9 +34,11 @@ from tastebridge.plugins.methods.auto.candidates import CandidateIndex
 from tastebridge.plugins.methods.auto.criterion_offsets import CriterionOffsets
 from tastebridge.plugins.methods.auto.inner_split import InnerSplit
 from tastebridge.plugins.methods.auto.newcomer_lists import Newcomers
+from tastebridge.plugins.methods.auto.parts import Parts, SharedParts
 from tastebridge.plugins.methods.auto.ranker import Ranker
 from tastebridge.plugins.methods.auto.ranking_blend import learn_ranking_blend
 from tastebridge.plugins.methods.auto.rating_blend import learn_rating_blend
+from tastebridge.plugins.methods.auto.shared_split import shared_splits
 from tastebridge.plugins.methods.auto.signals.base import Signal
 from tastebridge.plugins.methods.auto.signals.order import Order
 from tastebridge.plugins.methods.auto.signals.own_events import EventTypes, Repeats
@@ -46,7 +49,7 @@ from tastebridge.plugins.methods.auto.variants import Variants
 from tastebridge.plugins.methods.graph.method import Graph, GraphConfig
 from tastebridge.plugins.methods.graph.similarity import ItemSimilarity
 from tastebridge.plugins.methods.joint.method import Joint, JointConfig
-from tastebridge.plugins.methods.sequence.method import Sequence, SequenceConfig
+from tastebridge.plugins.methods.sequence.method import SequenceConfig
 from tastebridge.plugins.methods.sequence.training import Parameters
 from tastebridge.plugins.methods.shared.coldness import between
 from tastebridge.plugins.methods.shared.criteria import check_criteria
@@ -57,6 +60,8 @@ _FEWEST_SWEEPS = 12  # On the inner split of large data.
 _ERROR_SCALE = 0.45  # In standard deviations of the ratings: the scale of a logistic that matches a prediction's error.
 _DISLIKED_SHARE = 0.2  # Of a user's better candidates, roughly.
 _USERS_PER_JOB = 24
+_WORK_OF_ALL_TRIALS = 1.35
+"""Of several targets, as a multiple of one's. Tuned on validation parts of the public datasets."""
 
 
 class AutoConfig(Config):
@@ -112,15 +117,30 @@ class Auto(CriterionOffsets):
             check_criteria(data.target)
 
     def fit(self, data: Dataset, context: Context) -> None:
+        self._fit(data, InnerSplit.of(data, context.child("rehearsal")), Parts(), Parts(), context)
+
+    def fit_targets(self, datasets: Several[Dataset], context: Context) -> list["Auto"]:
+        """The targets share `joint`'s sampling, the model of order and the walk's vectors; on one inner split too."""
+        fitted = [self.copy_with() for _ in datasets]
+        trials, share = _trials(datasets, context.child("rehearsal")), min(_WORK_OF_ALL_TRIALS / len(datasets), 1)
+        for auto, data, (split, trial_parts), parts in zip(
+            fitted, datasets, trials, SharedParts.for_each(datasets), strict=True
+        ):
+            auto._fit(data, replace(split, share=share), trial_parts, parts, context)
+        return fitted
+
+    def _fit(self, data: Dataset, split: InnerSplit, trial_parts: Parts, parts: Parts, context: Context) -> None:
         self.has_ratings, self.shared = data.target.values is not None, data.shared
-        split, trial = InnerSplit.of(data, context.child("rehearsal")), self.copy_with()
+        # The regression costs the cube of its head, and a smaller one hardly changes how far the blend trusts it.
+        graph = self.config.graph.model_copy(update={"head": round(self.config.graph.head * split.share**0.8)})
+        trial = self.copy_with(config=self.config.model_copy(update={"graph": graph}))
         full = self.config.joint.sweeps
         brief = self.config.joint.model_copy(
             update={"sweeps": max(round(full * split.effort), min(full, _FEWEST_SWEEPS))}
         )
         trial_context = replace(context.child("trial"), cache=None)
-        trial._fit_parts(split.training, brief, trial_context)
-        sequence = trial._fit_signals(split.training, data, None, trial_context)
+        trial._fit_parts(split.training, brief, trial_parts, trial_context)
+        sequence = trial._fit_signals(split.training, data, None, trial_parts, trial_context)
         attributes = AttributeFit.of(data)
         trial.signals += attributes.signals(split.training, trial.graph, trial_context)
         rating, self.variants = None, None
@@ -140,8 +160,8 @@ class Auto(CriterionOffsets):
         attributes.test_on_newcomers(split, self.config.graph, context.child("newcomers"))
         del split
 
-        self._fit_parts(data, self.config.joint, context)
-        self._fit_signals(data, data, sequence, context)
+        self._fit_parts(data, self.config.joint, parts, context)
+        self._fit_signals(data, data, sequence, parts, context)
         of_attributes = attributes.signals(data, self.graph, context)
         self.signals += tuple(filter(learnt.keeps, of_attributes))
         self.blend, self._index = learnt.blend, CandidateIndex.of(self._ranker, learnt.blend)
@@ -150,17 +170,17 @@ class Auto(CriterionOffsets):
         self.finding = summary_of(data, learnt, sources_help, by_source, rating, rated_with)
         self.finding += newcomer_summary(attributes.verdicts())
 
-    def _fit_parts(self, data: Dataset, joint: JointConfig, context: Context) -> None:
-        self.graph, self.met = context.child("graph").fit(Choice(Graph, self.config.graph), data), _met(data)
+    def _fit_parts(self, data: Dataset, joint: JointConfig, parts: Parts, context: Context) -> None:
+        self.graph, self.met = parts.graph(data, self.config.graph, context.child("graph")), _met(data)
         if self.has_ratings:
             target, self.deviation = data.target, data.target.moments[1]
             if target.criteria and not any(np.isnan(column).all() for column in target.criteria.values()):
                 data = data.with_target(self.learn_offsets(target, self.config.aggregator, context.child("aggregator")))
             self.biases = fit_biases(data.target)
-            self.joint = context.child("joint").fit(Choice(Joint, joint), data)
+            self.joint = parts.joint(data, joint, context.child("joint"))
 
     def _fit_signals(
-        self, data: Dataset, whole: Dataset, start: Parameters | None, context: Context
+        self, data: Dataset, whole: Dataset, start: Parameters | None, parts: Parts, context: Context
     ) -> Parameters | None:
         """Those that the `whole` dataset allows, so that a part of it gives the same features.
 
@@ -171,8 +191,7 @@ class Auto(CriterionOffsets):
             signals.append(trends := Trends.learn(data))
             now = trends.now
         if domains := ordered_domains(whole):
-            sequence = Sequence(self.config.sequence)
-            start = sequence.train(data, domains, start, context.child("sequence"))
+            sequence, start = parts.sequence(data, domains, self.config.sequence, start, context.child("sequence"))
             signals.append(Order.learn(data, sequence, context.child("order")))
         if len(events.type_names) > 1:
             signals.append(EventTypes.learn(data, events, now))
@@ -307,6 +326,13 @@ class Auto(CriterionOffsets):
             "blend": Blend.of_linear(linear),
             "met": met,
         }
+
+
+def _trials(datasets: Several[Dataset], context: Context) -> Iterable[tuple[InnerSplit, Parts]]:
+    """For each target, its inner split and what fits parts to that."""
+    if splits := shared_splits(datasets, context):
+        return zip(splits, SharedParts.for_each([split.training for split in splits]), strict=True)
+    return ((InnerSplit.of(data, context), Parts()) for data in datasets)
 
 
 def _met(data: Dataset) -> Events:

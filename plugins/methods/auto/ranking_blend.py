@@ -30,6 +30,7 @@ _FEWEST_USERS = 5
 _MOST_USERS, _FIRST_USERS, _CHECKED_SHARE = 8000, 600, 0.2
 _FEWEST_FOR_UNITS, _UNITS_SHARE_FOR_FEW_COLD = 600, 0.5
 _UNPROVEN_POPULARITY = 0.25
+_FEWEST_IN_A_SHARE = 1000
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def learn_ranking_blend(split: InnerSplit, ranker: Ranker, sources_help: bool, c
             _fixed(ranker, ranker.priors()), "fixed weights", {each.label: False for each in ranker.signals}
         )
     else:
-        learnt = _learnt(validation, users, context)
+        learnt = _learnt(validation, users, round(split.share * _FIRST_USERS), context)
     kept = tuple(signal for signal in ranker.signals if learnt.keeps(signal))
     if len(kept) < len(ranker.signals):
         again = learn_ranking_blend(split, replace(ranker, signals=kept), sources_help, context)
@@ -66,17 +67,18 @@ def _validation_users(split: InnerSplit, validation: Validation, sources_help: b
     generator = context.rng()
     users = generator.permutation(np.flatnonzero(validation.picks.lengths)).astype(np.int32)
     cold = ~split.training.in_target[users] if split.training.shared == "users" else np.zeros(len(users), bool)
-    return generator.permutation(np.append(users[cold][: _MOST_USERS // 2 * sources_help], users[~cold][:_MOST_USERS]))
+    chosen = np.append(users[cold][: _MOST_USERS // 2 * sources_help], users[~cold][:_MOST_USERS])
+    return generator.permutation(chosen)[: max(round(split.share * len(chosen)), _FEWEST_IN_A_SHARE)]
 
 
-def _learnt(validation: Validation, users: Rows, context: Context) -> LearntBlend:
+def _learnt(validation: Validation, users: Rows, first_users: int, context: Context) -> LearntBlend:
     ranker = validation.ranker
     names, blend = list(ranker.priors()), _fixed(ranker, ranker.priors())
     priors, floors = blend.linear, np.array([_FLOORS.get(name, -np.inf) for name in names])
     of_signal = {signal.label: np.isin(names, list(signal.priors())) for signal in ranker.signals}
     tied = np.any([np.zeros(len(names), bool), *of_signal.values()], axis=0)
     # A first fit on a few users finds the candidates that are hard to tell from the picks.
-    for some in (users[:_FIRST_USERS], users):
+    for some in (users[:first_users], users):
         examples = validation.examples(blend, some, context.child(len(some)))
         linear = LinearFit(examples, priors, floors, tied, context)
         blend = Blend.of_linear(linear.weights())

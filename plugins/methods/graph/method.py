@@ -84,6 +84,10 @@ class Graph(Method):
         return True
 
     def fit(self, data: Dataset, context: Context) -> None:
+        self.train(data, None, context)
+
+    def train(self, data: Dataset, walk: Floats | None, context: Context) -> None:
+        """`walk` may bring the vectors of every domain's items, which are the same whichever is the target."""
         config, self.shared, self.weights = self.config, data.shared, np.array([*WEIGHTS.values()], np.float32).T.copy()
         rows = sum(sum(ratings.shape) for ratings in data.domains)
         require_memory(rows * config.rank * 24 + config.head**2 * 8, "'graph'", "lower its rank or head")
@@ -94,7 +98,7 @@ class Graph(Method):
         transposed, item_count = graph.transposed(), data.target.item_count
         self.steps = one_step(graph, transposed, item_count, config.neighbours, context)
         self.regression = head_regression(edges[0], config.head, context)
-        self.spaces = Spaces.learn(graph, transposed, edges[0], config.rank, context)
+        self.spaces = Spaces.learn(graph, transposed, edges[0], config.rank, walk, context)
         self._take_items(data, histories, self.spaces.walk, self.spaces.target, edges[0].column_sums())
         self.nearest = nearest_items(self.steps, np.exp(self.items["popularity"]), context)
         self.units = self._units(edges[0], context.child("probes"))

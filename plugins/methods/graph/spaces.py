@@ -32,13 +32,17 @@ class Spaces:
 
     @classmethod
     def learn(
-        cls, graph: SparseMatrix, transposed: SparseMatrix, target: SparseMatrix, rank: int, context: Context
+        cls,
+        graph: SparseMatrix,
+        transposed: SparseMatrix,
+        target: SparseMatrix,
+        rank: int,
+        walk_vectors: Floats | None,
+        context: Context,
     ) -> "Spaces":
-        """`graph` has the users and items of every domain, the target's first."""
-        # A direction's weight is its total over a damped random walk of any length. The first is only popularity.
-        walk = embed(graph, transposed, rank * 3 // 2 + 1, _WALK_ITEM_POWER, context)
-        strengths = walk.strengths[1:] / (walk.strengths[0] + 1e-12)
-        walk_vectors = unit_rows(walk.vectors[:, 1:] * np.sqrt(strengths / (1 - _DAMPING * strengths)))
+        """`graph` has the users and items of every domain, the target's first. `walk_vectors` may be known already."""
+        if walk_vectors is None:
+            walk_vectors = _walk_vectors(graph, transposed, rank * 3 // 2, context)
         own = embed(target, transposed if graph is target else target.transposed(), rank, TASTE_ITEM_POWER, context)
         target_vectors = own.vectors * own.scales[:, None]
         if graph.width == target.width:
@@ -65,6 +69,13 @@ class Spaces:
         mapped = unit_rows(np.einsum("ui,ij->uj", theirs, self.map) + self.offset)
         borrowed = (source_likes > 0) * np.float32(_TARGET_RATINGS_AT_HALF)
         return unit_rows(own * likes[:, None] + mapped * borrowed[:, None])
+
+
+def _walk_vectors(graph: SparseMatrix, transposed: SparseMatrix, rank: int, context: Context) -> Floats:
+    """A direction's weight is its total over a damped random walk of any length. The first is only popularity."""
+    walk = embed(graph, transposed, rank + 1, _WALK_ITEM_POWER, context)
+    strengths = walk.strengths[1:] / (walk.strengths[0] + 1e-12)
+    return unit_rows(walk.vectors[:, 1:] * np.sqrt(strengths / (1 - _DAMPING * strengths)))
 
 
 def new_item_vectors(edges: SparseMatrix, known: Floats, new: SparseMatrix, context: Context) -> Floats:

@@ -69,7 +69,7 @@ class Chain:
             present = [domain for domain in range(len(domains)) if pattern >> domain & 1]
             self.groups.append((rows, present, covariates[rows]))
 
-    def _columns(self, domains: Sequence[int]) -> Rows:
+    def columns(self, domains: Sequence[int]) -> Rows:
         return np.arange(len(self.start)).reshape(-1, self.width)[list(domains)].reshape(-1)
 
     def _covariance_given(self, covariates: Floats) -> Floats:
@@ -85,13 +85,13 @@ class Chain:
     ) -> None:
         """Draw each domain's vectors given everything else. Without a generator, move to their means."""
         for rows, present, covariates in self.groups:
-            columns, covariance = self._columns(present), self._covariance_given(covariates)
+            columns, covariance = self.columns(present), self._covariance_given(covariates)
             expected = covariates @ self.slopes.astype(np.float32)
             stacked = np.hstack([expected[:, :0], *(self.samples[domain, rows] for domain in present)])
             residuals = stacked - expected[:, columns]
             mean_residuals, precision = residuals.copy(), np.linalg.inv(covariance[np.ix_(columns, columns)])
             for place, domain in enumerate(present):
-                block, own = slice(place * self.width, (place + 1) * self.width), expected[:, self._columns([domain])]
+                block, own = slice(place * self.width, (place + 1) * self.width), expected[:, self.columns([domain])]
                 coupling = np.linalg.solve(precision[block, block], precision[block]).T.astype(np.float32)
                 # The prior mean of this domain's vectors, given the row's vectors in its other domains.
                 conditional = own + residuals[:, block] - residuals @ coupling if len(present) > 1 else own
@@ -112,7 +112,27 @@ class Chain:
             if absent := [domain for domain in range(len(self.domains)) if domain not in present]:
                 expected += mean_residuals @ (precision @ covariance[columns]).astype(np.float32)
             for domain in absent:
-                self.means[domain, rows] = expected[:, self._columns([domain])]
+                self.means[domain, rows] = expected[:, self.columns([domain])]
+
+    def fit_slopes_to_means(self) -> None:
+        """Regress each domain's `means` on the covariates of the rows that it has, and so fill in the last domain's."""
+        for domain in range(len(self.domains)):
+            groups = [(covariates, self.means[domain, rows]) for rows, has, covariates in self.groups if domain in has]
+            gram = sum((inputs.T @ inputs for inputs, _ in groups), self._penalty)
+            self.slopes[:, self.columns([domain])] = np.linalg.solve(gram, sum(x.T @ y for x, y in groups))
+        last = self.columns([len(self.domains) - 1])
+        for rows, present, covariates in self.groups:
+            if len(self.domains) - 1 not in present:
+                columns, expected = self.columns(present), covariates @ self.slopes
+                residuals = np.hstack([expected[:, :0], *self.means[present][:, rows]]) - expected[:, columns]
+                regression = np.linalg.solve(
+                    self.covariance[np.ix_(columns, columns)], self.covariance[np.ix_(columns, last)]
+                )
+                self.means[-1, rows] = expected[:, last] + residuals @ regression
+
+    @property
+    def _penalty(self) -> Floats:
+        return np.diag([1.0] + [_COVARIATE_RIDGE] * (len(self.slopes) - 1))
 
     def draw_precisions(self, generator: np.random.Generator) -> None:
         for domain, ratings in enumerate(self.domains):
@@ -126,8 +146,7 @@ class Chain:
         for rows, present, covariates in self.groups:
             if present:
                 joined = np.hstack([covariates, *(self.samples[domain, rows] for domain in present)])
-                scatters.append((len(rows), self._columns(present), joined.T @ joined))
-        penalty = np.diag([1] + [_COVARIATE_RIDGE] * (covariate_count - 1))
+                scatters.append((len(rows), self.columns(present), joined.T @ joined))
         for _ in range(_EM_STEPS if len(self.domains) > 1 else 1):
             total = np.zeros((covariate_count + len(self.start),) * 2)
             for count, columns, scatter in scatters:
@@ -141,7 +160,7 @@ class Chain:
                 unexplained = self.covariance - self.covariance[:, columns] @ regression
                 total[covariate_count:, covariate_count:] += count * unexplained
             crossed = total[:covariate_count, covariate_count:]
-            self.slopes = np.linalg.solve(total[:covariate_count, :covariate_count] + penalty, crossed)
+            self.slopes = np.linalg.solve(total[:covariate_count, :covariate_count] + self._penalty, crossed)
             residual_scatter = (
                 total[covariate_count:, covariate_count:] - crossed.T @ self.slopes + _PRIOR_ROWS * self.start
             )

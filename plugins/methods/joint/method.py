@@ -81,7 +81,12 @@ class Joint(FactorMethod):
             summary["attributes"] = None if each is None else each[0]
         self.common, *self.own = chains
         by_side = {data.shared: described[0], other(data.shared): described[-1]}
-        self.described = {side: _has_attributes(covariates) for side, covariates in by_side.items()}
+        self.described = {side: has_attributes(covariates) for side, covariates in by_side.items()}
+        self.take_target(data, context)
+
+    def take_target(self, data: Dataset, context: Context) -> None:
+        """From the chains' summaries, what predicts the target's ratings and their spread."""
+        domains = (*data.sources, data.target)
         summaries = {data.shared: self.common, other(data.shared): self.own[-1]}
         vectors = {side: self._on_scale(summary["vectors"][-1]) for side, summary in summaries.items()}
         self.factors = Factors(vectors["users"], vectors["items"], self.moments[-1][0])
@@ -105,7 +110,8 @@ class Joint(FactorMethod):
             features = np.column_stack([partner_factors, np.ones(len(partner_counts))])
             summary["partner_moments"] = (features.T * partner_counts) @ features / len(data.target)
             self.variances[side] = self._variances(summary, domains if side == data.shared else domains[-1:], side)
-        self.common["vectors"] = self.common["vectors"][-1:].copy()
+        self._every_domain = self.common["vectors"]  # For `retargeted`. Only the target's are stored.
+        self.common["vectors"] = self._every_domain[-1:].copy()
 
     def _attribute_covariates(
         self, data: Dataset, standard: Sequence[Ratings], context: Context
@@ -205,11 +211,11 @@ class Joint(FactorMethod):
         return self.copy_with(
             factors=self.factors.with_vectors(side, self._on_scale(chain.means[-1])),
             variances=self.variances | {side: self._variances(summary | {"variances": relative}, given, side)},
-            described=self.described | {side: _has_attributes(described)},
+            described=self.described | {side: has_attributes(described)},
         )
 
 
-def _has_attributes(covariates: Floats | None) -> Mask | None:
+def has_attributes(covariates: Floats | None) -> Mask | None:
     return None if covariates is None else np.count_nonzero(covariates, axis=1) > 0
 
 

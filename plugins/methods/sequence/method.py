@@ -69,13 +69,22 @@ class Sequence(Method):
         else:
             parameters, count = start, count // 3
         self.curve = train(parameters, sequences, examples, count, config.negatives, context) if count else []
+        self._take(parameters, data, sequences)
+        return parameters
+
+    def take_over(self, parameters: Parameters, data: Dataset, domains: list[int]) -> None:
+        """In place of `train`: use what was learnt from the same events for another target, in the order of `data`."""
+        self.domains, self.thresholds = domains, [domain.dislike_threshold for domain in data.domains]
+        self._take(parameters, data, sequences_of(data, domains, self.thresholds))
+
+    def _take(self, parameters: Parameters, data: Dataset, sequences: SparseMatrix) -> None:
+        config = self.config
         self.vectors, self.positions = (
             parameters.vectors[: sequences.width, : config.factors].copy(),
             parameters.positions.copy(),
         )
         self.directions = unit_rows(parameters.as_next(np.arange(data.target.item_count))[:, : config.factors])
         self.latest = latest_events(sequences, self.positions)
-        return parameters
 
     def user_vectors(self, users: Rows) -> Floats:
         return mean_directions(self.latest, users, self.vectors)[0]
