@@ -21,6 +21,7 @@ from tastebridge.core.workflows.cluster import workers
 from tastebridge.core.workflows.cluster.payload import Payload
 from tastebridge.core.workflows.experiments.trials import Work
 
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 PROBE = {"method": "probe"}
 NOTED = {"method": "emcdr", "latent_model": "noted"}
 
@@ -37,10 +38,9 @@ def wait_for(path):
 def cluster(tmp_path_factory):
     """A scheduler and two workers, in a folder that has none of the tests' files."""
     folder, processes = tmp_path_factory.mktemp("cluster"), []
-    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
     def start(program, *arguments):
-        command = [sys.executable, "-m", f"distributed.cli.dask_{program}", *arguments, *loopback]
+        command = [sys.executable, "-m", f"distributed.cli.dask_{program}", *arguments, *LOOPBACK]
         processes.append(subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
 
     try:
@@ -110,22 +110,23 @@ def test_a_job_that_ends_its_dask_worker_fails_alone():
         time.sleep(0.3)  # Long enough to be under way when the worker dies.
         return payload.open() * job
 
-    # One worker with several threads, which its nanny restarts: every death takes other jobs with it.
+    settings = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with (
         dask.config.set({"distributed.scheduler.allowed-failures": 0}),
-        LocalCluster(
-            n_workers=1,
-            threads_per_worker=3,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-        ) as local,
+        LocalCluster(n_workers=0, host="127.0.0.1", silence_logs=logging.CRITICAL, **settings) as local,
+        ThreadPoolExecutor(1) as pool,
     ):
-        results = list(
-            Workers(scheduler=local.scheduler_address).map(double, Payload(2, installed_catalog()), range(4))
-        )
-    assert results == [(0, 0), (1, workers.Lost()), (2, 4), (3, 6)]
+        mapped = Workers(scheduler=local.scheduler_address).map(double, Payload(2, installed_catalog()), range(4))
+        results = pool.submit(list, mapped)
+        # One worker with several threads, so every death takes other jobs with it. It is restarted here because, on
+        # a busy machine, Dask's nanny can give up on a worker that dies soon after it starts.
+        command = ["-m", "distributed.cli.dask_worker", local.scheduler_address, "--nthreads", "3", "--no-nanny"]
+        while not results.done():
+            with subprocess.Popen([sys.executable, *command, *LOOPBACK], stderr=subprocess.DEVNULL) as worker:
+                while worker.poll() is None and not results.done():
+                    time.sleep(0.05)
+                worker.kill()
+    assert results.result() == [(0, 0), (1, workers.Lost()), (2, 4), (3, 6)]
 
 
 def test_an_absent_scheduler_is_a_message(cli, monkeypatch):
