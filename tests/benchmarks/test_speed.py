@@ -53,7 +53,6 @@ def test_a_comparison_shows_quality_beside_time(table, section, metric, low, hig
     ("arguments", "count"),
     [
         (["reading"], 7),
-        (["loading"], 3),
         (["methods", "--only", "bias", "emcdr", "multi-criteria"], 11),
         (["commands", "--only", "check"], 1),
     ],
@@ -62,6 +61,12 @@ def test_every_cell_has_time_and_memory(table, arguments, count):
     rows = table(*arguments)
     assert len(rows) == count
     assert all(row["tiny"].endswith(" MB") and "s, " in row["tiny"] for row in rows)
+
+
+def test_loading_is_a_multiple_of_the_peers_time(table):
+    peer, *ours = table("loading")
+    assert peer["Times pyarrow's"] == "1.0" and len(ours) == 2
+    assert all(row["Time and memory"].endswith(" MB") for row in ours)
 
 
 def test_scale_stores_a_model(table):

@@ -34,6 +34,9 @@ class Wrapper(Method):
     def attribute_reasons(self, side: Side, user: int, items: Rows) -> list[list[str]]:
         return self.inner.attribute_reasons(side, user, items)
 
+    def known_by_attributes(self, side: Side) -> Mask | None:
+        return self.inner.known_by_attributes(side)
+
     def item_notes(self, items: Rows) -> list[str]:
         return self.inner.item_notes(items)
 

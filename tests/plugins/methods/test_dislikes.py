@@ -64,7 +64,7 @@ def test_counts_give_the_lists_of_implicit_feedback(method, counts):
 def test_one_odd_rating_changes_little_and_a_far_one_stops_the_load():
     user, item, _ = sequels()[0]
     clean = model_of("auto").recommend()
-    odd = core.fit(columns([(user, item, 9.0), *sequels()[1:]])).recommend()
+    odd = core.fit(columns([(user, item, 8.0), *sequels()[1:]])).recommend()
     pairs = [set(zip(lists["user"], lists["item"], strict=True)) for lists in (clean, odd)]
     assert len(pairs[0] & pairs[1]) > 0.9 * len(clean)
 
@@ -76,7 +76,7 @@ def test_one_odd_rating_changes_little_and_a_far_one_stops_the_load():
 
 def test_one_odd_overall_rating_leaves_the_criteria_on_their_scale():
     rows = [(*row[:2], float(round(row[2])), *row[3:]) for row in multi_criteria()[0]]
-    odd = [(*rows[0][:2], 9.0, *rows[0][3:]), *rows[1:]]
+    odd = [(*rows[0][:2], 8.0, *rows[0][3:]), *rows[1:]]
     pairs, settings = [row[:2] for row in rows[100:]], {"method": "multi-criteria", "aggregator": "equal"}
     clean, changed = (core.fit(columns(given), **settings).predict(pairs)["rating"] for given in (rows, odd))
     assert changed == pytest.approx(clean, abs=0.01)

@@ -103,7 +103,7 @@ def test_a_setting_confirms_what_looks_wrong(read):
 
 def test_dates_in_the_third_column_are_times(read):
     records = read(text((*pair, 20240417) for pair in PAIRS))
-    assert (records.values, records.times[0]) == (None, 20240417)
+    assert (records.values, records.times[0]) == (None, 1713312000)
     assert read(text((*row, 45322) for row in CLEAN)).times[0] == 1706659200
 
 

@@ -78,10 +78,10 @@ def test_no_domain_may_shrink_or_go():
 
 
 def test_every_domain_must_pass_the_gate(caplog):
-    deploy(model="joint", gate=True)
+    deploy(model="mf", gate=True)
     assert all(f"Passed the gate in {name}" in caplog.text for name in ROWS)
     stars = random.Random(0)
     noise = [(user, item, stars.randint(1, 5)) for user, item, _ in ROWS["music"]]
     with pytest.raises(TastebridgeError, match="in 'music': the gate refused"):
-        deploy(ROWS | {"music": noise}, model="joint", gate=True)
+        deploy(ROWS | {"music": noise}, model="mf", gate=True)
     assert Project().store.models.find("shop").version == 1

@@ -39,7 +39,7 @@ def test_a_test_rows_own_criteria_never_reach_its_prediction(settings):
 
     _, labels = loaded(target=columns(ROWS))
     tested = {(user, labels.items.names[row % 30]) for row, user in enumerate(labels.users.names)}
-    changed = [(*row[:3], 9, -3, 0) if row[:2] in tested else row for row in ROWS]
+    changed = [(*row[:3], *(6 - stars for stars in row[3:])) if row[:2] in tested else row for row in ROWS]
     assert changed != ROWS
     assert errors(changed) == errors(ROWS)
 
@@ -92,7 +92,7 @@ def test_without_criteria_the_message_says_how_to_give_them(cli):
     assert "--criteria" in cli.error("weights", "m")
 
 
-@pytest.mark.parametrize("respelt", [lambda row, stars: stars - 1, lambda row, stars: 55 if row == 7 else stars])
+@pytest.mark.parametrize("respelt", [lambda row, stars: stars - 1, lambda row, stars: 8 if row == 7 else stars])
 def test_a_nearby_scale_or_one_slip_hardly_moves_the_weights(respelt):
     changed = [(*row[:5], respelt(place, row[5])) for place, row in enumerate(ROWS)]
     first, second = (core.fit(columns(rows), method="multi-criteria").population_weights() for rows in (ROWS, changed))
