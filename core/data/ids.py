@@ -77,6 +77,13 @@ class Labels:
     fitted_items: Ids | None = added_field(None)
     """Where `items` are newcomers, those that the model was fitted on."""
     fitted_users: Ids | None = added_field(None)
+    denied: tuple[Rows, ...] = added_field(())
+    """For each of the first `catalogues`, the rows that a deployment denies. No reason names them."""
+
+    @property
+    def catalogues(self) -> tuple[Ids, ...]:
+        """Where the domains share users, each one's items as they were fitted, the target's first."""
+        return (self.fitted_items or self.items, *self.sources)
 
     def of(self, side: Side) -> Ids:
         return self.users if side == "users" else self.items

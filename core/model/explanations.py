@@ -33,7 +33,8 @@ def explanations(
     by_user = [*filter(len, np.split(order, np.flatnonzero(np.diff(users[order])) + 1))]
     try:
         for pairs in by_user:
-            for pair, own in zip(pairs, explain(predictor, users[pairs[0]], items[pairs], context), strict=True):
+            by_item = explain(predictor, users[pairs[0]], items[pairs], labels.denied, context)
+            for pair, own in zip(pairs, by_item, strict=True):
                 found[pair] = [_described(reason, items[pair], predictor, labels, listed) for reason in own]
     except UnsupportedError as error:
         message = f"'{predictor.method.name}' cannot explain its answers: {error}"
@@ -57,7 +58,7 @@ def in_words(explanation: Explanation) -> str:
 
 def _described(reason: Reason, item: int, predictor: Predictor, labels: Labels, listed: bool) -> dict[str, Any]:
     trained = predictor.trained_on
-    ids = (labels.fitted_items or labels.items, *labels.sources)[reason.domain]
+    ids = labels.catalogues[reason.domain]
     title = ids.title(reason.item)
     # Without types or an order, a pair that is merely predicted names its own item as it does any other.
     names_events = listed or trained.target.types is not None or bool((line := trained.timelines[0]) and line.has_order)

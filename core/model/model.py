@@ -1,7 +1,7 @@
 """A fitted model that speaks in ids."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -85,10 +85,19 @@ class Model:
             self._require_target(domain)
         return self
 
-    def with_filters(self, filters: Filters | None) -> "Model":
-        """The same model under a deployment's filters, in place of any that it had."""
-        filters = filters and filters.within(self.domain)
-        return replace(self, offered=filters.mask(self.labels.items) if filters else None, filters=filters)
+    def with_filters(self, filters: Filters | None, targets: Collection[str] = ()) -> "Model":
+        """The same model under a deployment's filters, in place of any that it had.
+
+        `targets` names those of its sources in which the deployment recommends too, and so may deny items.
+        """
+        denied, data = [], self.predictor.trained_on
+        if filters:
+            catalogues = self.labels.catalogues[: None if data.shared == "users" else 1]
+            for name, ids in zip(data.names, catalogues, strict=False):
+                is_target = name == self.domain or name in targets
+                denied.append(ids.rows((filters.within(name).deny or ()) if is_target else ()))
+        labels, filters = replace(self.labels, denied=tuple(denied)), filters and filters.within(self.domain)
+        return replace(self, labels=labels, offered=filters.mask(labels.items) if filters else None, filters=filters)
 
     def predict(
         self,

@@ -48,7 +48,9 @@ class MultiTargetModel:
         raise TastebridgeError(unknown("domain", domain, self.targets))
 
     def with_filters(self, filters: Filters | None) -> "MultiTargetModel":
-        return MultiTargetModel({name: model.with_filters(filters) for name, model in self.targets.items()})
+        return MultiTargetModel(
+            {name: model.with_filters(filters, self.targets) for name, model in self.targets.items()}
+        )
 
     def with_history(
         self, history: object = None, *, domain: str | None = None, side: Side = "users", **more: Any

@@ -82,6 +82,14 @@ class _History:
                 disliked[mine] = np.isin(events.items[self.starts[mine]], low)
         return disliked
 
+    def among(self, items: tuple[Rows, ...]) -> Mask:
+        """Which entries are among these items of each domain."""
+        among = np.zeros(len(self.places), bool)
+        for place, (events, rows) in enumerate(zip(self.events, items, strict=False)):
+            mine = self.places == place
+            among[mine] = np.isin(events.items[self.starts[mine]], rows)
+        return among
+
     def reason(self, entry: int) -> Reason:
         place, start = int(self.places[entry]), self.starts[entry]
         events = self.events[place]
@@ -93,7 +101,9 @@ class _History:
         return Reason(place, int(events.items[start]), is_recent, names, given[-1] if given else None)
 
 
-def reasons(predictor: Predictor, user: int, items: Rows, context: Context) -> list[list[Reason]]:
+def reasons(
+    predictor: Predictor, user: int, items: Rows, denied: tuple[Rows, ...], context: Context
+) -> list[list[Reason]]:
     """For each item, the liked items that lift it most above the rest of the catalogue, strongest first."""
     history, trained = _History.of(predictor, user), predictor.trained_on.domains
     if not (count := len(history.places)):
@@ -111,7 +121,7 @@ def reasons(predictor: Predictor, user: int, items: Rows, context: Context) -> l
     margins: Floats = scores[:, : len(items)] - np.median(scores[:, len(items) :], axis=1, keepdims=True)
     lifts = margins[count + part_of] - margins[:count]
     # A dislike can lift an item, by lowering its rivals, but that is no reason to give anyone.
-    lifts[history.disliked(trained)] = 0
+    lifts[history.disliked(trained) | history.among(denied)] = 0
     rounding = 1e-5 * np.abs(scores).max()
     return [
         [history.reason(entry) for entry in np.argsort(-column, kind="stable")[:REASONS] if column[entry] > rounding]
@@ -119,13 +129,16 @@ def reasons(predictor: Predictor, user: int, items: Rows, context: Context) -> l
     ]
 
 
-def likenesses(predictor: Predictor, user: int, items: Rows, context: Context) -> list[list[Reason]]:
+def likenesses(
+    predictor: Predictor, user: int, items: Rows, denied: tuple[Rows, ...], context: Context
+) -> list[list[Reason]]:
     """For each new item, the user's liked target items whose vectors are nearest to its own, nearest first.
 
     New items and a made-up history cannot be folded in together, so nothing can be taken out to see the effect.
     """
     history = _History.of(predictor.fitted, user)
-    liked = np.flatnonzero((history.places == 0) & ~history.disliked(predictor.trained_on.domains))
+    unfit = history.disliked(predictor.trained_on.domains) | history.among(denied)
+    liked = np.flatnonzero((history.places == 0) & ~unfit)
     known = predictor.fitted.item_space.directions[history.events[0].items[history.starts[liked]]]
     return [
         [history.reason(liked[place]) for place in np.argsort(-row, kind="stable")[:REASONS] if row[place] > _ALIKE]

@@ -85,3 +85,14 @@ def test_every_domain_must_pass_the_gate(caplog):
     with pytest.raises(TastebridgeError, match="in 'music': the gate refused"):
         deploy(ROWS | {"music": noise}, model="mf", gate=True)
     assert Project().store.models.find("shop").version == 1
+
+
+def test_no_reason_names_a_denied_item_of_any_target():
+    def named(model):
+        lists = model.recommend(n=3, domain="music", explain=True)
+        return {(each["domain"], each["item"]) for row in lists for each in row["reasons"] if each["item"]}
+
+    before = named(deploy(model="graph"))
+    denied = {domain: min(item for own, item in before if own == domain) for domain in ("books", "music")}
+    after = named(deploy(model="graph", domains={domain: {"deny": [item]} for domain, item in denied.items()}))
+    assert before - after == set(denied.items())
