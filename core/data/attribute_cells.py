@@ -18,9 +18,13 @@ Kind = Literal["category", "tags", "number", "text", "vector"]
 NO_VALUE = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "?", "[]"))
 """Blanks among numbers and vectors. Among categories NA may well be North America."""
 
-_CURRENCY = "$€£¥₹% "
+_CURRENCY = "$€£¥₹% \u00a0\u202f"
 _NUMBER = re.compile(r"[+-]?((\d+|\d{1,3}(,\d{3})+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+_SPACED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(\s\d{3})+[.,]\d+|[+-]?[1-9]\d?\s\d{3}")
+"""Longer runs without a fraction, such as 12 345 678, may as well be lists of codes."""
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?")
+_YEAR_FIRST = re.compile(r"(?P<year>\d{4})/(?P<month>\d\d?)/(?P<day>\d\d?)(?P<time> .*)?")
+_DAY_FIRST = re.compile(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})(?P<time> .*)?")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 VECTOR_PUNCTUATION = r"[\[\](){},;|]"
 # Chinese and Japanese put no spaces between words, so each of their characters stands alone.
@@ -44,15 +48,24 @@ class ParsedCells:
     """A number or a vector for each cell."""
 
 
+def iso_date(text: str) -> str | None:
+    """The text as an ISO date, if it has a form of date that can be read in only one way."""
+    if found := _YEAR_FIRST.fullmatch(text) or _DAY_FIRST.fullmatch(text):
+        return f"{found['year']}-{found['month']:0>2}-{found['day']:0>2}{found['time'] or ''}"
+    return text if _DATE.fullmatch(text) else None
+
+
 def as_number(text: str, decimal: str = ".") -> float:
-    """A number, a price or an ISO date, which is in seconds since 1970. Anything else is NaN."""
-    if _DATE.fullmatch(text):
+    """A number, a price or a date, which is in seconds since 1970. Anything else is NaN."""
+    if date := iso_date(text):
         try:
-            moment = datetime.datetime.fromisoformat(text)
+            moment = datetime.datetime.fromisoformat(date)
         except ValueError:
             return math.nan
         return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
     digits = text.strip(_CURRENCY)
+    if _SPACED_THOUSANDS.fullmatch(digits):
+        digits = "".join(digits.split())
     if decimal == "," and _NUMBER.fullmatch(swapped := digits.translate(_SWAP_MARKS)):
         digits = swapped
     number = float(digits.replace(",", "")) if _NUMBER.fullmatch(digits) else math.nan

@@ -51,7 +51,7 @@ def _spread(count: int) -> range:
 
 def decimal_mark(sample: Sequence[str]) -> str:
     """A comma before one or two last digits, as in 12,5, cannot be one between thousands."""
-    return "," if any(re.fullmatch(r"\D?[\d.]+,\d\d?\D*", cell) for cell in sample) else "."
+    return "," if any(re.fullmatch(r"\D?[\d.]+(\s\d{3})*,\d\d?\D*", cell) for cell in sample) else "."
 
 
 def are_vectors(sample: Sequence[str]) -> bool:

@@ -153,3 +153,9 @@ def test_a_table_that_matches_no_id_or_no_domain_is_refused():
 def test_later_cells_with_types_are_read_whatever_the_marks_of_the_fit():
     later = table_of(formats={"tags": ("tags", ","), "price": ("number", ",")}, tags=[["a", "b"]], price=[12.5])
     assert terms_by_row(later, "tags") == [["a", "b"]] and later.numbers("price").tolist() == [12.5]
+
+
+def test_spaced_thousands_and_local_dates_are_numbers():
+    table = table_of(price=["1 299,50\u00a0€", "12\u202f000", "3,5"], day=["02.01.1970", "1970/1/3", "1.1.1970 00:01"])
+    assert table.numbers("price").tolist() == [1299.5, 12000, 3.5]
+    assert table.numbers("day").tolist() == [86400, 2 * 86400, 60]
