@@ -7,7 +7,7 @@ import numpy as np
 from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.packing import storable
-from tastebridge.core.data.attribute_cells import Kind, ParsedCells, as_number, parse_cells
+from tastebridge.core.data.attribute_cells import Kind, ParsedCells, as_number, iso_date, parse_cells
 from tastebridge.core.kernels.sparse import SparseMatrix
 
 BLANK = -1
@@ -28,6 +28,7 @@ class Attributes:
     """What the levels mean, for every column that is not a category."""
 
     number_of = staticmethod(as_number)
+    date_of = staticmethod(iso_date)
 
     def kind(self, name: str) -> Kind:
         if name not in self.codes:

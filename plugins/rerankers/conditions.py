@@ -82,6 +82,13 @@ class Condition:
     def _number(self, value: str, table: Attributes) -> float:
         if np.isnan(number := table.number_of(value)):
             raise TastebridgeError(f"'{self.attribute}' holds numbers or dates, and {value!r:.100} is neither")
+        # A date counts in seconds, so every date is greater than the number 2024.
+        for cell in table.levels[self.attribute][:1]:
+            if (table.date_of(cell) is None) != (table.date_of(value) is None):
+                kind = "dates" if table.date_of(cell) else "numbers"
+                raise TastebridgeError(
+                    f"'{self}' mixes a date and a number: '{self.attribute}' holds {kind}, such as {cell}"
+                )
         return number
 
 

@@ -158,3 +158,18 @@ def test_evaluation_measures_what_each_rule_costs_and_gains():
     for negatives in (None, 20):
         nothing = measured(rerank={"name": "where", "conditions": "price<0"}, negatives=negatives)[1].overall()
         assert nothing["recall@5"] == 0 < plain["recall@5"]
+
+
+def described(**attributes):
+    """A model of the items t0 to t5 and no others, with these attributes."""
+    items = [f"t{k}" for k in range(6)]
+    events = columns([(f"u{user}", item) for user in range(6) for item in items[: user + 1]])
+    return core.fit(events, item_attributes={"item": items, **attributes}, method="popular")
+
+
+def test_a_date_is_not_compared_with_a_number():
+    model = described(released=[f"202{k}-06-01" for k in range(6)], year=[f"202{k}" for k in range(6)])
+    assert model.recommend("nobody", where="released>=2024-01-01")["item"] == ["t4", "t5"]
+    for where, message in (("released>=2024", "holds dates"), ("year>=2024-01-01", "holds numbers")):
+        with pytest.raises(core.TastebridgeError, match=message):
+            model.recommend("nobody", where=where)
