@@ -53,9 +53,27 @@ class AtMost(Reranker):
 
 
 def _values_of(table: Attributes, name: str) -> SparseMatrix:
-    """Items x the column's tags, or else its distinct cells: a one where an item has it."""
-    if table.kind(name) == "tags":
-        return table.terms(name)[1]
+    """Items x the column's tags, or else its distinct values: a one where an item has it.
+
+    As in a condition, Jazz is jazz and 7.0 is 7.
+    """
     codes = table.codes[name]
-    filled = codes >= 0
-    return SparseMatrix(starts_of(filled), codes[filled], len(table.levels[name]), np.ones(filled.sum(), np.float32))
+    if table.kind(name) == "tags":
+        terms, tagged = table.terms(name)
+        items, values = tagged.rows, _in_any_case(terms)[tagged.columns]
+    elif table.kind(name) == "number":
+        items = np.flatnonzero(codes >= 0)
+        values = np.unique(table.numbers(name)[items], return_inverse=True)[1]
+    else:
+        items = np.flatnonzero(codes >= 0)
+        values = _in_any_case(table.levels[name])[codes[items]]
+    width = int(values.max(initial=0)) + 1
+    items, values = np.divmod(np.unique(items.astype(np.int64) * width + values), width)
+    starts = starts_of(np.bincount(items, minlength=len(codes)))
+    return SparseMatrix(starts, values.astype(np.int32), width, np.ones(len(values), np.float32))
+
+
+def _in_any_case(texts: list[str]) -> Rows:
+    """A number for each text, which is the same for those that differ only in case."""
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(text.casefold(), len(numbers)) for text in texts], np.int32)

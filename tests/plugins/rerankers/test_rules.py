@@ -173,3 +173,8 @@ def test_a_date_is_not_compared_with_a_number():
     for where, message in (("released>=2024", "holds dates"), ("year>=2024-01-01", "holds numbers")):
         with pytest.raises(core.TastebridgeError, match=message):
             model.recommend("nobody", where=where)
+
+
+@pytest.mark.parametrize("cells", [["Jazz", "jazz", "folk"], ["Jazz|jazz", "JAZZ|live", "folk"], ["7", "7.0", "8"]])
+def test_a_limit_counts_the_spellings_of_a_value_together(cells):
+    assert described(style=cells * 2).recommend("nobody", at_most="1:style")["item"] == ["t0", "t2"]
