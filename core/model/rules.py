@@ -1,5 +1,7 @@
 """A query's rules as re-rankers."""
 
+import re
+
 from tastebridge.core.base import defaults
 from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.model.query import Query
@@ -12,13 +14,21 @@ def rules_of(query: Query) -> tuple[Reranker, ...]:
         raise TastebridgeError(unknown("order", query.by, ("score", "rating")))
     rules: list[object] = [defaults.RATING_RERANKER] if query.by == "rating" else []
     if query.where:
-        rules.append({"name": defaults.CONDITION_RERANKER, "conditions": query.where})
+        rules += _rule("where", name=defaults.CONDITION_RERANKER, conditions=query.where)
     rules += rerankers_of(query.rerank or None)
     if query.diversity:
-        rules.append({"name": defaults.DIVERSITY_RERANKER, "weight": query.diversity})
+        rules += _rule("diversity", name=defaults.DIVERSITY_RERANKER, weight=query.diversity)
     for limit in [query.at_most] if isinstance(query.at_most, str) else query.at_most or ():
         count, _, attribute = map(str.strip, str(limit).partition(":"))
         if not (count.isdecimal() and attribute):
             raise TastebridgeError(f"write a limit as a count and an attribute, such as 2:genre, not {limit!r:.100}")
-        rules.append({"name": defaults.LIMIT_RERANKER, "count": count, "attribute": attribute})
+        rules += _rule("at_most", name=defaults.LIMIT_RERANKER, count=count, attribute=attribute)
     return rerankers_of(rules)
+
+
+def _rule(key: str, **settings: object) -> tuple[Reranker, ...]:
+    """A fault is reported under the query's own key, since the asker wrote no `rerank`."""
+    try:
+        return rerankers_of(settings)
+    except TastebridgeError as error:
+        raise TastebridgeError(re.sub(r"(?m)^rerank\.[\w.]+", key, str(error))) from None

@@ -61,15 +61,15 @@ def test_a_narrow_condition_finds_items_far_below_any_shortlist():
     [
         ({"where": "gnere=jazz"}, "unknown attribute 'gnere'; did you mean 'genre'"),
         ({"at_most": "2:colour"}, "unknown attribute 'colour'"),
-        ({"where": "jazz"}, "no condition"),
+        ({"where": "jazz"}, "^where: 'jazz' is no condition"),
         ({"where": "genre=jazz and price<3"}, "each condition by itself"),
         ({"where": "genre=x' OR '1'='1"}, "cannot read"),
         ({"where": "genre<3"}, "'genre' is of the kind category"),
         ({"where": "price<cheap"}, "'cheap' is neither"),
         ({"where": "genre=" + "x" * 2000}, "limited to"),
         ({"at_most": "genre"}, "such as 2:genre"),
-        ({"at_most": "0:genre"}, "greater than or equal to 1"),
-        ({"diversity": 2}, "less than or equal to 1"),
+        ({"at_most": "0:genre"}, "^at_most: .*greater than or equal to 1"),
+        ({"diversity": 2}, "^diversity: .*less than or equal to 1"),
         ({"by": "ratings"}, "did you mean 'rating'"),
     ],
 )
