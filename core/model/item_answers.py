@@ -50,6 +50,10 @@ def audience_of(plan: ListPlan, item: str | int, context: Context) -> Table:
     row = _row_of(labels.items, id_of(item), predictor.data.names[0])
     if not query.narrowed(predictor).allowed[row]:
         raise TastebridgeError(f"{id_of(item)!r} has no audience: this model's filters never recommend it")
+    if predictor.item_basis(np.array([row]))[0] == FALLBACK:
+        raise TastebridgeError(
+            f"{id_of(item)!r} has no audience: the model has learnt nothing of it, from events or from attributes"
+        )
     users = np.arange(len(labels.users), dtype=np.int32)
     users = users[predictor.user_basis(users) != FALLBACK]
     scores, goals = standard_scores(predictor, users, row, context), predictor.data.target.events.goals

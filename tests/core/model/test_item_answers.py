@@ -140,3 +140,10 @@ def test_autos_users_and_items_share_a_space():
 def test_the_contract_checks_cover_the_new_members(members, fault):
     with pytest.raises(AssertionError, match=fault):
         core.check_component(type("Broken", (core.Project().catalog.find("method", "popular"),), members))
+
+
+def test_an_item_of_which_nothing_was_learnt_has_no_audience():
+    table = {"item": ["t0", "t1", "unmet"], "genre": ["jazz", "folk", "jazz"]}
+    model = core.fit(shop()["target"]["data"], item_attributes=table, method="graph")
+    with pytest.raises(core.TastebridgeError, match="learnt nothing of it"):
+        model.audience("unmet")
