@@ -142,6 +142,17 @@ class AttributeEncoder:
         """Which features come from vectors. A row has all of a column's or none, and they may be negative."""
         return np.array([isinstance(column, VectorFeatures) for column in self.columns.values()], bool)[self.column_of]
 
+    def describes(self, row: SparseMatrix) -> Mask:
+        """Which entries of one encoded row have a name that is true of it.
+
+        The axes of a vector mean nothing to a reader, and a number is only about the nearer of its two quantiles.
+        """
+        true, places = ~self.is_dense[row.columns], self.column_of[row.columns]
+        for place, column in enumerate(self.columns.values()):
+            if isinstance(column, NumberFeatures):
+                true &= (places != place) | (row.values == row.values[places == place].max(initial=0))
+        return true
+
     def encode(self, table: Attributes) -> SparseMatrix:
         """The table may be another than the fit's: columns that it lacks are blank, and unknown terms are left out."""
         blank = SparseMatrix(np.zeros(len(table.listed) + 1, np.int64), np.zeros(0, np.int32), 0, np.zeros(0, "f4"))

@@ -65,10 +65,12 @@ class AttributeAnswers:
         counts = np.bincount(known.take_rows(liked).columns, minlength=known.width)
         # In a long history, what a single item has is no taste.
         shares = counts * (counts > (len(liked) > _SHORT_HISTORY)) / max(len(liked), 1)
-        listed, found = attributes.listed.take_rows(items), []
-        for item, features in zip(items, np.split(listed.columns, listed.starts[1:-1]), strict=True):
+        found = []
+        for item in items:
+            row = attributes.listed.take_rows(np.array([item]))
+            features = row.columns
             lifts = shares[features] / _shares_of_items(known)[features] * bool(signal or (new and new.is_new[item]))
-            found.append(_strongest(attributes, features, lifts, shares[features]))
+            found.append(_strongest(attributes, row, lifts, shares[features]))
         return found
 
     def _of_user(self, user: int, items: Rows) -> list[list[str]]:
@@ -77,10 +79,11 @@ class AttributeAnswers:
         attributes = new.attributes if new and new.is_new[user] else self.ranker.signal(UserAttributes)
         if attributes is None or graph.history.lengths[user] > _SHORT_HISTORY:
             return [[] for _ in items]
-        features = attributes.users.take_rows(np.array([user])).columns
+        row = attributes.users.take_rows(np.array([user]))
+        features = row.columns
         steps = entries_at(attributes.steps, Pairs.of_matrix(features, np.tile(items, (len(features), 1))))
         lifts = steps.reshape(len(features), len(items)) * graph.items["rarity"][items] / RARITY_SCALE
-        return [_strongest(attributes, features, column, np.ones(len(features))) for column in lifts.T]
+        return [_strongest(attributes, row, column, np.ones(len(features))) for column in lifts.T]
 
 
 def _shares_of_items(features: SparseMatrix) -> Floats:
@@ -90,8 +93,7 @@ def _shares_of_items(features: SparseMatrix) -> Floats:
     return _SHARES[features]
 
 
-def _strongest(signal: ItemAttributes | UserAttributes, features: Rows, lifts: Floats, weights: Floats) -> list[str]:
-    """The axes of a vector mean nothing to a reader."""
-    telling = (lifts > _LEAST_LIFT) & ~signal.encoder.is_dense[features]
+def _strongest(signal: ItemAttributes | UserAttributes, row: SparseMatrix, lifts: Floats, weights: Floats) -> list[str]:
+    telling = (lifts > _LEAST_LIFT) & signal.encoder.describes(row)
     order = np.argsort(-weights[telling] * np.log(lifts[telling]), kind="stable")[:_NAMED]
-    return [signal.encoder.names[feature] for feature in features[telling][order]]
+    return [signal.encoder.names[feature] for feature in row.columns[telling][order]]

@@ -159,3 +159,10 @@ def test_spaced_thousands_and_local_dates_are_numbers():
     table = table_of(price=["1 299,50\u00a0€", "12\u202f000", "3,5"], day=["02.01.1970", "1970/1/3", "1.1.1970 00:01"])
     assert table.numbers("price").tolist() == [1299.5, 12000, 3.5]
     assert table.numbers("day").tolist() == [86400, 2 * 86400, 60]
+
+
+def test_a_number_is_described_by_its_nearer_quantile():
+    encoder = AttributeEncoder.fit(table_of(year=["1930", "1980", "1980"], genre=["jazz"] * 3))
+    row = encoder.encode(table_of(year=["1977"], genre=["jazz"]))
+    named = [encoder.names[feature] for feature in row.columns[encoder.describes(row)]]
+    assert len(row.columns) == 3 and named == ["genre: jazz", "year: about 1980"]
