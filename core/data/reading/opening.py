@@ -106,6 +106,9 @@ def _open_file(given: Path, detector: FormatDetector, new_path: source.NewPath) 
         del table.detected["separator"]
         table.detected |= {"format": "workbook", "sheet": sheet}
         return table
+    if signature.startswith(b"SQLite format 3\0") or signature[8:12] == b"DUCK":
+        scheme = "sqlite" if signature.startswith(b"SQLite") else "duckdb"
+        raise TastebridgeError(f"is a database: name one of its tables, as in {scheme}:{given}#TABLE")
     encoding = file.encoding or source.detect_encoding(path)
     if not file.encoding and not encoding.startswith("utf"):
         log.info("%s: read as %s; if accents look wrong, set `encoding`", given, encoding)

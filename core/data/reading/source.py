@@ -46,7 +46,7 @@ def too_large(limit: int) -> TastebridgeError:
 
 def first_bytes(path: Path) -> bytes:
     with path.open("rb") as stream:
-        return stream.read(8)
+        return stream.read(16)
 
 
 def plain_file(path: Path, new_path: NewPath) -> Path:

@@ -112,3 +112,9 @@ def test_a_workbook(read, rows, tmp_path):
 def test_a_damaged_file_is_named(read, content):
     with pytest.raises(TastebridgeError, match=r"table0\.csv"):
         read(content)
+
+
+@pytest.mark.parametrize(("start", "scheme"), [(b"SQLite format 3\0", "sqlite"), (b"\x9d" * 8 + b"DUCK", "duckdb")])
+def test_a_database_given_as_a_file_is_told_its_address(read, start, scheme):
+    with pytest.raises(TastebridgeError, match=rf"is a database.*{scheme}:.*#TABLE"):
+        read(start + bytes(100))
