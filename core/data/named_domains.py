@@ -116,12 +116,13 @@ def with_own_rows(domains: list[DomainFiles], named: Sequence[NamedDomain], shar
         places: dict[object, list[int]] = {}
         for place, domain in enumerate(named):
             if table := getattr(domain.files[0], setting):
-                places.setdefault(table.path or id(table.data), []).append(place)
+                places.setdefault(table.identity, []).append(place)
         for group in (group for group in places.values() if len(group) > 1):
             first, origin = domains[group[0]], getattr(named[group[0]].files[0], setting).origin
             listed = list(first.titles) if setting == "titles" else first.attributes[side][0]
             owners = Counter(name for place in group for name in ids_of(domains[place].records, side).names)
-            advice = f"give each domain a table of its own, under `domains: {{NAME: {{{setting}: FILE}}}}`"
+            ways = f"--{setting.replace('_', '-')} NAME=FILE or `domains: {{NAME: {{{setting}: FILE}}}}`"
+            advice = f"give each domain a table of its own, with {ways}"
             if ambiguous := [name for name in listed if owners[name] > 1]:
                 raise TastebridgeError(
                     f"{origin}: {ambiguous[0]!r:.60} is among the {side} of several domains: {advice}"

@@ -118,7 +118,7 @@ def numbered(domains: Sequence[DomainFiles], shared: Side) -> tuple[Dataset, Lab
 def _titles(files: Sequence[RatingsFile], records: RatingRecords) -> dict[str, str]:
     titles: dict[str, str] = {}
     # Parts often share one file of titles, which is read once.
-    for file in {file.titles.path or id(file.titles): file.titles for file in files if file.titles}.values():
+    for file in {file.titles.identity: file.titles for file in files if file.titles}.values():
         titles |= (named := read_titles(file))
         if named.keys().isdisjoint(records.items.names):
             raise TastebridgeError(

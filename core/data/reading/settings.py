@@ -132,6 +132,11 @@ class TableFile(Config):
         return None if self._source is None else self._source.build()
 
     @property
+    def identity(self) -> tuple[object, str]:
+        """Equal for settings that name the same table. One workbook or database holds several."""
+        return self.path or id(self.data), repr((self.sheet, self.query, self.options, self.columns))
+
+    @property
     def origin(self) -> str:
         """What messages call this table."""
         if self.path is None:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import openpyxl
 import pytest
 import yaml
 from helpers import columns, multi_criteria, several_domains, write_csv
@@ -201,3 +202,18 @@ def test_an_experiment_names_the_domain_to_test_and_replays(cli):
     assert cli.rows("run", "named")[0]["rmse"] == cli.rows("run", "alone")[0]["rmse"]
     assert "repeats every metric" in cli("run", "--replay", 1).stdout
     assert "needs a `domain` to test: one of books, films, music" in cli.error("run", "unnamed")
+
+
+def test_the_sheets_of_one_workbook_are_tables_of_their_own():
+    book = openpyxl.Workbook()
+    for name in ROWS:
+        sheet = book.create_sheet(name)
+        for row in [("item", "title"), ("1", f"One of {name}"), ("fresh", f"New in {name}")]:
+            sheet.append(row)
+    book.save("catalogue.xlsx")
+    data = {}
+    for name, rows in ROWS.items():
+        table = {"path": "catalogue.xlsx", "sheet": name}
+        data[name] = columns(rows) | {"titles": table, "item_attributes": table}
+    for name, model in core.fit(data=data, method="popular").targets.items():
+        assert {*model.labels.items.titles} == {"", f"One of {name}", f"New in {name}"}
