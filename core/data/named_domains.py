@@ -121,7 +121,8 @@ def with_own_rows(domains: list[DomainFiles], named: Sequence[NamedDomain], shar
             first, origin = domains[group[0]], getattr(named[group[0]].files[0], setting).origin
             listed = list(first.titles) if setting == "titles" else first.attributes[side][0]
             owners = Counter(name for place in group for name in ids_of(domains[place].records, side).names)
-            ways = f"--{setting.replace('_', '-')} NAME=FILE or `domains: {{NAME: {{{setting}: FILE}}}}`"
+            option = f"--{setting.replace('_', '-')} NAME=FILE or " if side == "items" else ""
+            ways = f"{option}`domains: {{NAME: {{{setting}: FILE}}}}`"
             advice = f"give each domain a table of its own, with {ways}"
             if ambiguous := [name for name in listed if owners[name] > 1]:
                 raise TastebridgeError(

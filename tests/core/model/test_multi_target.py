@@ -110,7 +110,8 @@ def test_every_domains_titles_are_in_the_reasons(cli):
     listed = cli.rows("recommend", "m", "--user", "u1", "--in", "films", "--explain")
     assert all(row["title"] == f"FILMS {row['item']}" for row in listed)
     assert all(word in " ".join(row["because"] for row in listed) for word in ("BOOKS", "MUSIC"))
-    assert "is among the items of several domains" in cli.error("fit", "m", *data, "--titles", "books-titles.csv")
+    refusal = cli.error("fit", "m", *data, "--titles", "books-titles.csv")
+    assert "is among the items of several domains" in refusal and "--titles NAME=FILE" in refusal
 
 
 def test_a_domain_gets_the_attributes_that_are_given_for_it(cli):
