@@ -177,6 +177,10 @@ class Events:
         entries = np.ones(len(self), np.float32) if values is None else values
         return SparseMatrix(self.starts, self.items, self.item_count, entries)
 
+    def of_users(self, users: Rows) -> SparseMatrix:
+        """These users' rows of `sparse()`, at a cost that does not grow with the other users' events."""
+        return self.sparse(np.broadcast_to(np.float32(1), len(self))).take_rows(users)
+
     def matrix(self, values: Floats | None = None) -> "csr_array[Any, Any]":
         """`sparse` as scipy's type."""
         return self.sparse(values).to_scipy()

@@ -171,8 +171,7 @@ class Predictor:
 
     def has_had(self, users: Rows, items: Rows) -> Mask:
         """For a table with a row of items for each user: those that lists leave out unless they have repeats."""
-        goals = self.data.target.events.goals
-        had = goals.sparse(np.broadcast_to(np.float32(1), len(goals))).take_rows(np.maximum(users, 0))
+        had = self.data.target.events.goals.of_users(np.maximum(users, 0))
         return had.holds(items) & (users >= 0)[:, None]
 
     @cached_property

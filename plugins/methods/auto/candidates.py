@@ -105,8 +105,8 @@ class CandidateIndex:
         """
         if np.count_nonzero(allowed) <= max(SCORED_WHOLE, 4 * n):
             return Pairs.of_matrix(users, np.tile(np.flatnonzero(allowed), (len(users), 1)))
-        graph, goals, more = ranker.graph, ranker.met.goals, max(n / 10, 1) ** 0.5
-        had = goals.sparse(np.broadcast_to(np.float32(1), len(goals))).take_rows(users)
+        graph, more = ranker.graph, max(n / 10, 1) ** 0.5
+        had = ranker.met.goals.of_users(users)
         products = [(graph.history, graph.steps), (graph.history, graph.regression)]
         products += [product for signal in ranker.signals for product in signal.products(graph)]
         proposed = [best_of_product(*each, users, had, allowed, int(_FROM_EACH_PRODUCT * more)) for each in products]

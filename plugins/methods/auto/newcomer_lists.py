@@ -112,8 +112,7 @@ class Newcomers:
             proposed.append(np.where(is_new[:, None], own, NONE))
         if self.items:
             proposed.append(self._best_new_items(ranker, users, n, np.flatnonzero(allowed & self.items.is_new)))
-        goals = ranker.met.goals
-        had = goals.sparse(np.broadcast_to(np.float32(1), len(goals))).take_rows(users)
+        had = ranker.met.goals.of_users(users)
         return union(users, np.hstack(proposed).astype(np.int32), ranker.met, had, allowed, repeats)
 
     @cached_property
