@@ -15,6 +15,7 @@ from tastebridge.core.model.model import Model
 from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.project.project import Project
 from tastebridge.core.serving import replies
+from tastebridge.core.serving.description import domains
 from tastebridge.core.serving.schemas import ListQuery, ListRequest, Pair, PredictionRequest, RatedItem
 from tastebridge.core.store.models import Version, deployed_names
 
@@ -147,7 +148,7 @@ def _warm_up(model: Model) -> float:
         replies.predictions(model, PredictionRequest(pairs=pairs, interval=0.8))
     with contextlib.suppress(TastebridgeError):
         model.similar(item)
-    for domain, (_, ids) in replies.domains(model).items():
+    for domain, (_, ids) in domains(model).items():
         with contextlib.suppress(TastebridgeError):
             replies.lists(model, ListRequest(history=[RatedItem(item=ids.names[0], domain=domain)], explain=True))
     lists = [functools.partial(replies.lists, model, ListQuery(user=user)) for user in users]

@@ -1,30 +1,18 @@
 """From a validated request and a model to the body of a response. The routes reach a model only through here."""
 
-import itertools
 from typing import Any
 
-import numpy as np
-
-from tastebridge.core.base.arrays import Rows
 from tastebridge.core.base.context import Context
-from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.table import Table
-from tastebridge.core.data.events import Ratings
-from tastebridge.core.data.ids import Ids
 from tastebridge.core.data.reading.records import ANONYMOUS
-from tastebridge.core.data.reading.roles import plain
-from tastebridge.core.model.history import domain_places
 from tastebridge.core.model.history_attributes import AttributeRows
-from tastebridge.core.model.model import Model
 from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.model.query import Query
 from tastebridge.core.serving.schemas import (
     AudienceQuery,
-    ItemSearchQuery,
     ListOptions,
     ListRequest,
     PredictionRequest,
-    SearchQuery,
     SimilarQuery,
     VectorsQuery,
     WeightsQuery,
@@ -124,59 +112,3 @@ def weights(model: AnyModel, query: WeightsQuery) -> Body:
     if query.user is not None:
         figures = [column[0] for column in model.weights(query.user).columns.values()][1:]
     return {"user": query.user, "weights": dict(zip(population["criterion"], figures, strict=True))}
-
-
-def domains(model: Model) -> dict[str, tuple[Ratings, Ids]]:
-    """Each domain's ratings and the ids of its items."""
-    data, labels = model.predictor.data, model.labels
-    sources = labels.sources if data.shared == "users" else [labels.items] * len(data.sources)
-    pairs = zip(data.domains, (labels.items, *sources), strict=True)
-    return dict(zip(data.names, pairs, strict=True))
-
-
-def description(model: AnyModel) -> Body:
-    first = _first_target(model)
-    criteria = {name: list(target.predictor.method.criterion_weights()) for name, target in model.targets.items()}
-    described = [
-        {
-            "name": name,
-            "users": int(np.count_nonzero(ratings.events.counts("users"))),
-            "items": len(ids),
-            "scale": None if ratings.values is None else ratings.scale,
-            "criteria": criteria.get(name, []),
-        }
-        for name, (ratings, ids) in domains(first).items()
-    ]
-    return {
-        "users": sum(map(len, {target.labels.users for target in model.targets.values()})),
-        "shared": first.predictor.data.shared,
-        "domains": described,
-        "targets": list(model.targets),
-        "criteria": list(dict.fromkeys(name for names in criteria.values() for name in names)),
-    }
-
-
-def _first_target(model: AnyModel) -> Model:
-    """It knows every domain, in order."""
-    return next(iter(model.targets.values()))
-
-
-def matching_users(model: AnyModel, query: SearchQuery) -> Body:
-    first = _first_target(model)
-    is_common = query.domain is None and first.predictor.data.shared == "users"
-    users = (first if is_common else model.within(query.domain)).labels.users
-    return _matches(users, np.arange(len(users)), query)
-
-
-def matching_items(model: AnyModel, query: ItemSearchQuery) -> Body:
-    known, name = domains(_first_target(model)), query.domain or model.within(None).domain
-    if (place := domain_places(list(known)).get(plain(name))) is None:
-        raise TastebridgeError(unknown("domain", name, known))
-    ratings, ids = list(known.values())[place]
-    return _matches(ids, np.argsort(-ratings.counts("items"), kind="stable"), query)
-
-
-def _matches(ids: Ids, order: Rows, query: SearchQuery) -> Body:
-    text = query.search.casefold()
-    rows = (row for row in map(int, order) if text in ids.names[row].casefold() or text in ids.title(row).casefold())
-    return {"matches": [{"id": ids.names[row], "title": ids.title(row)} for row in itertools.islice(rows, query.n)]}

@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 
 from tastebridge.core.base.errors import unknown
-from tastebridge.core.serving import replies, schemas
+from tastebridge.core.serving import replies, schemas, search
+from tastebridge.core.serving.description import description
 from tastebridge.core.serving.live import Live, LiveModels
 from tastebridge.core.serving.responses import RequestPool, json_response, with_version
 from tastebridge.core.serving.validation import JsonRoute
@@ -55,11 +56,11 @@ def deployment_routes(models: LiveModels, pool: RequestPool) -> APIRouter:
 
     @router.get("/deployments/{name}/users", response_model=schemas.SearchResponse)
     async def find_users(query: Annotated[schemas.SearchQuery, Query()], live: Live = served) -> Response:
-        return await pool.respond(live, replies.matching_users, query)
+        return await pool.respond(live, search.matching_users, query)
 
     @router.get("/deployments/{name}/items", response_model=schemas.SearchResponse)
     async def find_items(query: Annotated[schemas.ItemSearchQuery, Query()], live: Live = served) -> Response:
-        return await pool.respond(live, replies.matching_items, query)
+        return await pool.respond(live, search.matching_items, query)
 
     @router.get("/deployments", response_model=list[schemas.DeploymentSummary])
     async def deployments() -> Response:
@@ -74,4 +75,4 @@ def deployment_routes(models: LiveModels, pool: RequestPool) -> APIRouter:
 
 def _summary(live: Live) -> replies.Body:
     facts = {"method": live.version.method, "started": live.version.started}
-    return with_version(live, facts | replies.description(live.model))
+    return with_version(live, facts | description(live.model))
