@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    TypeAdapter,
     ValidationError,
     ValidationInfo,
     model_validator,
@@ -34,6 +36,28 @@ class Config(BaseModel):
         validate_default=True,
         defer_build=True,
     )
+
+    fixed_by: ClassVar[dict[str, dict[str, Any]]] = {}
+    """For a boolean setting, the values that it gives to other settings when it is on. Any other value is refused."""
+    defaults_by: ClassVar[dict[str, dict[str, Any]]] = {}
+    """For a boolean setting, the defaults that other settings have when it is on."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follow_switches(cls, given: Any) -> Any:
+        for switch, values in (*cls.fixed_by.items(), *cls.defaults_by.items()):
+            if isinstance(given, Mapping) and switch in given:
+                with suppress(ValidationError):  # The field's own check then names it.
+                    given = {**values, **given} if TypeAdapter(bool).validate_python(given[switch]) else given
+        return given
+
+    @model_validator(mode="after")
+    def _refuse_what_a_switch_fixes(self) -> Self:
+        for switch, values in self.fixed_by.items():
+            for name, value in values.items():
+                if getattr(self, switch) and getattr(self, name) != value:
+                    raise invalid(f"`{switch}` fixes {name}: leave out one of the two")
+        return self
 
     @model_validator(mode="before")
     @classmethod

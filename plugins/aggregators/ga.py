@@ -1,5 +1,7 @@
 """Hwang's genetic algorithm (2010): a population of weight vectors evolves for each user."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
@@ -13,10 +15,13 @@ _PRESSURE = 0.25  # The best chromosome is (1 + 1 / _PRESSURE) times as fit as o
 
 
 class GaConfig(LeastSquaresConfig):
+    fixed_by: ClassVar = {"as_printed": {"shrinkage": 0}}
+
     population: int = Field(50, ge=2, le=10_000, description="Chromosomes per user")
     generations: int = Field(100, ge=1, le=10_000)
     crossover: float = Field(0.9, ge=0, le=1, description="The probability that a pair swaps genes after one point")
     mutation: float = Field(0.05, ge=0, le=1, description="The probability that a gene is drawn anew")
+    as_printed: bool = Field(False, description="The steps of Hwang's paper, with nothing added")
 
 
 class Ga(LeastSquares):
@@ -25,6 +30,9 @@ class Ga(LeastSquares):
     A chromosome has a gene per criterion, and its weights are genes / sum(genes). Each generation draws parents by
     roulette, crosses them at one point, mutates single genes and keeps the best chromosome. With
     excess = error - the generation's least error, fitness is 1 / (excess + _PRESSURE * the mean excess).
+
+    `as_printed` has only the steps that the paper names. No chromosome is seeded or kept, genes are uniform from 0 to
+    1, fitness is 1 / error, and the answer is the fittest of the last generation.
     """
 
     name = "ga"
@@ -42,7 +50,7 @@ class Ga(LeastSquares):
         def evolve(span: slice) -> Floats:
             curve = np.zeros(config.generations + 1)
             _evolve(starts[span.start : span.stop + 1], grams, present, seeded, config.population, config.crossover,
-                    gap_unit, context.seed, weights[span], curve)  # fmt: skip
+                    gap_unit, config.as_printed, context.seed, weights[span], curve)  # fmt: skip
             return curve
 
         size = max(_EVALUATIONS_PER_JOB // (config.population * config.generations), 1)
@@ -72,8 +80,10 @@ def _uniform(bits: np.uint64, part: int) -> np.float32:
 
 
 @inline_kernel
-def _gene(fraction: np.float32) -> np.float32:
-    """A sixth of new genes are zero, since many users ignore some criterion."""
+def _gene(fraction: np.float32, as_printed: bool) -> np.float32:
+    """A sixth of our new genes are zero, since many users ignore some criterion."""
+    if as_printed:
+        return fraction
     return max(fraction * np.float32(1.2) - np.float32(0.2), np.float32(LEAST_TOTAL))
 
 
@@ -114,6 +124,7 @@ def _evolve(
     count: int,
     crossover: float,
     gap_unit: float,
+    as_printed: bool,
     seed: int,
     weights: Floats,
     curve: Floats,
@@ -127,7 +138,7 @@ def _evolve(
             continue
         draws = size * count
         for draw in range(draws):
-            genes[draw % size, draw // size] = _gene(_uniform(random_bits(seed, draw), 0))
+            genes[draw % size, draw // size] = _gene(_uniform(random_bits(seed, draw), 0), as_printed)
         for row in range(len(seeded)):
             genes[row, 0] = seeded[row] + LEAST_TOTAL
         for generation in range(len(curve)):
@@ -142,6 +153,8 @@ def _evolve(
                 weights[user, row] = genes[row, best]
             mean_excess = max(total / np.float32(count) - least, np.float32(1e-20))
             floor, running = np.float32(_PRESSURE) * mean_excess, np.float32(0)
+            if as_printed:  # Fitness is then least / error, which the roulette treats as 1 / error.
+                floor = max(least, np.float32(1e-20))
             for one in range(count):
                 running += floor / (errors[one] - least + floor)
                 cumulative_fitness[one] = running
@@ -161,7 +174,7 @@ def _evolve(
                 if place >= size * count:
                     break
                 criterion, chromosome = np.uint32(place) % np.uint32(size), np.uint32(place) // np.uint32(size)
-                children[criterion, chromosome] = _gene(_uniform(bits, 1))
-            for row in range(size):
+                children[criterion, chromosome] = _gene(_uniform(bits, 1), as_printed)
+            for row in range(0 if as_printed else size):
                 children[row, 0] = genes[row, best]
             genes, children = children, genes

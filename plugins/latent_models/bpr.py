@@ -1,6 +1,6 @@
 """Bayesian personalised ranking: factors that put what a user chose above what they did not."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -8,8 +8,8 @@ from pydantic import Field
 from tastebridge.core import Context, Floats, Mask, Ratings, Rows, Side, TastebridgeError
 from tastebridge.core.kernels import LANES, kernel, lanes, spans
 from tastebridge.plugins.latent_models.descent import MAX_FACTORS, Descent, DescentConfig, DescentModel, Prior
-from tastebridge.plugins.latent_models.grid import Grid
-from tastebridge.plugins.latent_models.pairs import lower_rated_pairs, unobserved_pairs
+from tastebridge.plugins.latent_models.grid import MOST_USER_GROUPS, Grid
+from tastebridge.plugins.latent_models.pairs import RatingPairs, lower_rated_pairs, unobserved_pairs
 
 _UPDATES_AT_FULL_STEP = 10
 _BIAS_STEP_SCALE = 0.2  # At a full step, biases learn popularity before the factors can learn taste.
@@ -21,12 +21,17 @@ _SLOPES = (1 / (1 + np.exp(_MARGINS))).astype(np.float32)
 
 
 class BprConfig(DescentConfig):
+    fixed_by: ClassVar = {"as_printed": {"biases": False, "pairs": "ratings", "validation": 0}}
+    defaults_by: ClassVar = {"as_printed": {"epochs": 30, "learning_rate": 0.05}}
+
     factors: int = Field(64, ge=1, le=MAX_FACTORS, description="K, the length of a user's or item's vector")
     pairs: Literal["unobserved", "ratings", "both"] = Field(
         "unobserved", description="What a rated item must beat: an unrated one, a lower-rated one, or each"
     )
+    biases: bool = Field(True, description="Learn item biases; the paper's model has none")
     learning_rate: float = Field(0.8, gt=0, description="The first step size")
     regularization: float = Field(0.02, ge=0, description="Penalty on a vector's squared length, per update")
+    as_printed: bool = Field(False, description="The EMCDR paper's equations 3 to 7, with nothing added")
 
 
 class Bpr(DescentModel):
@@ -35,6 +40,9 @@ class Bpr(DescentModel):
         -log sigmoid(score(user, better) - score(user, worse)) + regularization / 2 * the three squared lengths
 
     where score(user, item) = item bias + user vector . item vector. Each side is rows x (`factors` + 1), bias last.
+
+    `as_printed` is equations 3 to 7 of the EMCDR paper: every pair of a higher and a lower rating is as likely to be
+    drawn, every row takes the same constant step, and the sigmoid is exact. It trains on one thread.
     """
 
     name = "bpr"
@@ -67,16 +75,19 @@ class BprDescent(Descent):
     def __init__(self, ratings: Ratings, held_out: Mask, config: BprConfig, context: Context) -> None:
         values = np.ones(len(ratings), np.float32) if ratings.values is None else ratings.values
         # A job has two item groups, paired anew each epoch, so that every two items come to be compared.
-        grid = Grid(ratings, values, held_out, 2, context)
+        # To draw evenly from all pairs at once, there must be one job.
+        grid = Grid(ratings, values, held_out, 2, context, 1 if config.as_printed else MOST_USER_GROUPS)
         super().__init__(ratings, grid, config.factors, 0.03, context)
         self.config = config
         self.in_use = grid.items.placed(ratings.counts("items")) > 0
         # Rows that are updated often take smaller steps, so that one learning rate suits sparse and dense data.
         updates = ratings.counts("users"), ratings.counts("items") + len(ratings) / self.in_use.sum()
+        power = 0 if config.as_printed else -0.5
         self.step_scales = (
-            grid.users.placed((1 + updates[0] / _UPDATES_AT_FULL_STEP) ** -0.5),
-            grid.items.placed((1 + updates[1] / _UPDATES_AT_FULL_STEP) ** -0.5),
+            grid.users.placed((1 + updates[0] / _UPDATES_AT_FULL_STEP) ** power),
+            grid.items.placed((1 + updates[1] / _UPDATES_AT_FULL_STEP) ** power),
         )
+        self.rating_pairs = RatingPairs(grid.rows) if config.as_printed else None
         if held_out.any():
             self._sample_negatives(ratings, held_out)
 
@@ -95,6 +106,16 @@ class BprDescent(Descent):
         self.negatives, self.items_per_negative = self.grid.items.places[negatives], len(used) / len(negatives)
 
     def train_block(self, user_group: int, item_groups: list[int], rate: float, seed: int) -> None:
+        config = self.config
+        decays = [rate * penalty for penalty in config.penalties]
+        steps = np.array([rate, *decays, _BIAS_STEP_SCALE * config.biases], np.float32)
+        slopes = _SLOPES[:0] if config.as_printed else _SLOPES
+        for triples in self._triples(user_group, item_groups, seed):
+            _descend(triples, *self.vectors, self.biases[1], *self.step_scales, slopes, steps)
+
+    def _triples(self, user_group: int, item_groups: list[int], seed: int) -> list[Rows]:
+        if self.rating_pairs:
+            return [self.rating_pairs.draw(seed)]
         rows = np.concatenate([self.grid.block(user_group, group) for group in item_groups])
         batches = []
         if self.config.pairs != "ratings":
@@ -102,9 +123,7 @@ class BprDescent(Descent):
             batches.append(unobserved_pairs(rows, ranges, self.in_use, seed))
         if self.config.pairs != "unobserved":
             batches.append(lower_rated_pairs(rows, seed))
-        steps = np.array([rate, rate * self.config.regularization, _BIAS_STEP_SCALE], np.float32)
-        for triples in batches:
-            _descend(triples, *self.vectors, self.biases[1], *self.step_scales, _SLOPES, steps)
+        return batches
 
     def validation_loss(self) -> float:
         """Minus the NDCG of the held-out items, from their estimated ranks in the whole catalogue."""
@@ -135,8 +154,12 @@ def _descend(
     slopes: Floats,
     steps: Floats,
 ) -> None:
-    """One step per (user, better item, worse item) down -log(sigmoid(margin)) plus half the penalty."""
-    width, one, rate, decay = users.shape[1], np.float32(1), steps[0], steps[1]
+    """One step per (user, better item, worse item) down -log(sigmoid(margin)) plus half the penalty.
+
+    Without a table of `slopes`, they are computed.
+    """
+    width, one = users.shape[1], np.float32(1)
+    rate, user_decay, item_decay, bias_scale = steps[0], steps[1], steps[2], steps[3]
     last_cell = np.float32(len(slopes) - 1)
     for row in range(len(triples)):
         user, better, worse = np.uint32(triples[row, 0]), np.uint32(triples[row, 1]), np.uint32(triples[row, 2])
@@ -146,20 +169,23 @@ def _descend(
             difference = lanes.load(items, at_better + lane) - lanes.load(items, at_worse + lane)
             products = lanes.multiply_add(lanes.load(users, at_user + lane), difference, products)
         margin = biases[better] - biases[worse] + lanes.total(products)
-        cell = (margin + np.float32(_MAX_MARGIN)) * np.float32(_STEPS_PER_UNIT)
-        cell = cell if cell > 0 else np.float32(0)  # Also catches NaN.
-        gradient = rate * slopes[np.uint32(cell if cell < last_cell else last_cell)]
+        if len(slopes):
+            cell = (margin + np.float32(_MAX_MARGIN)) * np.float32(_STEPS_PER_UNIT)
+            cell = cell if cell > 0 else np.float32(0)  # Also catches NaN.
+            gradient = rate * slopes[np.uint32(cell if cell < last_cell else last_cell)]
+        else:
+            gradient = rate / (one + np.exp(margin))
         scale, scale_better, scale_worse = user_scales[user], item_scales[better], item_scales[worse]
-        kept_better, kept_worse = one - decay * scale_better, one - decay * scale_worse
-        biases[better] = kept_better * biases[better] + gradient * scale_better * steps[2]
-        biases[worse] = kept_worse * biases[worse] - gradient * scale_worse * steps[2]
+        kept_better, kept_worse = one - item_decay * scale_better, one - item_decay * scale_worse
+        biases[better] = kept_better * biases[better] + gradient * scale_better * bias_scale
+        biases[worse] = kept_worse * biases[worse] - gradient * scale_worse * bias_scale
         step, up, down = (
             lanes.splat(gradient * scale),
             lanes.splat(gradient * scale_better),
             lanes.splat(-gradient * scale_worse),
         )
         keep, keep_better, keep_worse = (
-            lanes.splat(one - decay * scale),
+            lanes.splat(one - user_decay * scale),
             lanes.splat(kept_better),
             lanes.splat(kept_worse),
         )

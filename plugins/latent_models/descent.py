@@ -25,6 +25,14 @@ class DescentConfig(Config):
         0.1, ge=0, le=0.5, description="Share of rows that decides when to stop; 0 runs every epoch"
     )
     learning_rate: float = Field(gt=0)
+    regularization: float = Field(ge=0)
+    item_regularization: float | None = Field(None, ge=0, description="For items, if not `regularization`")
+
+    @property
+    def penalties(self) -> tuple[float, float]:
+        """On a user's vector and on an item's."""
+        items = self.item_regularization
+        return self.regularization, self.regularization if items is None else items
 
 
 @dataclass(frozen=True)

@@ -40,9 +40,15 @@ class Grid:
     """
 
     def __init__(
-        self, ratings: Ratings, values: Floats, held_out: Mask, item_groups_per_job: int, context: Context
+        self,
+        ratings: Ratings,
+        values: Floats,
+        held_out: Mask,
+        item_groups_per_job: int,
+        context: Context,
+        most_groups: int = MOST_USER_GROUPS,
     ) -> None:
-        self.size = int(min(2 ** int(np.log2(max(len(ratings) / ROWS_PER_BLOCK, 1)) / 2), MOST_USER_GROUPS))
+        self.size = int(min(2 ** int(np.log2(max(len(ratings) / ROWS_PER_BLOCK, 1)) / 2), most_groups))
         self._columns = self.size * item_groups_per_job
         self.users = GridSide.of(ratings.counts("users"), self.size, context.child("users"))
         self.items = GridSide.of(ratings.counts("items"), self._columns, context.child("items"))

@@ -55,3 +55,41 @@ def lower_rated_pairs(rows: Rows, seed: int) -> Rows:
     triples[reversed_, 1:] = triples[reversed_, :0:-1]
     different: Rows = triples[values != values[partners]]
     return different
+
+
+class RatingPairs:
+    """Draws evenly from all (user, item, item that the user rated lower), without listing them.
+
+    A user with n ratings is drawn in proportion to n^2, then two of their rows; equal ratings are dropped.
+    """
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows, counts = rows[stable_order(rows[:, 0])], np.bincount(rows[:, 0])
+        self.starts, squares = starts_of(counts), np.square(counts, dtype=np.float64)
+        self.shares = squares / squares.sum()
+
+    def draw(self, seed: int) -> Rows:
+        """One epoch's triples, from as many draws as there are ratings."""
+        draws = np.random.default_rng(seed).multinomial(len(self.rows), self.shares)
+        return _draw_pairs(self.rows, self.starts, draws, seed)
+
+
+@kernel
+def _draw_pairs(rows: Rows, starts: Rows, draws: Rows, seed: int) -> Rows:
+    values, triples, count, counter = rows.view(np.float32), np.empty((len(rows), 3), np.int32), 0, 0
+    for user in range(len(draws)):
+        first, length = starts[user], starts[user + 1] - starts[user]
+        for _ in range(draws[user]):
+            counter += 3
+            better, worse = first + random_below(seed, counter, length), first + random_below(seed, counter + 1, length)
+            if values[better, 2] == values[worse, 2]:
+                continue
+            if values[better, 2] < values[worse, 2]:
+                better, worse = worse, better
+            # Shuffled as they are made: the new triple takes a random place, whose triple goes to the end.
+            place = random_below(seed, counter + 2, count + 1)
+            for column in range(3):
+                triples[count, column] = triples[place, column]
+            triples[place, 0], triples[place, 1], triples[place, 2] = user, rows[better, 1], rows[worse, 1]
+            count += 1
+    return triples[:count]

@@ -1,5 +1,7 @@
 """Ridge regression from source vectors to target vectors, solved exactly."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
@@ -7,17 +9,20 @@ from tastebridge.core import Config, Context, Floats, Mapper
 
 
 class LinearConfig(Config):
+    fixed_by: ClassVar = {"as_printed": {"regularization": 0.01, "intercept": False}}
+
     regularization: float | None = Field(
         None, ge=0, description="Penalty on the matrix (the paper's is 0.01); by default by cross-validation"
     )
     intercept: bool = Field(True, description="Add a constant vector; the paper's map has none")
+    as_printed: bool = Field(False, description="The EMCDR paper's equation 10, with nothing added")
 
 
 class Linear(Mapper):
     """Minimises |source @ matrix + offset - target|^2 + regularization * |matrix|^2: EMCDR's linear map.
 
     `matrix` is source width x target width. By default each target column gets its own penalty. The source is Man,
-    Shen, Jin and Cheng (IJCAI 2017), whose map has no offset.
+    Shen, Jin and Cheng (IJCAI 2017), whose equation 10 is `as_printed`: one penalty and no offset.
     """
 
     name = "linear"

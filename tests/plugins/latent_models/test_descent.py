@@ -32,8 +32,11 @@ def test_an_mf_step_is_minus_the_gradient():
 
     vectors, stepped = [padded(user[None]), padded(item[None])], biases.astype(np.float32)
     row = np.array([[0, 0, np.float32(1.5).view(np.int32)]], np.int32)
-    shares, steps = np.array([[0.5], [0.25]], np.float32), np.array([1, 0.03, 2, 1, 4], np.float32) * np.float32(rate)
-    mf._descend(row, *vectors, stepped[:1], stepped[1:], *shares, steps)
+    shares, steps = (
+        np.array([[0.5], [0.25]], np.float32),
+        np.array([1, 0.03, 0.03, 2, 1, 4], np.float32) * np.float32(rate),
+    )
+    mf._descend(row, *vectors, stepped[:1], stepped[1:], *shares, steps, np.float32(6))
     for before, after in ((user, vectors[0][0, :5]), (item, vectors[1][0, :5]), (biases, stepped)):
         assert (before - after) / rate == pytest.approx(slopes(loss, before), abs=1e-3)
 
@@ -47,7 +50,7 @@ def test_a_bpr_step_is_minus_the_gradient():
         return np.log1p(np.exp(-margin)) + 0.1 / 2 * sum(np.square(part).sum() for part in (user, items, biases))
 
     vectors, stepped, paces = [padded(user), padded(items)], biases.astype(np.float32), np.ones(2, np.float32)
-    steps = np.array([rate, rate * 0.1, 1], np.float32)
+    steps = np.array([rate, rate * 0.1, rate * 0.1, 1], np.float32)
     bpr._descend(np.array([[0, 0, 1]], np.int32), *vectors, stepped, paces, paces, bpr._SLOPES, steps)
     for before, after in ((user, vectors[0][:, :5]), (items, vectors[1][:, :5]), (biases, stepped)):
         assert (before - after) / rate == pytest.approx(slopes(loss, before), abs=3e-3)
