@@ -18,7 +18,8 @@ from tastebridge.core.base.errors import TastebridgeError, describe, unknown
 from tastebridge.core.base.packing import fingerprint, pack, unpack
 from tastebridge.core.base.table import Table
 from tastebridge.core.data.reading import RatingsFile
-from tastebridge.core.testing.exercises import EXERCISES, Exercise, Inputs, Output
+from tastebridge.core.testing.exercises import EXERCISES
+from tastebridge.core.testing.exercises.base import Exercise, Inputs, Output
 
 SEED = 7
 
