@@ -26,6 +26,7 @@ from tastebridge.core.cli import (
 )
 from tastebridge.core.cli.group import RootGroup
 from tastebridge.core.data.reading import TableFile
+from tastebridge.core.model.query import parse_preferences
 from tastebridge.core.project.assignments import assigned, parse_assignments
 from tastebridge.core.workflows.experiments.results import run_table
 
@@ -161,6 +162,9 @@ def predict(
     "--rerank", multiple=True, metavar="NAME", help="A re-ranker, or {name: NAME, KEY: VALUE}; may be repeated."
 )
 @click.option("--by", type=click.Choice(["score", "rating"]), default="score", show_default=True, help="The order.")
+@click.option(
+    "--prefer", multiple=True, metavar="CRITERION=WEIGHT", help="How much a criterion matters; may be repeated."
+)
 @rule_options
 @worker_options
 @answer_options
@@ -178,6 +182,7 @@ def recommend(
     repeats: bool,
     rerank: tuple[str, ...],
     by: str,
+    prefer: tuple[str, ...],
     where: tuple[str, ...],
     at_most: tuple[str, ...],
     diversity: float,
@@ -189,10 +194,11 @@ def recommend(
 ) -> None:
     """List the best items that each user has not had."""
     has_new_users = new["history"] or new["user_attributes"]
-    if (users and users_file) or everyone == bool(users or users_file or has_new_users):
+    is_named = bool(users or users_file or has_new_users)
+    if (users and users_file) or (everyone and is_named) or not (everyone or is_named or prefer):
         raise click.UsageError(
             "give one of --user, --users, --all and --history; a history may also join --user or --users, "
-            "and --user-attributes counts as a history"
+            "--user-attributes counts as a history, and --prefer alone asks for a stranger"
         )
     project = current_project()
     settings = _file_settings(assignments, "history", "allow", "deny", "candidates", "attributes")
@@ -204,7 +210,7 @@ def recommend(
     lists = core.recommend_on(
         workers,
         model,
-        users or users_file,
+        model.user_ids(None) if everyone and prefer else users or users_file,
         n,
         history=new_users.get("history"),
         history_domain=new_users.get("domain"),
@@ -213,6 +219,7 @@ def recommend(
         candidates=_list_file(candidates, "candidates", settings),
         repeats=repeats,
         by=by,
+        prefer=parse_preferences(prefer) or None,
         where=where,
         at_most=at_most,
         diversity=diversity,

@@ -10,8 +10,10 @@ from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.table import Nested, cells
 from tastebridge.core.data.ids import Labels
+from tastebridge.core.model.criteria import criterion_columns
 from tastebridge.core.model.explanations import explanations, in_words
 from tastebridge.core.stages.predictor import BASES, Predictor
+from tastebridge.core.stages.stated_preferences import StatedPreferences
 
 Columns = dict[str, list[Any]]
 
@@ -27,8 +29,12 @@ def answer_columns(
     interval: float | None = None,
     *,
     listed: bool = False,
+    stated: StatedPreferences | None = None,
 ) -> Columns:
-    ratings = predictor.ratings(users, items, context, scores)
+    if stated is None:
+        ratings = predictor.ratings(users, items, context, scores)
+    else:
+        ratings = np.clip(stated.unclipped_ratings(predictor, users, items, context), *predictor.scale)
     score_cells = cells(scores)
     columns: Columns = {
         "rating": score_cells.copy() if ratings.tobytes() == scores.tobytes() else cells(ratings),
@@ -40,7 +46,7 @@ def answer_columns(
     if titles := labels.items.titles:
         columns["title"] = [titles[item] if item >= 0 else "" for item in items.tolist()]
     if explain:
-        columns |= _criteria(predictor, users, items, ratings, context)
+        columns |= criterion_columns(predictor, users, items, ratings, stated, context)
         reasons = explanations(predictor, labels, users, items, context, listed=listed)
         columns |= {"because": [*map(in_words, reasons)], "reasons": Nested(reasons)}
     return columns
@@ -55,20 +61,3 @@ def _interval(
     reach = -NormalDist().inv_cdf((1 - share) / 2) * predictor.spread(users, items, context)
     low, high = np.clip([ratings - reach, ratings + reach], *predictor.scale)
     return {"low": cells(low), "high": cells(high)}
-
-
-def _criteria(predictor: Predictor, users: Rows, items: Rows, ratings: Floats, context: Context) -> Columns:
-    if not (weights := predictor.method.criterion_weights()):
-        return {}
-    known = (users >= 0) & (items >= 0)
-    found = np.full((2, len(users), len(weights)), np.nan)
-    if known.any():
-        own_scale, contributions = predictor.method.criterion_ratings(users[known], items[known], context)
-        # Whatever else moved the rating, such as clipping, is shared out, so that the contributions add up to it.
-        shares = np.column_stack([column[users[known]] for column in weights.values()])
-        found[:, known] = own_scale, contributions + shares * (ratings[known] - contributions.sum(axis=1))[:, None]
-    return {
-        f"{name}_{kind}": cells(found[row, :, column])
-        for column, name in enumerate(weights)
-        for row, kind in enumerate(("rating", "contribution"))
-    }

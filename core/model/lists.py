@@ -65,11 +65,14 @@ class ListPlan:
             }
             lengths = (lengths + extra).tolist()
         users = query.users.repeat(lengths)
+        answers = answer_columns(
+            self.predictor, self.labels, users, items, scores, context, self.explain, listed=True, stated=query.stated
+        )
         return Table(
             {
                 "user": [name for name, length in zip(names, lengths, strict=True) for _ in range(length)],
                 "rank": [rank for length in lengths for rank in range(1, length + 1)],
                 **columns,
-                **answer_columns(self.predictor, self.labels, users, items, scores, context, self.explain, listed=True),
+                **answers,
             }
         )

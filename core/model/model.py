@@ -13,9 +13,9 @@ from tastebridge.core.base import defaults
 from tastebridge.core.base.arrays import Mask, Rows
 from tastebridge.core.base.config import validate
 from tastebridge.core.base.context import Context, using_threads
-from tastebridge.core.base.errors import TastebridgeError, UnsupportedError, unknown
+from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.packing import added_field, storable
-from tastebridge.core.base.table import Table, cells
+from tastebridge.core.base.table import Table
 from tastebridge.core.data.diagnosis.lookalikes import described
 from tastebridge.core.data.events import Side, other
 from tastebridge.core.data.ids import UNKNOWN, Ids, Labels
@@ -29,9 +29,11 @@ from tastebridge.core.data.reading import (
     read_ids,
     read_pairs,
 )
+from tastebridge.core.data.reading.records import ANONYMOUS
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.model.answers import answer_columns
 from tastebridge.core.model.candidates import unknown_candidates
+from tastebridge.core.model.criteria import population_weights, stated_preferences, user_weights
 from tastebridge.core.model.filters import Filters, list_fault, require_listed
 from tastebridge.core.model.history import KnownUsers, domain_places, number_history
 from tastebridge.core.model.history_attributes import NewAttributes
@@ -188,14 +190,15 @@ class Model:
             rerankers = (*rules_of(query), *rerankers)
             for reranker in rerankers:
                 reranker.check(self.predictor.item_data)
-        model = self
+        model, stated = self, None if query.prefer is None else stated_preferences(query.prefer, self.predictor)
+        is_stranger = query.prefer is not None and query.users is query.history is query.attributes is None
         is_plain = query.history is query.attributes is query.candidates is query.allow is query.deny is None
         if is_plain and (isinstance(query.users, str) or query.users is _NOBODY):
             # The usual request, in which microseconds count.
             names, allowed = [id_of(query.users)] if isinstance(query.users, str) else [], self._on_offer
         else:
             with using_threads(context):
-                names = self.user_ids(query.users)
+                names = [ANONYMOUS] if is_stranger else self.user_ids(query.users)
                 allow, deny = self._listed(query.allow), self._listed(query.deny)
                 allowed = self.allowed(allow, deny)
                 if query.candidates is not None:
@@ -208,12 +211,13 @@ class Model:
                     names = names if known else model.labels.users.names
         if query.own_items:
             allowed = allowed & self._own_items
-        rows = _rows(model.labels, names, "users", "get the most popular items")
+        fallback = "get the most popular items" if stated is None else "get a stranger's list"
+        rows = np.array([UNKNOWN], np.int32) if is_stranger else _rows(model.labels, names, "users", fallback)
         if unknown_ids and (
             query.own_items or any(each.allowed(self.predictor.item_data) is not None for each in rerankers)
         ):
             unknown_ids = []  # Nothing is known of them, so they meet no condition.
-        by_row = RowQuery(rows, n, allowed, query.repeats, rerankers=rerankers)
+        by_row = RowQuery(rows, n, allowed, query.repeats, rerankers=rerankers, stated=stated)
         return ListPlan(model.predictor, model.labels, names, by_row, unknown_ids, query.explain)
 
     def _candidates(self, candidates: IdList | Mask, allow: Any, deny: Any) -> tuple[Mask, list[str]]:
@@ -378,20 +382,12 @@ class Model:
 
     def weights(self, users: IdList | None = None, *, domain: str | None = None) -> Table:
         """How much each criterion matters to each user. An unknown user gets the population's weights."""
-        population, names = self.population_weights(domain=domain), self.user_ids(users)
-        rows = _rows(self.labels, names, "users", "get the population's weights")
-        weights = zip(self.predictor.method.criterion_weights().items(), population["weight"], strict=True)
-        columns = {name: cells(np.where(rows < 0, typical, column[rows])) for (name, column), typical in weights}
-        return Table(
-            {"user": names} | {f"{name}_weight" if name == "user" else name: columns[name] for name in columns}
-        )
+        names = self.within(domain).user_ids(users)
+        return user_weights(self.predictor, names, _rows(self.labels, names, "users", "get the population's weights"))
 
     def population_weights(self, *, domain: str | None = None) -> Table:
         """The one set of weights that fits everyone best, with 95% intervals."""
-        if not (weights := self.within(domain).predictor.method.population_weights()):
-            raise UnsupportedError("this model has no criteria: fit it with --criteria and a method that weighs them")
-        figures = map(cells, np.transpose(list(weights.values())))
-        return Table({"criterion": list(weights), **dict(zip(("weight", "low", "high"), figures, strict=True))})
+        return population_weights(self.within(domain).predictor)
 
 
 def _is_mask(given: object) -> TypeGuard[Mask]:

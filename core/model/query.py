@@ -1,11 +1,13 @@
 """A request for lists, by id."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from tastebridge.core.base.arrays import Mask
+from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.reading import TableFile
 
 IdList = Iterable[str | int] | str | int | Path | TableFile
@@ -46,3 +48,18 @@ class Query:
     by: Literal["score", "rating"] = "score"
     attributes: object = field(default=None, repr=False)
     """A table of the users' attributes, or one person's as a dict. They take the place of any that are stored."""
+    prefer: Mapping[str, float] | None = None
+    """By criterion, how much it matters; only the ratios count. Without `users` or a history, a stranger asks."""
+
+
+def parse_preferences(texts: Iterable[str]) -> dict[str, float]:
+    """A query's `prefer`, from texts such as `service=3`."""
+    prefer: dict[str, float] = {}
+    for text in texts:
+        name, _, weight = map(str.strip, text.rpartition("="))
+        if not name or not re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", weight):
+            raise TastebridgeError(f"write a preference as CRITERION=WEIGHT, such as service=3, not {text!r:.100}")
+        if name in prefer:
+            raise TastebridgeError(f"the preference for {name!r:.100} is given twice")
+        prefer[name] = float(weight)
+    return prefer

@@ -24,7 +24,7 @@ from tastebridge.core.serving.validation import JsonRequest, query_values
 _MAX_BYTES, _MAX_N = 2000, 100
 _PATH_END = "/recommendations"
 # A rule can cost a pass over the catalogue, which the event loop must not wait for.
-_KEYS = set(ListQuery.model_fields) - {"where", "at_most", "diversity", "by"}
+_KEYS = set(ListQuery.model_fields) - {"where", "at_most", "diversity", "by", "prefer"}
 
 
 class FastListMiddleware:
@@ -69,6 +69,7 @@ class _ListBatcher:
         self._open: dict[tuple[Model, int], dict[str, list[replies.Body] | None]] = {}
 
     async def items(self, model: Model, query: ListQuery) -> list[replies.Body]:
+        assert query.user is not None, "only `prefer` stands in for a user, and it takes the long way"
         batch = self._open.setdefault((model, query.length), {})
         batch[query.user] = None
         try:

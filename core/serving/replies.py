@@ -7,10 +7,10 @@ from tastebridge.core.base.table import Table
 from tastebridge.core.data.reading.records import ANONYMOUS
 from tastebridge.core.model.history_attributes import AttributeRows
 from tastebridge.core.model.multi_target import AnyModel
-from tastebridge.core.model.query import Query
+from tastebridge.core.model.query import Query, parse_preferences
 from tastebridge.core.serving.schemas import (
     AudienceQuery,
-    ListOptions,
+    ListQuery,
     ListRequest,
     PredictionRequest,
     SimilarQuery,
@@ -23,7 +23,7 @@ Body = dict[str, Any]
 _CONTEXT = Context(threads=1)
 
 
-def items_by_user(model: AnyModel, users: list[str], query: ListOptions) -> dict[str, list[Body]]:
+def items_by_user(model: AnyModel, users: list[str], query: ListQuery | ListRequest) -> dict[str, list[Body]]:
     """By each user's id as it was asked, which the model may spell without its padding."""
     if len(users) == 1:
         return {users[0]: _items(model, users[0], query)[1]}
@@ -37,7 +37,7 @@ def items_by_user(model: AnyModel, users: list[str], query: ListOptions) -> dict
 def _items(
     model: AnyModel,
     users: str | list[str] | None,
-    options: ListOptions,
+    options: ListQuery | ListRequest,
     history: list[Body] | None = None,
     attributes: AttributeRows | None = None,
 ) -> tuple[list[str], list[Body]]:
@@ -58,26 +58,27 @@ def _items(
         diversity=options.diversity,
         by=options.by,
         attributes=attributes,
+        prefer=parse_preferences(options.prefer) if isinstance(options.prefer, list) else options.prefer,
     )
     table = model.ask(query, _CONTEXT)
     owners, _ = table.columns.pop("user"), table.columns.pop("rank")
     return owners, list(table)
 
 
-def lists(model: AnyModel, query: ListOptions) -> Body:
+def lists(model: AnyModel, query: ListQuery | ListRequest) -> Body:
     if isinstance(query, ListRequest) and query.new_items:
         items = AttributeRows({each.item: each.attributes for each in query.new_items})
         model = model.within(query.domain).with_history(attributes=items, side="items", context=_CONTEXT)
     if isinstance(query, ListRequest) and query.attributes is not None:
         history, own = [*map(vars, query.history or ())], AttributeRows({ANONYMOUS: query.attributes})
         return {"user": query.user, "items": _items(model, query.user, query, history, own)[1]}
-    if isinstance(query, ListRequest) and query.history is not None and (query.history or query.user is None):
+    is_named = query.user is not None or query.prefer is not None
+    if isinstance(query, ListRequest) and query.history is not None and (query.history or not is_named):
         return {"user": query.user, "items": _items(model, query.user, query, [*map(vars, query.history)])[1]}
-    if query.user is not None:
+    if isinstance(query, ListQuery) or query.users is None:
         return {"user": query.user, "items": _items(model, query.user, query)[1]}
-    assert isinstance(query, ListRequest)
-    found = items_by_user(model, query.users or [], query)
-    return {"lists": [{"user": user, "items": found[user]} for user in query.users or ()]}
+    found = items_by_user(model, query.users, query)
+    return {"lists": [{"user": user, "items": found[user]} for user in query.users]}
 
 
 def similar(model: AnyModel, query: SimilarQuery) -> Body:

@@ -15,6 +15,7 @@ MAX_ROWS = 10_000
 """Of pairs or of a history in a request, and of users times `n` in a response."""
 MAX_SCORED = 1_000_000
 MAX_RULES = 20
+MAX_CRITERIA = 64
 MAX_ATTRIBUTES = 1000
 MAX_EXPLAINED = 100
 """Users whose answers one request may have explained."""
@@ -61,7 +62,17 @@ class ListOptions(ListRules):
 
 
 class ListQuery(ListOptions):
-    user: Id
+    """Give a `user`, or `prefer` alone for a stranger."""
+
+    prefer: list[Id] | None = Field(
+        default=None, max_length=MAX_CRITERIA, fail_fast=True, description="Criteria that matter, such as `service=3`"
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.user is None and self.prefer is None:
+            raise invalid("give a `user`, or for a stranger what they `prefer`")
+        return self
 
 
 class RatedItem(RequestModel):
@@ -85,8 +96,14 @@ class NewItem(RequestModel):
 
 
 class ListRequest(ListOptions):
-    """Give `user`, `users`, or a new user's `history` or `attributes`. Those two may also add to a `user`."""
+    """Give `user`, `users`, or a new user's `history` or `attributes`. Those two may also add to a `user`.
 
+    `prefer` goes with any of them, and alone it asks for a stranger.
+    """
+
+    prefer: dict[Id, StrictFloat] | None = Field(
+        default=None, max_length=MAX_CRITERIA, description="By criterion, how much it matters; only the ratios count"
+    )
     users: list[Id] | None = Field(default=None, fail_fast=True, max_length=MAX_USERS)
     history: list[RatedItem] | None = Field(default=None, max_length=MAX_ROWS, fail_fast=True)
     attributes: AttributeValues | None = Field(default=None, description="The user's, by name")
@@ -97,7 +114,8 @@ class ListRequest(ListOptions):
     @model_validator(mode="after")
     def _check(self) -> Self:
         is_new = self.history is not None or self.attributes is not None
-        if (self.users is None) == (self.user is None and not is_new):
+        is_stranger = self.prefer is not None and self.users is None and self.user is None
+        if (self.users is None) == (self.user is None and not is_new and not is_stranger):
             raise invalid(
                 "give one of user, users and history, or a user with a history; attributes count as a history"
             )

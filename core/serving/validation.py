@@ -47,7 +47,7 @@ def query_values(request: Request) -> dict[str, Any]:
         raise HTTPException(422, "a POST takes its settings in the JSON body, not in the address")
     values: dict[str, Any] = {}
     for key, value in request.query_params.multi_items():
-        if key in ("allow", "deny", "candidates", "where", "at_most"):
+        if key in ("allow", "deny", "candidates", "where", "at_most", "prefer"):
             values.setdefault(key, []).append(value)
         elif key in values:
             raise HTTPException(422, f"'{key[:100]}' is given twice")

@@ -6,7 +6,6 @@ from tastebridge.core.base.arrays import Floats, Rows
 from tastebridge.core.base.context import Context, spans
 from tastebridge.core.stages.predictor import Predictor
 
-_REFERENCE_ITEMS = 128
 _USERS_PER_BLOCK = 4096
 
 
@@ -18,7 +17,7 @@ def standard_scores(predictor: Predictor, users: Rows, item: int, context: Conte
     The mean and the deviation are over the same reference items for everyone. They take out what a long history or
     generous ratings add to all of a user's scores. The floor keeps one whose scores hardly differ from looking sure.
     """
-    scored = np.append(item, _reference_items(predictor)).astype(np.int32)
+    scored = np.append(item, predictor.reference_items).astype(np.int32)
     leads, deviations = np.empty((2, len(users)), np.float32)
     for block in spans(len(users), _USERS_PER_BLOCK):
         scores = predictor.scores(users[block].repeat(len(scored)), np.tile(scored, len(users[block])), context)
@@ -27,13 +26,3 @@ def standard_scores(predictor: Predictor, users: Rows, item: int, context: Conte
         deviations[block] = table[:, 1:].std(axis=1).filled(0)
     floor = float(np.median(deviations)) if len(users) else 0
     return leads / np.maximum(deviations, np.float32(floor or 1))
-
-
-def _reference_items(predictor: Predictor) -> Rows:
-    """A systematic sample of the target's items, each as likely as it is popular."""
-    counts = predictor.data.target.counts("items") + 1
-    by_popularity = np.argsort(-counts, kind="stable")
-    totals = np.cumsum(counts[by_popularity])
-    marks = (np.arange(_REFERENCE_ITEMS) + 0.5) / _REFERENCE_ITEMS * totals[-1]
-    sample: Rows = by_popularity[np.searchsorted(totals, marks)]
-    return sample

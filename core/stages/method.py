@@ -153,6 +153,13 @@ class Method(Component, ABC):
         """Pairs x criteria, twice: the rating on the criterion's own scale, and its part of the overall rating."""
         raise UnsupportedError(f"'{self.name}' has no criteria")
 
+    def criterion_rescalings(self) -> Floats | None:
+        """2 x criteria: the slopes and the intercepts that put each criterion's ratings on the overall's scale.
+
+        None matches the ends of the scales: those declared, or else those of the training data.
+        """
+        return None
+
     @classmethod
     def fits_columns(cls) -> bool:
         """Whether it defines `fit_columns`, and so learns several ratings of each pair in one pass."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from tastebridge.core.scoring.candidates import Candidates
 from tastebridge.core.scoring.top_n import EMPTY, TopLists
 from tastebridge.core.stages.predictor import SCORES_PER_BLOCK, Predictor
 from tastebridge.core.stages.reranker import Reranker
+from tastebridge.core.stages.stated_preferences import StatedPreferences
 
 USERS_PER_SHORTLIST = 256
 _GROWTH = 8  # Of the number of candidates, when a re-ranker wants more.
@@ -34,6 +36,7 @@ class RowQuery:
     withheld: SparseMatrix | None = None
     """A row per user: further items to leave out."""
     rerankers: tuple[Reranker, ...] = ()
+    stated: StatedPreferences | None = None
 
     @property
     def by_rating(self) -> bool:
@@ -134,11 +137,11 @@ def _best(predictor: Predictor, query: RowQuery, n: int, context: Context) -> To
     if (given := query.candidates) is not None:
         scores = _scorer(predictor, query)(users[given.rows], given.columns, context)
         lists.fill_from_candidates(slice(None), given.with_values(scores))
-    elif query.rerankers and query.by_rating:
+    elif query.stated or (query.rerankers and query.by_rating):
         for span in predictor.blocks(len(users)):
-            ratings = np.full((len(users[span]), target.item_count), np.nan, np.float32)
-            ratings[:, query.allowed] = _scores_of_allowed(predictor, query, users[span], context)
-            lists.fill_from_scores(span, ratings)
+            scores = np.full((len(users[span]), target.item_count), np.nan, np.float32)
+            scores[:, query.allowed] = _scores_of_allowed(predictor, query, users[span], context)
+            lists.fill_from_scores(span, scores)
     elif not known_count:
         lists.fill_from_factors(predictor.popularity, context)
     elif known_count == len(users):
@@ -168,6 +171,8 @@ def every_allowed(predictor: Predictor, query: RowQuery, n: int, context: Contex
 
 
 def _scorer(predictor: Predictor, query: RowQuery) -> Callable[[Rows, Rows, Context], Floats]:
+    if stated := query.stated:
+        return partial(stated.unclipped_ratings if query.by_rating else stated.scores, predictor)
     return predictor.unclipped_ratings if query.by_rating else predictor.scores
 
 

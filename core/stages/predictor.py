@@ -17,6 +17,7 @@ from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.scoring.biases import Biases
 from tastebridge.core.scoring.factors import Factors
+from tastebridge.core.scoring.item_criteria import ItemCriteria
 from tastebridge.core.scoring.item_space import ItemSpace, directions_of_fans
 from tastebridge.core.scoring.trends import trend_of
 from tastebridge.core.stages.method import Method
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 BASES = ("warm", "cold", "attributes", "fallback")
 WARM, COLD, ATTRIBUTES, FALLBACK = range(4)
 SCORES_PER_BLOCK = 1 << 20
+_REFERENCE_ITEMS, _TYPICAL_USERS = 128, 32
 
 
 @storable
@@ -40,6 +42,7 @@ class Predictor:
     biases: Biases | None
     trend: Floats | None = added_field(None)
     """Each item's decayed count, where the target has dates."""
+    item_criteria: ItemCriteria | None = added_field(None)
 
     @classmethod
     def fit(cls, choice: Choice[Method], data: Dataset, context: Context) -> "Predictor":
@@ -66,7 +69,8 @@ class Predictor:
         kept = Dataset(_bare(data.target), tuple(map(_bare, data.sources)), data.shared)
         biases = None if data.target.values is None else method.fallback(data.target)
         counts, half_life = trend_of(data.target)
-        return cls(method, kept, biases, None if half_life is None else counts)
+        item_criteria = ItemCriteria.of(data.target, method.criterion_weights())
+        return cls(method, kept, biases, None if half_life is None else counts, item_criteria)
 
     def __repr__(self) -> str:
         users, items = self.data.target.shape
@@ -106,7 +110,7 @@ class Predictor:
         """
         if self.biases is None:
             return np.full(len(users), np.nan, np.float32)
-        if scores is None or not self._scores_are_ratings:
+        if scores is None or not self.scores_are_ratings:
             scores = self.unclipped_ratings(users, items, context)
         elif np.count_nonzero(unanswered := (users < 0) | np.isnan(scores)):
             scores = np.where(unanswered, self.biases.predict(users, items), scores)
@@ -120,7 +124,7 @@ class Predictor:
         return _or_else(answer, self.biases.predict, users, items, context)
 
     @cached_property
-    def _scores_are_ratings(self) -> bool:
+    def scores_are_ratings(self) -> bool:
         kind = type(self.method)
         return self.method.predicts_ratings and kind.score is Method.score and kind.score_all is Method.score_all
 
@@ -138,6 +142,55 @@ class Predictor:
             return np.where((users < 0) & (items >= 0), self.popularity.items[items, 0], np.float32("nan"))
 
         return _or_else(self.method.score, fallback, users, items, context)
+
+    def criterion_weights(self, users: Rows) -> Floats:
+        """Users x criteria. An unknown user has the population's."""
+        own = np.column_stack([column[users] for column in self.method.criterion_weights().values()])
+        return np.where(users[:, None] < 0, self.population_weights[0], own)
+
+    @cached_property
+    def population_weights(self) -> Floats:
+        """3 x criteria: the weights and their 95% intervals. If the method gives none, the users' mean and blanks."""
+        given, own = self.method.population_weights(), self.fitted.method.criterion_weights()
+        return np.column_stack([given[name] if given else [own[name].mean(), np.nan, np.nan] for name in own])
+
+    def criterion_ratings(self, users: Rows, items: Rows, context: Context) -> Floats:
+        """Pairs x criteria, each on its own scale. An unknown user gets typical users' mean; an unknown item, NaN."""
+        ratings = np.full((len(users), self.population_weights.shape[1]), np.nan, np.float32)
+        if (known := (users >= 0) & (items >= 0)).any():
+            ratings[known] = self.method.criterion_ratings(users[known], items[known], context)[0]
+        if (strangers := (users < 0) & (items >= 0)).any():
+            ratings[strangers] = (self if self.has_new_items else self.fitted)._typical_criteria[items[strangers]]
+        return ratings
+
+    @cached_property
+    def _typical_criteria(self) -> Floats:
+        """Items x criteria: the mean prediction for a systematic sample of the users, each as likely as active."""
+        items = np.arange(self.data.target.item_count, dtype=np.int32)
+        ratings = [
+            self.method.criterion_ratings(np.full_like(items, user), items, Context(threads=1))[0]
+            for user in _sample_by_count(self.trained_on.target.counts("users"), _TYPICAL_USERS)
+        ]
+        return np.asarray(np.ma.masked_invalid(ratings).mean(axis=0).filled(np.nan))
+
+    @cached_property
+    def criterion_rescalings(self) -> Floats:
+        """2 x criteria: the slopes and intercepts that put the criteria on the overall's scale."""
+        if (rescalings := self.method.criterion_rescalings()) is not None:
+            return rescalings
+        stored = self.fitted.item_criteria
+        low, high = stored.scales.T if stored else np.tile(self.scale, (self.population_weights.shape[1], 1)).T
+        slopes = np.ptp(self.scale) / np.where(high > low, high - low, 1)
+        return np.array([slopes, self.scale[0] - slopes * low])
+
+    def on_overall_scale(self, criteria: Floats) -> Floats:
+        rescaled: Floats = criteria * self.criterion_rescalings[0] + self.criterion_rescalings[1]
+        return rescaled
+
+    @cached_property
+    def reference_items(self) -> Rows:
+        """Typical items, among which a user's scores are compared: each is as likely as it is popular."""
+        return _sample_by_count(self.item_data.target.counts("items") + 1, _REFERENCE_ITEMS)
 
     def basis(self, users: Rows, items: Rows) -> Rows:
         """For each pair, a position in BASES."""
@@ -250,6 +303,10 @@ class _Newcomers(Predictor):
         return self.trained.popularity if self.side == "users" else super().popularity
 
     @cached_property
+    def reference_items(self) -> Rows:
+        return self.trained.reference_items if self.side == "users" else super().reference_items
+
+    @cached_property
     def item_space(self) -> ItemSpace:
         return self.trained.item_space if self.side == "users" else super().item_space
 
@@ -262,6 +319,14 @@ def check_targets(choice: Choice[Method], datasets: Sequence[Dataset]) -> None:
     for data in datasets:
         with naming_domain(data.names[0] if len(datasets) > 1 else None):
             choice.build().check(data)
+
+
+def _sample_by_count(counts: Rows, size: int) -> Rows:
+    """A systematic sample of rows, each as likely as its count."""
+    by_count = np.argsort(-counts, kind="stable").astype(np.int32)
+    totals = np.cumsum(counts[by_count])
+    sample: Rows = by_count[np.searchsorted(totals, (np.arange(size) + 0.5) / size * totals[-1])]
+    return sample
 
 
 def _bare(ratings: Ratings) -> Ratings:

@@ -101,6 +101,9 @@ class CriteriaMethod(Method):
         columns = np.clip(self.predict_columns(users, items, context), *self.scale)
         return (columns - self.scale[0]) / self._slopes + self.scales[:, 0], columns * self.weights[users]
 
+    def criterion_rescalings(self) -> Floats:
+        return np.array([self._slopes, self.scale[0] - self._slopes * self.scales[:, 0]])
+
     def criterion_weights(self) -> dict[str, Floats]:
         return {name: self.weights[:, place] for place, name in enumerate(self.criteria)}
 

@@ -58,5 +58,8 @@ class Wrapper(Method):
     def criterion_ratings(self, users: Rows, items: Rows, context: Context) -> tuple[Floats, Floats]:
         return self.inner.criterion_ratings(users, items, context)
 
+    def criterion_rescalings(self) -> Floats | None:
+        return self.inner.criterion_rescalings()
+
     def summary(self) -> str:
         return self.inner.summary()

@@ -153,6 +153,7 @@ def test_openapi_describes_what_is_sent_and_received(client):
             served = "music" if path.endswith(("similar", "audience", "vectors")) else "hotels"
             body = bodies[path.rpartition("/")[2]] if method == "post" else None
             needed.pop("name", None)
+            needed |= {"user": "u1"} if method == "get" and path.endswith("recommendations") else {}
             response = client.request(method, path.format(name=served), params=needed, json=body)
             assert response.status_code == 200
             check(response.json(), operation["responses"]["200"]["content"])

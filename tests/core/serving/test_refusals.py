@@ -22,7 +22,7 @@ PAIR = {"user": "u1", "item": "t1"}
         ("/deployments/recommendations?user=u1", 404, "unknown deployment"),
         ("/recommendations?user=u1", 404, "Not Found"),
         ("/deployments/private", 404, "unknown deployment"),
-        (LISTS, 422, "user: Field required"),
+        (LISTS, 422, "give a `user`"),
         (f"{LISTS}?user=", 422, "at least 1 character"),
         (f"{LISTS}?user=u1&n=0", 422, "n: "),
         (f"{LISTS}?user=u1&n=1001", 422, "1000"),
