@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, TypeAdapter, field_validator, model_validator
 
 from tastebridge.core.base import defaults
 from tastebridge.core.base.choice import Choice, choose
@@ -19,6 +19,9 @@ from tastebridge.core.stages.method import Method
 
 T = TypeVar("T")
 MAX_SWEEP = 1000
+MAX_SEEDS = 1000
+SeedCount = Annotated[int, Field(ge=1, le=MAX_SEEDS, strict=True)]
+SeedList = Annotated[tuple[Seed, ...], Field(min_length=1, max_length=MAX_SEEDS)]
 
 
 class ModelSpec(Config):
@@ -39,6 +42,20 @@ class ExperimentSpec(Config):
     )
     tuning: Tuning = Field(default_factory=Tuning.model_construct)
     seed: Seed = 0
+    seeds: SeedCount | SeedList = Field(
+        1, description="How many times each model is trained on each split, or the very seeds to train with"
+    )
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _check_seeds(cls, given: object) -> object:
+        """Not left to the union, which would report a mistake once for each of its members."""
+        if not isinstance(given, list | tuple):
+            return TypeAdapter(SeedCount).validate_python(given)
+        seeds = TypeAdapter(SeedList).validate_python(given)
+        if len(set(seeds)) < len(seeds):
+            raise invalid("a seed is named twice, and the same training is no new evidence")
+        return seeds
 
     @field_validator("sweep")
     @classmethod

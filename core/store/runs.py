@@ -49,12 +49,19 @@ class Run:
     error: str | None = None
     started: str = ""
 
+    @property
+    def seed_count(self) -> int:
+        """How many times an experiment trained the model on each split."""
+        seeds = self.config.get("seeds", 1)
+        return seeds if isinstance(seeds, int) else len(seeds)
+
 
 @dataclass(frozen=True)
 class Trial:
-    """One model on one split."""
+    """One model on one split, with one seed."""
 
     split: int
+    """Its place among the run's trials. With several seeds, those of one split follow each other."""
     condition: str
     seconds: float
     metrics: dict[str, float]

@@ -13,18 +13,21 @@ log = logging.getLogger("tastebridge")
 
 @click.command()
 @click.argument("experiments", nargs=-1)
+@click.option("--seeds", type=int, metavar="N", help="Train each model so many times on each split.")
 @click.option("--no-cache", is_flag=True, help="Compute everything anew, and cache nothing.")
 @click.option(
     "--replay", "replayed", type=int, metavar="RUN", help="Run a stored run again, and check that its metrics repeat."
 )
 @worker_options
 @common_options
-def run(experiments: tuple[str, ...], no_cache: bool, replayed: int | None, workers: core.Workers) -> None:
+def run(
+    experiments: tuple[str, ...], seeds: int | None, no_cache: bool, replayed: int | None, workers: core.Workers
+) -> None:
     """Run the registry's experiments, or the demo if there is no registry."""
     project = current_project()
     if replayed is not None:
-        if experiments:
-            raise click.UsageError("--replay takes its settings from the stored run, so name no experiment")
+        if experiments or seeds is not None:
+            raise click.UsageError("--replay takes its settings from the stored run, so name no experiment or seeds")
         again, difference = replay(project, replayed, workers)
         show(summary_table(project.store, [again]))
         if difference:
@@ -36,7 +39,7 @@ def run(experiments: tuple[str, ...], no_cache: bool, replayed: int | None, work
     names = experiments or tuple(project.registry.experiments)
     if not names:
         raise core.TastebridgeError("the registry has no experiments")
-    batches = run_experiments(project, names, workers=workers, cache=not no_cache)
+    batches = run_experiments(project, names, seeds=seeds, workers=workers, cache=not no_cache)
     runs = [run for batch in batches for run in batch]
     show(summary_table(project.store, runs))
     _conclude("\n".join(printable(core.verdict(project.store, batch)) for batch in batches))

@@ -82,6 +82,8 @@ class Probe(FactorMethod):
             logging.getLogger("tastebridge").warning("planted warning")
         shift = self.config.shift + (float(self.config.file.read_text()) if self.config.file else 0)
         shift += 0.3 * (self.config.steps - 1)
+        if self.config.does == "vary":
+            shift += context.rng().uniform(0, 1.5)
         biases = fit_biases(data.target)
         self.factors = Factors.of_biases(biases.users, biases.items, biases.mean + shift)
 

@@ -68,7 +68,7 @@ def comparison(
     by_history: bool = False,
     paired_by: Pairing = "user",
 ) -> Table:
-    rows, meanings = [], meanings_in(scores)
+    rows, differences, meanings = [], [], meanings_in(scores)
     for condition in dict.fromkeys(name for each in scores for name in each.conditions.values()):
         within = [each.within(condition) for each in scores]
         for metric in _chosen_metrics(scores, metrics):
@@ -88,9 +88,14 @@ def comparison(
                         )
                         figures = (found.value, found.baseline, found.size, found.low, found.high, found.pairs or None)
                         rows.append(dict(zip(_COLUMNS.split(), (*names, *figures, found.p), strict=True)))
+                        differences.append(found)
     for row, corrected in zip(rows, holm([row["p"] for row in rows]), strict=True):  # type: ignore[misc]
         row |= {"p_holm": corrected, "verdict": _word(row["difference"], corrected, meanings[str(row["metric"])])}
-    columns = Table.of(rows, (*_COLUMNS.split(), "p_holm", "verdict")).columns
+    # Holm's correction shares the level among the rows that are still open.
+    unclear = [(row, found) for row, found in zip(rows, differences, strict=True) if row["verdict"] == "unclear"]
+    for row, found in unclear:
+        row["repeats_needed"] = found.repeats_needed(LEVEL / len(unclear))
+    columns = Table.of(rows, (*_COLUMNS.split(), "p_holm", "verdict", "repeats_needed")).columns
     return Table({name: column for name, column in columns.items() if by_history or name != "history"})
 
 

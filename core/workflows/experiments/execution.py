@@ -32,15 +32,16 @@ class Execution:
         self.project, self.plan, self.workers = project, plan, workers
         self.limit = project.registry.cache.gigabytes * 1e9 if cache else 0
         self.store = project.store.cache
-        self.seeds, self.split_hashes = plan.seeds(), [fingerprint(split) for split in plan.splits]
-        self.scopes = [key_of(plan.data_hash, *pair) for pair in zip(self.split_hashes, self.seeds, strict=True)]
+        hashes = [fingerprint(split) for split in plan.splits]
+        self.split_hashes = [hashes[trial.split] for trial in plan.trials]
+        self.scopes = [key_of(plan.data_hash, hashes[trial.split], trial.seed) for trial in plan.trials]
         measured_by = recipe(plan.evaluator, ignoring=_splitting_only(plan.evaluator))
         self.recipes = {label: key_of(recipe(each.choice), measured_by) for label, each in plan.models.items()}
         self.trials_reused = self.stages_reused = 0
 
     def outcomes(self) -> Generator[tuple[int, Outcome], None, None]:
         pending = defaultdict(list)
-        for position in range(len(self.plan.splits)):
+        for position in range(len(self.plan.trials)):
             for label in self.plan.models:
                 if self.limit and (cached := self.store.get(self._key(position, label))):
                     self.trials_reused += 1
@@ -71,8 +72,9 @@ class Execution:
     def _here(self, pending: dict[int, list[str]]) -> Generator[tuple[int, Outcome], None, None]:
         stages, watched = StageCache(self.store.get) if self.limit else StageCache(), self.project.context()
         for position, labels in pending.items():
-            fold = Fold(self.plan.data, self.plan.splits[position].expanded())
-            context = Context(self.seeds[position], watched.threads, watched.progress)
+            split, seed = self.plan.trials[position]
+            fold = Fold(self.plan.data, self.plan.splits[split].expanded())
+            context = Context(seed, watched.threads, watched.progress)
             for outcome in run_trials(self._work(labels), fold, context, stages):
                 yield position, outcome
 
@@ -111,5 +113,5 @@ class Execution:
         work, threads = self._work(labels), self.workers.threads_each(self.project.context().threads)
         recipes = {recipe(part) for choice in work.models.values() for part in choices_in(choice)}
         stages = self.store.used_in(self.scopes[position], recipes) if self.limit else {}
-        settings, split = work.model_dump(mode="json"), self.plan.splits[position]
-        return Job(position, split, settings, work.code_versions(), stages, self.seeds[position], threads)
+        settings, (split, seed) = work.model_dump(mode="json"), self.plan.trials[position]
+        return Job(position, self.plan.splits[split], settings, work.code_versions(), stages, seed, threads)

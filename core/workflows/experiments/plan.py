@@ -2,18 +2,21 @@
 
 import itertools
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tastebridge.core.base import defaults
 from tastebridge.core.base.choice import Choice
+from tastebridge.core.base.config import validate
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.packing import fingerprint
 from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.ids import Labels
 from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.project.assignments import assigned
 from tastebridge.core.project.project import Project
@@ -29,6 +32,16 @@ from tastebridge.core.store.cache_keys import key_of
 from tastebridge.core.workflows.experiments.controls import controls_of
 from tastebridge.core.workflows.experiments.splitting import limit_trials, load_and_split
 from tastebridge.core.workflows.tuning.fairness import on_equal_terms
+
+Seeds = int | Sequence[int]
+"""How many times to train on each split, or the very seeds."""
+
+
+class PlannedTrial(NamedTuple):
+    split: int
+    """A position among the plan's splits."""
+    seed: int
+    """What the model is trained with."""
 
 
 @dataclass(frozen=True)
@@ -49,19 +62,23 @@ class Plan:
     evaluator: Choice[Evaluator]
     seed: int
     data: Dataset
+    labels: Labels
     data_hash: str
     splits: list[SmallSplit]
     cold_share: float
     """The share of test rows whose user or item is new to the target, in data with a source."""
+    seeds: Seeds = 1
     models: dict[str, PlannedModel] = field(default_factory=dict)
 
     @classmethod
     def of(
-        cls, name: str, dataset: DatasetSpec, choice: Choice[Evaluator], context: Context, models: int = 1
+        cls, name: str, dataset: DatasetSpec, choice: Choice[Evaluator], context: Context, seeds: Seeds, models: int = 1
     ) -> "Plan":
-        data, labels, splits = load_and_split(dataset, choice, context, models)
+        data, labels, splits = load_and_split(dataset, choice, context, models * seed_count(seeds))
         cold_share = _cold_share(data, splits) if data.sources else 0
-        return cls(name, dataset, choice, context.seed, data, fingerprint((data, labels)), splits, cold_share)
+        return cls(
+            name, dataset, choice, context.seed, data, labels, fingerprint((data, labels)), splits, cold_share, seeds
+        )
 
     @property
     def is_cold(self) -> bool:
@@ -81,14 +98,25 @@ class Plan:
             return HIDDEN_BY_TIMING[self.timing]
         return "shared" if self.is_cold else "rows"
 
-    def seeds(self) -> list[int]:
-        """Each split's. It depends on the repeat alone, so a new condition leaves the others' trials as they were."""
+    @cached_property
+    def trials(self) -> list[PlannedTrial]:
+        """Each model's, split by split.
+
+        A seed depends on the repeat and on its own place alone, so a new condition or seed leaves the other trials as
+        they were. No two repeats share one, or its luck would not show in their spread.
+        """
         repeats: Counter[str] = Counter()
-        seeds = []
-        for split in self.splits:
-            seeds.append(Context(self.seed).child(repeats[split.condition]).seed)
+        trials = []
+        for position, split in enumerate(self.splits):
+            repeat = repeats[split.condition]
             repeats[split.condition] += 1
-        return seeds
+            if isinstance(self.seeds, int):
+                labels = [repeat, *(f"{repeat}/{place}" for place in range(1, self.seeds))]
+                seeds = [Context(self.seed).child(label).seed for label in labels]
+            else:
+                seeds = [Context(seed).child(repeat).seed if repeat else seed for seed in self.seeds]
+            trials += [PlannedTrial(position, seed) for seed in seeds]
+        return trials
 
     def check(self, choice: Choice[Method]) -> None:
         method = choice.build()
@@ -97,15 +125,22 @@ class Plan:
             raise TastebridgeError("it only ranks, but the evaluator measures only rating errors")
 
 
-def plan_experiment(project: Project, name: str) -> Plan:
+def seed_count(seeds: Seeds) -> int:
+    return seeds if isinstance(seeds, int) else len(seeds)
+
+
+def plan_experiment(project: Project, name: str, seeds: Seeds | None = None) -> Plan:
+    """`seeds` takes the place of the experiment's own."""
     spec = entry(project.registry.experiments, "experiment", name)
+    if seeds is not None:
+        spec = validate(ExperimentSpec, dict(spec) | {"seeds": seeds}, catalog=project.catalog)
     points = [dict(zip(spec.sweep, values, strict=True)) for values in itertools.product(*spec.sweep.values())]
     count = len(spec.models) * len(points)
     fewest = count + len({*(defaults.BASELINES if spec.baselines is None else spec.baselines)} - {*spec.models})
     dataset = project.registry.datasets[spec.dataset].testing(spec.domain)
-    plan = Plan.of(name, dataset, spec.evaluator, project.context(spec.seed), fewest)
+    plan = Plan.of(name, dataset, spec.evaluator, project.context(spec.seed), spec.seeds, fewest)
     baselines = [model for model in _baselines(spec, plan) if model not in spec.models]
-    limit_trials(len(plan.splits) * (count + len(baselines)))
+    limit_trials(len(plan.trials) * (count + len(baselines)))
     models = {}
     for model, values in [
         *((model, point) for point in points for model in spec.models),
@@ -130,7 +165,7 @@ def plan_experiment(project: Project, name: str) -> Plan:
         models[label] = replace(models[label], choice=choice)
     if spec.baselines is None:
         models = _with_controls(models, plan, project)
-        limit_trials(len(plan.splits) * len(models))
+        limit_trials(len(plan.trials) * len(models))
     return replace(plan, models=models)
 
 

@@ -28,7 +28,7 @@ def replay(project: Project, number: int, workers: Workers | None = None) -> tup
     place: dict[str, Any] = {"catalog": project.catalog, "folder": Path() if folder == Path.cwd().resolve() else folder}
     settings = {"evaluator": old.config["evaluator"], "models": {old.model: old.config["model"]}}
     work, dataset = validate(Work, settings, **place), validate(DatasetSpec, old.config["dataset"], **place)
-    plan = Plan.of(old.name, dataset, work.evaluator, project.context(old.seed))
+    plan = Plan.of(old.name, dataset, work.evaluator, project.context(old.seed), old.config.get("seeds", 1))
     if plan.data_hash != old.data_hash:
         raise TastebridgeError(f"the data has changed since run {number}, so it cannot be replayed")
     models = {old.model: PlannedModel(work.models[old.model], old.config["role"] | {"replays": number})}
@@ -44,5 +44,5 @@ def _difference(store: Store, old: Run, new: Run) -> str | None:
             if not math.isclose(value, now := again.get(trial.split, {}).get(metric, math.nan), abs_tol=ROUNDING):
                 changed = [name for name, version in old.versions.items() if new.versions.get(name) != version]
                 cause = f"; the version of {', '.join(changed)} has changed" if changed else ""
-                return f"{metric} on split {trial.split + 1} was {value:.6f} and is now {now:.6f}{cause}"
+                return f"{metric} in trial {trial.split + 1} was {value:.6f} and is now {now:.6f}{cause}"
     return None

@@ -38,8 +38,12 @@ def metric_table(store: Store, runs: Iterable[Run]) -> Table:
 
 
 def summary_table(store: Store, runs: Iterable[Run]) -> Table:
-    """A row per condition and run, with each metric's mean in a column. A group of users is a further condition."""
+    """A row per condition and run, with each metric's mean in a column. A group of users is a further condition.
+
+    Where a run has several seeds, each metric's standard deviation follows its mean, as `rmse_sd`.
+    """
     runs = list(runs)
+    seeded = {run.id for run in runs if run.seed_count > 1}
     trials = (TrialResult.read(packed) for run in runs for packed in store.runs.details(run.id).values())
     meanings = {name: meaning for each in trials for name, meaning in each.meanings.items()}
     groups: dict[tuple[str, str], dict[int, dict[str, object]]] = defaultdict(dict)
@@ -52,11 +56,17 @@ def summary_table(store: Store, runs: Iterable[Run]) -> Table:
             cells[metric] = round(row["mean"])
         elif meanings[row["metric"]].higher_is_better is not None or metric in fallback_share.MEANINGS:
             cells[metric] = row["mean"]
+            if row["run"] in seeded and metric not in fallback_share.MEANINGS:
+                cells[f"{metric}_sd"] = row["sd"]
     rows = [row for group in groups.values() for row in group.values()]
-    errors = dict.fromkeys(
-        name for row in rows for name in row if name in meanings and meanings[name].judges == "ratings"
-    )
-    return Table.of(rows, ("experiment", "condition", "model", "run", *errors))
+    errors = [name for name, meaning in meanings.items() if meaning.judges == "ratings"]
+    first = [name for row in rows for name in row if name.removesuffix("_sd") in errors]
+    table = Table.of(rows, ("experiment", "condition", "model", "run", *first))
+    return Table({name: table[name] for name in _beside_their_means(list(table.columns))})
+
+
+def _beside_their_means(names: list[str]) -> list[str]:
+    return sorted(names, key=lambda name: names.index(mean if (mean := name.removesuffix("_sd")) in names else name))
 
 
 def run_table(store: Store) -> Table:

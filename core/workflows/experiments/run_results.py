@@ -1,8 +1,7 @@
 """A run's results, split by split, and their difference from another run's."""
 
-import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -12,7 +11,7 @@ from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.stages.evaluation.measures import Meaning
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
-from tastebridge.core.workflows.experiments.paired import Difference, Paired, paired_by_repeat, paired_by_user
+from tastebridge.core.workflows.experiments.paired import Difference, Unit, paired_by_repeat, paired_by_user
 from tastebridge.core.workflows.experiments.results import require_experiment
 from tastebridge.core.workflows.experiments.trial_result import TrialResult
 
@@ -28,7 +27,7 @@ _MEANING_OF_METRICS = {"liked": None, "candidates": None, "negatives": None, "re
 class RunResults:
     run: Run
     trials: dict[int, TrialResult]
-    """By split, for the trials that succeeded."""
+    """By `Trial.split`, for those that succeeded."""
     conditions: dict[int, str]
     figures: dict[int, dict[str, float]]
 
@@ -79,9 +78,7 @@ class RunResults:
         if metric in self.trials[splits[0]].measures.totals:
             if lengths != EVERYONE:
                 return None
-            whole = paired_by_repeat(
-                [self.figures[s][metric] for s in splits], [baseline.figures[s][metric] for s in splits]
-            )
+            whole = self._by_repeat({s: (self.figures[s][metric], baseline.figures[s][metric]) for s in splits})
             return whole if pairing == "repeat" else Difference(whole.value, whole.baseline, 0)
         paired = {}
         for split in splits:
@@ -92,19 +89,39 @@ class RunResults:
             )
             if first.weights.any() and second.weights.any():
                 paired[split] = (ours.users, first, second)
-        return self._tested(paired, pairing) if paired else None
-
-    def _tested(self, paired: dict[int, Paired], pairing: Pairing) -> Difference:
+        if not paired:
+            return None
         if pairing == "repeat":
-            _, ours, theirs = zip(*paired.values(), strict=True)
-            return paired_by_repeat([metric.overall() for metric in ours], [metric.overall() for metric in theirs])
-        by_condition = defaultdict(list)
-        for split, pair in paired.items():
-            by_condition[self.conditions[split]].append(pair)
-        repeats = [[pair for pair in repeat if pair] for repeat in itertools.zip_longest(*by_condition.values())]
+            return self._by_repeat({s: (first.overall(), second.overall()) for s, (_, first, second) in paired.items()})
+        unit, repeats = self._repeats(paired)
         # Repeats draw their cold items from one pool; Nadeau and Bengio's allowance for that is the test ratio.
         ratio = float(np.mean([self.trials[split].test_ratio for split in paired]))
-        return paired_by_user(repeats, ratio if self.run.config["cold"] == "items" else 0)
+        overlap = ratio if self.run.config["cold"] == "items" and unit != "seeds" else 0
+        return paired_by_user([[paired[split] for split in repeat] for repeat in repeats], overlap, unit)
+
+    def _by_repeat(self, figures: dict[int, tuple[float, float]]) -> Difference:
+        unit, repeats = self._repeats(figures)
+        ours, theirs = np.transpose([np.mean([figures[split] for split in repeat], axis=0) for repeat in repeats])
+        return paired_by_repeat(ours, theirs, unit)
+
+    def _repeats(self, trials: Iterable[int]) -> tuple[Unit, list[list[int]]]:
+        """The trials in groups that repeat each other, across the conditions.
+
+        The seeds of one split share its rows, so they are one repeat. Only without a second split is each its own.
+        """
+        seeds = self.run.seed_count
+        splits: dict[str, list[int]] = defaultdict(list)
+        by_split, by_seed = defaultdict(list), defaultdict(list)
+        for trial in trials:
+            split, seed = divmod(trial, seeds)
+            if split not in (earlier := splits[self.conditions[trial]]):
+                earlier.append(split)
+            by_split[len(earlier)].append(trial)
+            by_seed[seed].append(trial)
+        if len(by_split) == 1:
+            return "seeds", list(by_seed.values())
+        units: tuple[Unit, ...] = ("folds", "cuts")
+        return next((unit for unit in units if unit in self.run.config["evaluator"]), "repeats"), [*by_split.values()]
 
 
 def meanings_in(scores: Sequence[RunResults]) -> dict[str, Meaning]:
@@ -129,7 +146,9 @@ def require_comparable(runs: Sequence[Run]) -> None:
         if run.data_hash != first.data_hash:
             raise TastebridgeError(f"{pair}: they were made on different data")
         if run.split_hash != first.split_hash:
-            raise TastebridgeError(f"{pair}: they have different splits; give both the same evaluator and seed")
+            raise TastebridgeError(
+                f"{pair}: they have different splits; give both the same evaluator, seed and number of seeds"
+            )
         ours, theirs = _metric_settings(first), _metric_settings(run)
         if unlike := [name for name in ours if theirs.get(name, ours[name]) != ours[name]]:
             raise TastebridgeError(f"{pair}: they give the metric '{unlike[0]}' different settings")

@@ -11,26 +11,33 @@ from tastebridge.core.store.cache_keys import key_of
 from tastebridge.core.store.runs import Run, Trial
 from tastebridge.core.workflows.cluster.workers import Workers
 from tastebridge.core.workflows.experiments.execution import Execution
-from tastebridge.core.workflows.experiments.plan import Plan, plan_experiment
+from tastebridge.core.workflows.experiments.plan import Plan, Seeds, plan_experiment
 from tastebridge.core.workflows.experiments.trial_result import TrialResult
 from tastebridge.core.workflows.experiments.trials import Outcome
 
 log = logging.getLogger("tastebridge")
 
 
-def run_experiment(project: Project, name: str, *, workers: Workers | None = None, cache: bool = True) -> list[Run]:
-    """Without `cache`, nothing is taken from the store's cache or added to it."""
-    return run_plan(project, plan_experiment(project, name), workers, cache)
+def run_experiment(
+    project: Project, name: str, *, seeds: Seeds | None = None, workers: Workers | None = None, cache: bool = True
+) -> list[Run]:
+    """`seeds` takes the place of the experiment's own. Without `cache`, the store's cache is not read or added to."""
+    return run_plan(project, plan_experiment(project, name, seeds), workers, cache)
 
 
 def run_experiments(
-    project: Project, names: Sequence[str], *, workers: Workers | None = None, cache: bool = True
+    project: Project,
+    names: Sequence[str],
+    *,
+    seeds: Seeds | None = None,
+    workers: Workers | None = None,
+    cache: bool = True,
 ) -> list[list[Run]]:
     """`run_experiment` for each, once all are known to be able to run."""
     # The later plans are made twice, so that only one experiment's data is in memory at a time.
     for name in names[1:]:
-        plan_experiment(project, name)
-    return [run_experiment(project, name, workers=workers, cache=cache) for name in names]
+        plan_experiment(project, name, seeds)
+    return [run_experiment(project, name, seeds=seeds, workers=workers, cache=cache) for name in names]
 
 
 def run_plan(project: Project, plan: Plan, workers: Workers | None = None, cache: bool = True) -> list[Run]:
@@ -38,6 +45,8 @@ def run_plan(project: Project, plan: Plan, workers: Workers | None = None, cache
     shared = {
         "dataset": plan.dataset.model_dump(mode="json"),
         "evaluator": plan.evaluator.settings(),
+        "seeds": plan.seeds,
+        "fit_seeds": [trial.seed for trial in plan.trials],
         "cold": plan.data.shared if plan.is_cold else None,
         # Where relative paths start, as seen from the store: a replay then works from anywhere, and after a move.
         "folder": os.path.relpath(Path.cwd(), project.store.database.path.resolve().parent),
@@ -49,7 +58,7 @@ def run_plan(project: Project, plan: Plan, workers: Workers | None = None, cache
     ]
     with runs.recording(started) as ids, contextlib.closing(execution.outcomes()) as outcomes:
         run_of = dict(zip(plan.models, ids, strict=True))
-        steps = project.context().track(range(len(ids) * len(plan.splits)), plan.name)
+        steps = project.context().track(range(len(ids) * len(plan.trials)), plan.name)
         for _, (position, outcome) in zip(steps, outcomes, strict=True):
             runs.add_trial(run_of[outcome.label], _trial(plan, position, outcome), outcome.result)
         for run in ids:
@@ -58,16 +67,17 @@ def run_plan(project: Project, plan: Plan, workers: Workers | None = None, cache
             runs.finish(run, {"trials": sum(trial.seconds for trial in trials)}, error)
     if execution.trials_reused or execution.stages_reused:
         log.info(
-            f"Reused {execution.trials_reused:,} of {len(ids) * len(plan.splits):,} trials "
+            f"Reused {execution.trials_reused:,} of {len(ids) * len(plan.trials):,} trials "
             f"and {execution.stages_reused:,} trained stages."
         )
     return [runs.get(run) for run in ids]
 
 
 def _trial(plan: Plan, position: int, outcome: Outcome) -> Trial:
-    condition = plan.splits[position].condition
+    split, seed = plan.trials[position]
+    condition = plan.splits[split].condition
     if outcome.result is None:
-        log.warning(f"{outcome.label} failed on split {position + 1}: {outcome.error}")
+        log.warning(f"{outcome.label} failed on split {split + 1}, with the seed {seed}: {outcome.error}")
         return Trial(position, condition, 0, {}, outcome.error)
     result = TrialResult.read(outcome.result)
     for warning in result.warnings:

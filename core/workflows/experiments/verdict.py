@@ -9,7 +9,7 @@ from tastebridge.core.store import Store
 from tastebridge.core.store.cache_keys import key_of
 from tastebridge.core.store.runs import Run
 from tastebridge.core.workflows.experiments.comparison import headline
-from tastebridge.core.workflows.experiments.paired import LEVEL, ROUNDING
+from tastebridge.core.workflows.experiments.paired import LEVEL, ROUNDING, Difference
 from tastebridge.core.workflows.experiments.run_results import RunResults, best_of
 
 _BEST_MODEL = "the best model"
@@ -92,6 +92,14 @@ def _claim(subject: str, ours: RunResults, theirs: RunResults, title: str, metri
     is_ahead = leads and found.p is not None and found.p * tries < LEVEL
     done, do = ("beat the baselines", "beat the baselines") if subject == _BEST_MODEL else ("helped", "help")
     verb = done if is_ahead else f"did not clearly {do}" if leads else f"did not {do}"
-    doubt = ", a gap that may be chance" if leads and not is_ahead else ""
+    doubt = f", a gap that may be chance{_remedy(found, LEVEL / tries)}" if leads and not is_ahead else ""
     figures = f"{found.value:.4f} for {ours.run.model} against {found.baseline:.4f} for {title}, {theirs.run.model}"
     yield _Claim(subject, f"{verb} on {metric.upper()} ({figures}{doubt})", is_ahead)
+
+
+def _remedy(found: Difference, level: float) -> str:
+    if found.noise is None:
+        return ""
+    if needed := found.repeats_needed(level):
+        return f", which about {needed} {found.noise.unit} in place of {found.noise.repeats} would settle"
+    return f", which more {found.noise.unit} are unlikely to settle"

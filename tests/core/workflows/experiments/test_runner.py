@@ -76,7 +76,7 @@ def test_a_replay_trains_again_and_notices_change(cli):
     write_registry({"p": PROBE | {"file": "shift.txt"}}, baselines=[])
     cli("run")
     Path("shift.txt").write_text("1")
-    assert "run 2 does not repeat run 1: rmse on split 1 was" in cli.error("run", "--replay", 1)
+    assert "run 2 does not repeat run 1: rmse in trial 1 was" in cli.error("run", "--replay", 1)
     cross_domain(seed=1).write()
     assert "the data has changed since run 1" in cli.error("run", "--replay", 1)
 
