@@ -12,9 +12,10 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tastebridge.core.serving.locality import TOKEN_VARIABLE, is_loopback
+from tastebridge.core.serving.page_files import PAGE_FILES
 from tastebridge.core.serving.schemas import MAX_BODY_BYTES
 
-OPEN_PATHS = frozenset({"/", "/page.css", "/page.js", "/health", "/openapi.json"})
+OPEN_PATHS = frozenset({*PAGE_FILES, "/health", "/openapi.json"})
 """These hold nothing of any model, and need no token."""
 BODY_SECONDS = 30
 

@@ -3,10 +3,11 @@
 import contextlib
 from collections.abc import AsyncIterator
 from importlib.metadata import version
-from pathlib import Path
+from urllib.parse import quote
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 from tastebridge.core.base.errors import TastebridgeError
@@ -14,21 +15,11 @@ from tastebridge.core.serving.access import AccessMiddleware, BearerToken
 from tastebridge.core.serving.fast_path import FastListMiddleware
 from tastebridge.core.serving.live import LiveModels
 from tastebridge.core.serving.metrics import MetricsMiddleware
+from tastebridge.core.serving.page_files import add_page
 from tastebridge.core.serving.responses import RequestPool, json_response
 from tastebridge.core.serving.routes import deployment_routes
 from tastebridge.core.serving.schemas import ErrorResponse
 from tastebridge.core.serving.validation import describe_invalid
-
-_PAGE = Path(__file__).parent / "page"
-_PAGE_FILES = {
-    "/": ("index.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
-}
-_PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-}
 
 
 def create_app(models: LiveModels, token: str | None, threads: int) -> FastAPI:
@@ -39,6 +30,8 @@ def create_app(models: LiveModels, token: str | None, threads: int) -> FastAPI:
 
     # FastAPI's own documentation pages load their scripts from elsewhere.
     app = FastAPI(title="Tastebridge", version=version("tastebridge"), docs_url=None, redoc_url=None, lifespan=lifespan)
+    app.router.redirect_slashes = False
+    app.servers = [{"url": "."}]  # Relative to openapi.json, and so right under any prefix of a proxy.
     router = deployment_routes(models, RequestPool(threads))
     bearer, registry = BearerToken(token) if token else None, CollectorRegistry()
     security = [Depends(bearer)] if bearer else []
@@ -65,10 +58,12 @@ def create_app(models: LiveModels, token: str | None, threads: int) -> FastAPI:
         """In Prometheus's text format."""
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
-    async def page(request: Request) -> Response:
-        file, media_type = _PAGE_FILES[request.scope["route"].path]
-        return Response((_PAGE / file).read_bytes(), headers=_PAGE_HEADERS, media_type=media_type)
+    add_page(app)
 
-    for path in _PAGE_FILES:
-        app.add_api_route(path, page, include_in_schema=False)
+    @app.api_route("/{path:path}/", methods=["GET", "POST"], include_in_schema=False)
+    async def without_last_slash(path: str, request: Request) -> Response:
+        """Starlette's own redirect gives a whole address, which lacks a proxy's prefix."""
+        last_part, query = quote(path.rpartition("/")[2]), request.scope["query_string"].decode("latin-1")
+        return RedirectResponse(f"../{last_part}?{query}".removesuffix("?"))
+
     return app

@@ -1,12 +1,30 @@
-"""What a client needs to know of a model before it asks anything: its domains, scales and criteria."""
+"""What a client needs to know of a model before it asks anything: its domains, scales, attributes and abilities."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import PurePath
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from tastebridge.core.base.arrays import Mask
+from tastebridge.core.base.context import Context
+from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.data.attributes import Attributes
+from tastebridge.core.data.dataset import default_name
 from tastebridge.core.data.events import Ratings
 from tastebridge.core.data.ids import Ids
+from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.model.model import Model
 from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.serving.replies import Body
+
+MAX_STEPS = 100
+MAX_VALUES = 100
+_FINEST_STEP = 0.001
+# File names that say nothing of what was rated.
+_VAGUE_NAMES = "target source rating ratings review reviews event events interactions data train training part u"
+_DESCRIBED: WeakKeyDictionary[AnyModel, Body] = WeakKeyDictionary()
 
 
 def domains(model: Model) -> dict[str, tuple[Ratings, Ids]]:
@@ -17,16 +35,52 @@ def domains(model: Model) -> dict[str, tuple[Ratings, Ids]]:
     return dict(zip(data.names, pairs, strict=True))
 
 
-def description(model: AnyModel) -> Body:
+def first_target(model: AnyModel) -> Model:
+    """It knows every domain, in order."""
+    return next(iter(model.targets.values()))
+
+
+def description(model: AnyModel, labels: Mapping[str, str]) -> Body:
+    """`labels` are those of `domain_labels`. The rest is worked out once, since an open page keeps asking."""
+    if (found := _DESCRIBED.get(model)) is None:
+        found = _DESCRIBED[model] = _description(model)
+    return found | {"domains": [domain | {"label": labels.get(domain["name"])} for domain in found["domains"]]}
+
+
+def domain_labels(model: AnyModel, settings: Mapping[str, Any]) -> dict[str, str]:
+    """What to call domains in front of people: their names, or else their files' in the `settings` of the run."""
+    names, dataset = first_target(model).predictor.data.names, settings.get("dataset") or {}
+    labels = {name: name for place, name in enumerate(names) if name != default_name(place)}
+    files = [dataset.get("target"), *(dataset.get("source") or ())]
+    # With `data` in place of a target, the named domains come first.
+    stems = [*map(_file_label, reversed(files))]
+    for name, stem in zip(reversed(names), stems, strict=False):
+        if stem and stems.count(stem) == 1 and stem not in names:
+            labels.setdefault(name, stem)
+    return labels
+
+
+def _file_label(file: object) -> str | None:
+    """`books` for data/books.csv.gz and demo:books. A database's address, which may hold a secret, gives none."""
+    path = str(file.get("path") or "") if isinstance(file, dict) else ""
+    stem = PurePath(path.removeprefix("demo:")).name.partition(".")[0]
+    is_vague = plain(stem).rstrip("0123456789") in ("", *_VAGUE_NAMES.split())
+    return None if is_vague or "://" in path or "*" in stem else stem
+
+
+def _description(model: AnyModel) -> Body:
     first = first_target(model)
-    criteria = {name: list(target.predictor.method.criterion_weights()) for name, target in model.targets.items()}
+    targets = {name: _as_target(target) for name, target in model.targets.items()}
+    only_source = {"criteria": [], "offered": 0, "attributes": [], "similar": False, "history_domains": []}
     described = [
         {
             "name": name,
             "users": int(np.count_nonzero(ratings.events.counts("users"))),
             "items": len(ids),
             "scale": None if ratings.values is None else ratings.scale,
-            "criteria": criteria.get(name, []),
+            "step": None if ratings.values is None else _step(ratings),
+            "feedback": _feedback(ratings),
+            **targets.get(name, only_source),
         }
         for name, (ratings, ids) in domains(first).items()
     ]
@@ -35,10 +89,63 @@ def description(model: AnyModel) -> Body:
         "shared": first.predictor.data.shared,
         "domains": described,
         "targets": list(model.targets),
-        "criteria": list(dict.fromkeys(name for names in criteria.values() for name in names)),
+        "criteria": list(dict.fromkeys(name for target in targets.values() for name in target["criteria"])),
     }
 
 
-def first_target(model: AnyModel) -> Model:
-    """It knows every domain, in order."""
-    return next(iter(model.targets.values()))
+def _feedback(ratings: Ratings) -> str:
+    if ratings.values is None:
+        return "events"
+    return "counts" if ratings.dislike_threshold == -np.inf else "ratings"
+
+
+def _step(ratings: Ratings) -> float | None:
+    """The largest step that reaches every rating from the scale's lowest, if it takes at most MAX_STEPS."""
+    low, high = ratings.scale
+    above_lowest = np.append(np.unique(ratings.rated), high).astype(np.float64) - low
+    step = int(np.gcd.reduce(np.rint(above_lowest / _FINEST_STEP).astype(np.int64))) * _FINEST_STEP
+    return round(step, 3) if step and round((high - low) / step) <= MAX_STEPS else None
+
+
+def _as_target(model: Model) -> Body:
+    """What can be asked in one target. Methods do not declare what they refuse, so it is tried."""
+    data, context, offered = model.predictor.data, Context(threads=1), model.allowed()
+    item = model.labels.items.names[int(data.target.counts("items").argmax())]
+    takes_history = _answers(lambda: model.with_rated([(model.domain, item, None)], context=context))
+    # Where the domains share items there is one catalogue, and a newcomer rates it on the target's scale.
+    learns_from = data.names if data.shared == "users" and model.predictor.method.uses_sources else data.names[:1]
+    table = data.attributes("items")
+    return {
+        "criteria": list(model.predictor.method.criterion_weights()),
+        "offered": int(offered.sum()),
+        "attributes": _attributes(table, offered) if table else [],
+        "similar": _answers(lambda: model.similar(item, context=context)),
+        "history_domains": learns_from if takes_history else [],
+    }
+
+
+def _answers(ask: Callable[[], object]) -> bool:
+    try:
+        ask()
+    except TastebridgeError:
+        return False
+    return True
+
+
+def _attributes(table: Attributes, offered: Mask) -> list[Body]:
+    """Those that a condition can name, with the values of the items on offer."""
+    described = []
+    for name in table.codes:
+        kind: str = table.kind(name)
+        values: Sequence[str] = []
+        if kind == "number" and any(map(table.date_of, table.levels[name][:1])):
+            kind = "date"
+        elif kind in ("category", "tags"):
+            terms, of_items = table.terms(name)
+            counts = np.bincount(of_items.columns[offered[of_items.rows]], minlength=len(terms))
+            commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+            values = [terms[term] for term in commonest[: MAX_VALUES + 1]]
+        if kind != "vector":
+            shown = sorted(values[:MAX_VALUES], key=str.casefold)
+            described.append({"name": name, "kind": kind, "values": shown, "more_values": len(values) > MAX_VALUES})
+    return described

@@ -75,4 +75,4 @@ def deployment_routes(models: LiveModels, pool: RequestPool) -> APIRouter:
 
 def _summary(live: Live) -> replies.Body:
     facts = {"method": live.version.method, "started": live.version.started}
-    return with_version(live, facts | description(live.model))
+    return with_version(live, facts | description(live.model, live.domain_labels))

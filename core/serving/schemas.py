@@ -183,7 +183,7 @@ class WeightsQuery(RequestModel):
 
 
 class SearchQuery(RequestModel):
-    search: str = Field(default="", max_length=1000, description="Part of an id or title, in any case")
+    search: str = Field(default="", max_length=1000, description="Words of a title or id, or parts of them")
     n: int = Field(default=20, ge=1, le=MAX_N)
     domain: Target = None
 
@@ -289,12 +289,26 @@ class WeightsResponse(VersionedResponse):
     weights: dict[str, float]
 
 
+class AttributeSummary(BaseModel):
+    name: str
+    kind: Literal["category", "tags", "number", "date", "text"]
+    values: list[str] = Field(description="The commonest categories or tags among the items on offer")
+    more_values: bool
+
+
 class DomainSummary(BaseModel):
     name: str
+    label: str | None = Field(description="For people: the name that it was given, or else its file's")
     users: int
     items: int
     scale: tuple[float, float] | None
+    step: float | None = Field(description="Between one rating and the next, if there are at most 100 such steps")
+    feedback: Literal["ratings", "counts", "events"]
     criteria: list[str]
+    offered: int = Field(description="The items that the deployment's filters leave; 0 in a source")
+    attributes: list[AttributeSummary] = Field(description="Of a target's items, for conditions and limits")
+    similar: bool = Field(description="Whether similar items can be listed in it")
+    history_domains: list[str] = Field(description="Those whose ratings in a history change its lists")
 
 
 class DeploymentSummary(VersionedResponse):

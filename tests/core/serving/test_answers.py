@@ -123,7 +123,8 @@ def test_a_deployment_may_be_called_recommendations(client_of, project, monkeypa
 def test_deployments_users_and_items_can_be_looked_up(client):
     hotels, music = client.get("/deployments").json()
     assert hotels["criteria"] == list(CRITERIA) and client.get("/deployments/music").json() == music
-    assert music["domains"][1] == {"name": "source", "users": 120, "items": 40, "scale": [1, 5], "criteria": []}
+    source = {"name": "source", "users": 120, "items": 40, "scale": [1, 5], "criteria": []}
+    assert source.items() <= music["domains"][1].items()
 
     def found(query):
         return [match["id"] for match in client.get(f"/deployments/music/{query}").json()["matches"]]
