@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tastebridge.core.base.arrays import Mask
-from tastebridge.core.base.packing import storable
+from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.data.clock import Timeline, timelines_of
 from tastebridge.core.data.events import Ratings, Side
@@ -24,6 +24,8 @@ class Dataset:
     target: Ratings
     sources: tuple[Ratings, ...] = ()
     shared: Side = "users"
+    validation: Ratings | None = added_field(None)
+    """Further pairs of the target, from a published split, that may choose settings and are never learnt."""
 
     @cached_property
     def in_target(self) -> Mask:

@@ -37,10 +37,12 @@ class RowQuery:
     """A row per user: further items to leave out."""
     rerankers: tuple[Reranker, ...] = ()
     stated: StatedPreferences | None = None
+    rates_candidates: bool = False
+    """Whether `candidates` are scored by predicted rating, even without a re-ranker that asks for it."""
 
     @property
     def by_rating(self) -> bool:
-        return any(reranker.by_rating for reranker in self.rerankers)
+        return self.rates_candidates or any(reranker.by_rating for reranker in self.rerankers)
 
     def narrowed(self, predictor: Predictor) -> "RowQuery":
         """With only the items that all its re-rankers allow."""
