@@ -12,7 +12,7 @@ from tastebridge.core.stages.evaluator import EvaluatorConfig
 from tastebridge.core.stages.reranker import Reranker
 from tastebridge.core.stages.search_space import MAX_BUDGET
 
-Hidden = Literal["shared", "rows", "future", "last"]
+Hidden = Literal["shared", "rows", "future", "last", "validation"]
 HIDDEN_BY_TIMING: dict[Timing, Hidden] = {"clock": "future", "order": "last"}
 
 
@@ -25,7 +25,7 @@ class Tuning(Config):
     hide: Hidden | None = Field(
         None,
         description="What a fold hides: whole shared users or items, as for a cold start; single rows; "
-        "everything later than a moment; or each user's last event",
+        "everything later than a moment; each user's last event; or a published validation file",
     )
     liked: float | None = Field(None, description="As for an evaluator")
     candidates: Literal["all", "tested"] = Field("all", description="As for an evaluator")

@@ -3,23 +3,26 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from tastebridge.core.base import defaults
+from tastebridge.core.base.arrays import Mask
 from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.component import Component
 from tastebridge.core.base.config import Config, OneOrMore, invalid
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.events import Ratings
 from tastebridge.core.data.reading import RatingsFile
 from tastebridge.core.stages.evaluation import fallback_share
 from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.measures import GROUP_MARK, GROUP_SIZE, Meaning, Measures, Metric
 from tastebridge.core.stages.evaluation.metric_choice import MAX_LIST_LENGTH, MetricChoice, usual_metric
+from tastebridge.core.stages.evaluation.negatives import NegativesFile
 from tastebridge.core.stages.evaluation.predictions import Predictions
 from tastebridge.core.stages.evaluation.ranks import rank_relevant
 from tastebridge.core.stages.evaluation.split import Split
@@ -36,6 +39,7 @@ class EvaluatorConfig(Config):
     liked: float | None = Field(None, description="The lowest rating that is relevant; by default every test item is")
     candidates: Literal["all", "tested"] = Field("all", description="Rank the catalogue, or each user's test items")
     negatives: int | None = Field(None, ge=1, description="Rank each relevant item among this many sampled others")
+    negatives_from: NegativesFile | None = Field(None, description="A published list of each user's negatives")
     repeat_items: bool = Field(False, description="Keep the items that a user has had in their list")
     rerank: OneOrMore[Choice[Reranker]] = Field((), description="Re-rankers that make each list, in order")
 
@@ -49,6 +53,12 @@ class EvaluatorConfig(Config):
             if first.setdefault(metric.label, metric).config != metric.config:
                 raise invalid(f"'{metric.label}' is named twice, with different settings")
         return metrics
+
+    @model_validator(mode="after")
+    def _check_candidates(self) -> Self:
+        if self.negatives_from and self.candidates == "tested":
+            raise invalid("it names the candidates, and so does `candidates: tested`: give one", key="negatives_from")
+        return self
 
 
 class Evaluator(Component, ABC):
@@ -86,28 +96,36 @@ class Evaluator(Component, ABC):
     @abstractmethod
     def splits(self, data: Dataset, context: Context) -> Iterable[Split]: ...
 
-    def measure(self, predictor: Predictor, fold: Fold, context: Context) -> Measures:
+    def predictions(self, predictor: Predictor, fold: Fold, context: Context) -> dict[int, Predictions]:
+        """What the metrics are given, for each list length."""
         config, test, predictor = self.config, fold.test, fold.asked(predictor, context)
-        users = np.flatnonzero(test.counts("users"))
-        rates, ranks = test.values is not None and predictor.method.predicts_ratings, None
+        users, ranks = np.flatnonzero(test.counts("users")), None
         if self._ranks:
-            relevant = np.ones(len(test), bool) if config.liked is None else test.rated >= config.liked
-            only_tested = config.candidates == "tested"
             ranks = rank_relevant(
                 predictor,
                 fold,
                 users,
-                relevant,
-                only_tested,
+                self.relevant(test),
+                config.candidates == "tested",
                 max(config.k),
                 context,
                 repeats=config.repeat_items,
                 rerankers=rerankers_of(config.rerank),
             )
-        predictions = {k: Predictions(predictor, fold, context, users, k, config.negatives, ranks) for k in config.k}
+        return {k: Predictions(predictor, fold, context, users, k, config.negatives, ranks) for k in config.k}
+
+    def relevant(self, test: Ratings) -> Mask:
+        """Which test rows a list should hold."""
+        return np.ones(len(test), bool) if self.config.liked is None else test.rated >= self.config.liked
+
+    def measure(self, predictor: Predictor, fold: Fold, context: Context) -> Measures:
+        config, predictions = self.config, self.predictions(predictor, fold, context)
+        longest = predictions[max(config.k)]
+        predictor, users = longest.predictor, longest.users
+        rates = fold.test.values is not None and predictor.method.predicts_ratings
         per_user, totals = {}, {}
         for metric in measured_by(config):
-            if rates if metric.judges_ratings else ranks:
+            if rates if metric.judges_ratings else self._ranks:
                 formula = metric.build()
                 found = formula.measure(predictions[metric.k or max(config.k)])
                 if isinstance(found, Metric):

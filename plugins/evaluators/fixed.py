@@ -1,26 +1,53 @@
 """A published split: the dataset's target is the training part, and the test part is a file."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from pydantic import Field
 
-from tastebridge.core import Context, Dataset, Evaluator, EvaluatorConfig, OneOrMore, RatingsFile, Split
+from tastebridge.core import (
+    Context,
+    Dataset,
+    Evaluator,
+    EvaluatorConfig,
+    OneOrMore,
+    RatingsFile,
+    Split,
+    TastebridgeError,
+)
+
+_TRAIN, _TEST, _VALIDATION = range(3)
 
 
 class FixedConfig(EvaluatorConfig):
     test: RatingsFile = Field(description="The test rows")
+    validation: RatingsFile | None = Field(None, description="Withheld rows on which tuning scores its candidates")
     withheld: OneOrMore[RatingsFile] = Field(
         (), description="Rows that are neither learnt, tested nor used as negatives"
+    )
+    items: Literal["all", "new"] = Field(
+        "all", description="`new` ranks only the items of `test` and `withheld` that have no training rows"
     )
 
 
 class Fixed(Evaluator):
+    """A pair that is in several parts counts in the first of: training, test, validation, withheld."""
+
     name = "fixed"
     config: FixedConfig
 
     def held_out_files(self) -> Sequence[RatingsFile]:
-        return (self.config.test, *self.config.withheld)
+        return (self.config.test, *filter(None, [self.config.validation]), *self.config.withheld)
 
     def splits(self, data: Dataset, context: Context) -> Iterator[Split]:
-        assert data.target.parts is not None, "the engine marks the rows of held_out_files"
-        yield Split(data.target.parts == 0, data.target.parts == 1)
+        target, parts = data.target, data.target.parts
+        assert parts is not None, "the engine marks the rows of held_out_files"
+        train, validation = parts == _TRAIN, (parts == _VALIDATION) & bool(self.config.validation)
+        if self.config.validation and not validation.any():
+            raise TastebridgeError(f"every row of {self.config.validation.origin} is a training or test row too")
+        candidates = None
+        if self.config.items == "new":
+            candidates = (target.take(train).counts("items") == 0) & (target.take(~validation).counts("items") > 0)
+            if not candidates[target.items[parts == _TEST]].all():
+                raise TastebridgeError("with `items: new` no test item may have training rows, but some have")
+        yield Split(train, parts == _TEST, candidates=candidates, validation=validation if validation.any() else None)

@@ -1,18 +1,18 @@
 """A split applied to its dataset: what the model learns, what it is asked with, and what it is tested on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Mask, Rows
+from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import UnsupportedError
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Events, Ratings, Side, other
 from tastebridge.core.data.ids import UNKNOWN
 from tastebridge.core.stages.evaluation.split import Cut, Split, is_before
-from tastebridge.core.stages.evaluation.timing import Timing, timing_kept, users_domains, with_timing
+from tastebridge.core.stages.evaluation.timing import Timing, per_user, timing_kept, users_domains, with_timing
 from tastebridge.core.stages.predictor import Predictor
 
 
@@ -30,7 +30,11 @@ class Fold:
         """What may be learnt, numbered as the whole dataset is."""
         data, split = self.data, self.split
         if split.cut is None:
-            visible = self.substitute or data.with_target_rows(split.train)
+            # A published training file is learnt whole, even the views of someone who buys only in the test.
+            is_published = data.target.parts is not None and data.target.parts.any()
+            visible = self.substitute or (
+                data.with_target(data.target.take(split.train)) if is_published else data.with_target_rows(split.train)
+            )
             return visible if split.left_out is None else self._up_to(visible, np.inf)
         return self._up_to(self.substitute or data.with_target(data.target.take(split.train)), split.cut)
 
@@ -58,11 +62,29 @@ class Fold:
     @cached_property
     def timing(self) -> Timing | None:
         """What `training` has of the times: a split that ignores time hands over none."""
-        return timing_kept(self._visible, self._test_events)
+        return timing_kept(self._visible, self.test_events)
 
     @cached_property
     def training(self) -> Dataset:
+        if self.split.validation is None:
+            return self._learnt
+        target, known = self.data.target, self._known[0]
+        pairs = replace(target.with_values(target.values), times=self.times_for_model(target))
+        # The model cannot score the other pairs, whatever its settings.
+        pairs = pairs.take(self.split.validation & known["users"][target.users] & known["items"][target.items])
+        return replace(self._learnt, validation=pairs.without_unused(known["users"], known["items"]))
+
+    @cached_property
+    def _learnt(self) -> Dataset:
         return self._for_model(self._visible.domains)
+
+    def times_for_model(self, held_out: Events) -> Floats | None:
+        """The times of rows that were held out, in the terms of `training`: in an order, each is its user's next."""
+        if self.timing != "order":
+            return held_out.times if self.timing else None
+        last = np.fmax.reduce([per_user(np.fmax, domain.events) for domain in users_domains(self._learnt)])
+        places: Floats = np.append(np.nan_to_num(last), 0)[self.model_rows("users")[held_out.users]] + 1
+        return places
 
     @cached_property
     def history(self) -> Dataset | None:
@@ -89,7 +111,7 @@ class Fold:
             return predictor
 
     @cached_property
-    def _test_events(self) -> Events:
+    def test_events(self) -> Events:
         goals = self.data.target.take(self.split.test).events.goals
         if (
             self.split.repeats
@@ -104,7 +126,7 @@ class Fold:
         target = self.data.target
         if self.split.until is None and not self.split.repeats:
             return target.with_values(target.values).take(self.split.test)
-        pairs = self._test_events.ratings
+        pairs = self.test_events.ratings
         return pairs.with_values(pairs.values)
 
     @cached_property
@@ -117,9 +139,9 @@ class Fold:
         goals = target.events.goals
         return goals.take(is_before(goals, split.cut if split.asked is None else split.asked)).latest_of_pairs()
 
-    def model_rows(self, side: Side) -> Rows:
-        """The model's row for each of the dataset's users or items."""
-        known = self._known[0][side]
+    def model_rows(self, side: Side, domain: int = 0) -> Rows:
+        """The model's row for each of the dataset's users or items; by default the target's."""
+        known = self._known[domain][side]
         return np.where(known, np.cumsum(known) - 1, UNKNOWN).astype(np.int32)
 
     def tie_seeds(self) -> Rows:

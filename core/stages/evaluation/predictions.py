@@ -74,7 +74,8 @@ class Predictions:
         `hits` is lists x k, True where a place holds a relevant item. `relevant` is each list's number of relevant
         items, listed or not, and at least 1.
         """
-        return self._over_full_lists(formula) if self.negatives is None else self._over_sampled_lists(formula)
+        is_sampled = self.negatives is not None or self.fold.split.negatives is not None
+        return self._over_sampled_lists(formula) if is_sampled else self._over_full_lists(formula)
 
     def _over_full_lists(self, formula: Callable[[Mask, Rows], Array]) -> Metric:
         """One list per user. Every user with a relevant item counts, however short their list."""
@@ -103,10 +104,10 @@ class Predictions:
     @cached_property
     def _place_probabilities(self) -> Floats:
         """Relevant items x k: each place's probability. The number of negatives ahead is hypergeometric."""
-        assert self.negatives is not None, "only sampled lists have probabilities"
         pool, ahead = self.ranks.negatives[self.ranks.owners, None], self.ranks.ahead[:, None]
-        drawn, place = np.minimum(pool, self.negatives), np.arange(self.k)
-        if short := int((pool < self.negatives).sum()):
+        # Without a number, the negatives are a published list, and all of it is drawn.
+        drawn, place = np.minimum(pool, self.negatives or pool), np.arange(self.k)
+        if self.negatives and (short := int((pool < self.negatives).sum())):
             logging.getLogger("tastebridge").warning(
                 f"{self.negatives:,} negatives were asked for, but {short:,} test rows have as few as {pool.min():,}; "
                 "all are used."

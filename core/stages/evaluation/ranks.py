@@ -7,7 +7,6 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Floats, Mask, Rows, runs_of, starts_of
 from tastebridge.core.base.context import Context, spans
-from tastebridge.core.data.events import Events
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.random import random_below
 from tastebridge.core.kernels.sparse import SparseMatrix
@@ -81,10 +80,33 @@ class Ranks:
             hits[:, : lists.shape[1]] = self._wanted.holds(lists)
         return hits
 
+    def judged_lists(self) -> Rows:
+        """`lists` with tied items in the random order that `hits` gives them, and not in that of their rows."""
+        if self._served is not None:
+            return self._served
+        lists, alone = np.full_like(self.lists, EMPTY), replace(self._context, threads=1)
+
+        def fill(span: slice) -> None:
+            scores = _candidate_scores(self._predictor, self._query.part(np.arange(span.start, span.stop)), alone)
+            last = self.lists[span, -1]
+            least = np.where(last == EMPTY, -np.inf, scores[np.arange(len(last)), last])
+            owners, items = np.nonzero(scores >= least[:, None])
+            order = np.lexsort((-_keys(scores, self._tie_seeds[span], owners, items), owners))
+            places = np.arange(len(order)) - starts_of(np.bincount(owners))[owners]
+            listed = places < lists.shape[1]
+            lists[span][owners[listed], places[listed]] = items[order][listed]
+
+        self._context.map(fill, self._predictor.blocks(len(lists)))
+        return lists
+
     @cached_property
     def _served(self) -> Rows | None:
         """The pipeline's lists, unless they are just the top of all the scores."""
-        if not self._query.rerankers and not has_shortlist(self._predictor, self._query, self._context):
+        query = self._query
+        # Given candidates take the place of a shortlist.
+        if not query.rerankers and (
+            query.candidates is not None or not has_shortlist(self._predictor, query, self._context)
+        ):
             return None
         alone = replace(self._context, threads=1)
 
@@ -130,18 +152,24 @@ def rank_relevant(
     repeats: bool = False,
     rerankers: tuple[Reranker, ...] = (),
 ) -> Ranks:
-    """`relevant` is a mask over the test rows. With `only_tested`, a user's candidates are their test items."""
+    """`relevant` is a mask over the test rows. With `only_tested`, a user's candidates are their test items.
+
+    Those are all items that the user chose, and the question is which of them they liked. So they are ordered by
+    predicted rating if the model has one: a list's score also says how likely an item is to be chosen at all.
+    """
     model_users, model_items = fold.model_rows("users")[users], fold.model_rows("items")
     offered = np.ones(len(model_items), bool) if fold.split.candidates is None else fold.split.candidates
 
-    def by_user(rows: Events) -> SparseMatrix:
+    def by_user(rows: SparseMatrix) -> SparseMatrix:
         """A row per test user, with the items numbered as in the model."""
-        return rows.sparse().take_rows(users).take_columns(model_items >= 0)
+        return rows.take_rows(users).take_columns(model_items >= 0)
 
     wanted = fold.test.take(relevant)
     # A cut withholds nothing but what was had before it.
     withheld = (
-        None if repeats and fold.split.cut is not None else _less_had(by_user(fold.withheld), predictor, model_users)
+        None
+        if repeats and fold.split.cut is not None
+        else _less_had(by_user(fold.withheld.sparse()), predictor, model_users)
     )
     query = RowQuery(
         model_users,
@@ -149,10 +177,23 @@ def rank_relevant(
         offered[model_items >= 0],
         repeats,
         rerankers=rerankers,
-        candidates=by_user(fold.test) if only_tested else None,
         withheld=withheld,
-    ).narrowed(predictor)
-    return Ranks(wanted.counts("users")[users], predictor, query, by_user(wanted), fold.tie_seeds()[users], context)
+    )
+    if only_tested:
+        rates = fold.test.values is not None and predictor.method.predicts_ratings
+        query = replace(query, candidates=by_user(fold.test.sparse()), rates_candidates=rates)
+    elif (negatives := fold.split.negatives) is not None:
+        # As published, even where a list holds an item that its user has had.
+        listed = by_user(_union(negatives, wanted.sparse()))
+        query = replace(query, candidates=listed, repeats=True, withheld=None)
+    counts, tie_seeds = wanted.counts("users")[users], fold.tie_seeds()[users]
+    return Ranks(counts, predictor, query.narrowed(predictor), by_user(wanted.sparse()), tie_seeds, context)
+
+
+def _union(first: SparseMatrix, second: SparseMatrix) -> SparseMatrix:
+    width = np.int64(first.width)
+    keys = np.union1d(first.rows * width + first.columns, second.rows * width + second.columns)
+    return SparseMatrix.of_entries(keys // width, keys % width, np.ones(len(keys)), first.shape)
 
 
 def _had(predictor: Predictor, users: Rows) -> tuple[Rows, Rows]:
@@ -174,11 +215,17 @@ def _cells(matrix: SparseMatrix) -> tuple[Rows, Rows]:
 
 def _candidate_scores(predictor: Predictor, query: RowQuery, context: Context) -> Floats:
     """Users x items, with NaN for an item that could not be in the user's list."""
-    scores: Floats = np.fmax(predictor.score_all(query.users, context), -_EXTREME, dtype=np.float32, order="C")
-    if query.candidates is not None:
-        kept = scores[_cells(query.candidates)]
-        scores[:] = np.nan
-        scores[_cells(query.candidates)] = kept
+    scores: Floats
+    if query.candidates is None:
+        scores = np.fmax(predictor.score_all(query.users, context), -_EXTREME, dtype=np.float32, order="C")
+    else:
+        owners, items = _cells(query.candidates)
+        if query.by_rating:
+            found = predictor.unclipped_ratings(query.users[owners], items, context)
+        else:
+            found = predictor.score_all(query.users, context)[owners, items]
+        scores = np.full(query.candidates.shape, np.nan, np.float32)
+        scores[owners, items] = np.fmax(found, -_EXTREME)
     scores[:, ~query.allowed] = np.nan
     if query.withheld is not None:
         scores[_cells(query.withheld)] = np.nan

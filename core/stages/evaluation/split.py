@@ -8,6 +8,7 @@ from tastebridge.core.base.arrays import Array, Floats, Mask
 from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Events, Side, other
+from tastebridge.core.kernels.sparse import SparseMatrix
 
 Cut = float | Floats
 """A time for everyone, or one for each of the target's users. An event at that very time is before the cut."""
@@ -34,10 +35,16 @@ class Split:
     """The users and the items none of whose target events are learnt."""
     repeats: bool = False
     """With a cut: a pair that was met before it is tested too if it is met again, and so may be in both masks."""
+    validation: Mask | None = None
+    """Rows in neither mask that tuning scores its candidates on."""
+    negatives: SparseMatrix | None = None
+    """A row per user: the only items that their relevant ones are ranked among."""
 
     def __post_init__(self) -> None:
         if not (self.repeats and self.cut is not None) and (self.train & self.test).any():
             raise ValueError("a split has rows that are both training and test")
+        if self.validation is not None and (self.validation & (self.train | self.test)).any():
+            raise ValueError("a split has validation rows that are also training or test")
 
     @classmethod
     def cold(cls, data: Dataset, hidden: Mask, condition: str = "", side: Side | None = None) -> "Split":
@@ -114,6 +121,8 @@ class SmallSplit:
     until: Cut | None = added_field(None)
     left_out: tuple[Mask, Mask] | None = added_field(None)
     repeats: bool = added_field(False)
+    validation: Mask | None = added_field(None)
+    negatives: SparseMatrix | None = added_field(None)
 
     @classmethod
     def of(cls, split: Split) -> "SmallSplit":

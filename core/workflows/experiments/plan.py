@@ -25,7 +25,7 @@ from tastebridge.core.project.tuning_spec import HIDDEN_BY_TIMING, Hidden
 from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.split import SmallSplit
 from tastebridge.core.stages.evaluation.timing import Timing, timing_of
-from tastebridge.core.stages.evaluator import Evaluator
+from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig
 from tastebridge.core.stages.method import EXTRAS, Method
 from tastebridge.core.stages.search_space import spelt
 from tastebridge.core.store.cache_keys import key_of
@@ -94,9 +94,19 @@ class Plan:
     @property
     def hides(self) -> Hidden:
         """What tuning must hide to imitate this experiment."""
+        if self.splits[0].validation is not None:
+            return "validation"
         if self.timing and not (self.is_cold and self.splits[0].cut is None):
             return HIDDEN_BY_TIMING[self.timing]
         return "shared" if self.is_cold else "rows"
+
+    @property
+    def tuned_for(self) -> EvaluatorConfig:
+        """How tuning must measure to imitate this experiment. Published negatives are the test's, so it samples."""
+        config, published = self.evaluator.build().config, self.splits[0].negatives
+        if published is None or config.negatives:
+            return config
+        return config.model_copy(update={"negatives": int(published.lengths.max())})
 
     @cached_property
     def trials(self) -> list[PlannedTrial]:
@@ -156,7 +166,7 @@ def plan_experiment(project: Project, name: str, seeds: Seeds | None = None) -> 
             if model in (*spec.models, *(spec.baselines or ())):
                 raise TastebridgeError(f"model '{label}': {error}") from None
     choices = {label: planned.choice for label, planned in models.items()}
-    task = (spec.evaluator.build().config, plan.hides, plan.data.target.values is not None)
+    task = (plan.tuned_for, plan.hides, plan.data.target.values is not None)
     for label, choice in on_equal_terms(choices, spec.tuning, *task).items():
         try:
             plan.check(choice)

@@ -15,6 +15,7 @@ from tastebridge.core.data.ids import Labels
 from tastebridge.core.data.loading import load_dataset
 from tastebridge.core.data.pruning import below_k_core
 from tastebridge.core.data.spec import DatasetSpec
+from tastebridge.core.stages.evaluation.negatives import read_negatives
 from tastebridge.core.stages.evaluation.split import SmallSplit, Split, is_before
 from tastebridge.core.stages.evaluator import Evaluator
 
@@ -54,6 +55,10 @@ def load_and_split(
     if not splits or not all(split.train.any() and split.test.any() for split in splits):
         cause = f" at a min_ratings of {spec.min_ratings:,}" if prunes else ""
         raise TastebridgeError(f"'{evaluator.name}' leaves nothing to train on or nothing to test in this data{cause}")
+    if file := evaluator.config.negatives_from:
+        tested = np.unpackbits(np.bitwise_or.reduce([split.test for split in splits]), count=len(data.target))
+        negatives = read_negatives(file, data.target, labels, tested.view(bool))
+        splits = [replace(split, negatives=negatives) for split in splits]
     return data, labels, splits
 
 

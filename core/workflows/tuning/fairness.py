@@ -5,6 +5,7 @@ from typing import Any
 
 from tastebridge.core.base import defaults
 from tastebridge.core.base.choice import Choice
+from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.project.tuning_spec import Hidden, Tuning
 from tastebridge.core.stages.evaluator import EvaluatorConfig, main_metric
 from tastebridge.core.stages.method import Method
@@ -27,6 +28,10 @@ def on_equal_terms(
         settings = task | {"metric": main_metric(evaluator, has_ratings and choice.build().predicts_ratings)}
         for tuning in (choice.config.tuning, shared):
             settings |= {key: value for key, value in tuning if key in tuning.model_fields_set and value is not None}
+        if settings["hide"] == "validation" != hide:
+            raise TastebridgeError(
+                f"model '{label}': tuning with `hide: validation` needs the evaluator's `validation`"
+            )
         tuning = Tuning.model_validate(settings | {"budget": budget})
         tuned[label] = Choice(choice.component, choice.config.model_copy(update={"tuning": tuning}))
     return tuned

@@ -1,10 +1,11 @@
 """The cross-validation that tuning does inside a model's training data."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from tastebridge.core import Context, Dataset, Evaluator, EvaluatorConfig, Split
+from tastebridge.core import Context, Dataset, Evaluator, EvaluatorConfig, Fold, Ratings, Split, TastebridgeError
 from tastebridge.core.workflows.tuning import Tuning
 from tastebridge.plugins.evaluators.later import Later
 from tastebridge.plugins.evaluators.next_event import Next
@@ -24,6 +25,26 @@ def inner_evaluator(tuning: Tuning, predicts_ratings: bool, hide: str) -> Evalua
     if hide == "last":
         return Next(**scoring)
     return InnerFolds(folds=tuning.folds, cold=hide == "shared", **scoring)
+
+
+def validation_fold(data: Dataset) -> Fold:
+    """Learns all of the data, and tests on its validation rows."""
+    own, held_out = data.target, data.validation
+    if held_out is None:
+        raise TastebridgeError("tuning with `hide: validation` needs an experiment whose evaluator has `validation`")
+    if not len(held_out):
+        raise TastebridgeError("no validation row has a user and an item that the model knows")
+    columns = {
+        name: np.concatenate([getattr(own, name), getattr(held_out, name)])
+        for name in ("users", "items", "values", "times")
+        if getattr(own, name) is not None and getattr(held_out, name) is not None
+    }
+    parts = np.repeat(np.arange(2, dtype=np.int8), [len(own), len(held_out)])
+    pairs = Ratings.from_rows(shape=own.shape, parts=parts, **columns)
+    # New items compete with each other, as in the test.
+    items, tested = held_out.counts("items") > 0, np.asarray(pairs.parts, bool)
+    split = Split(~tested, tested, candidates=None if own.counts("items")[items].any() else items)
+    return Fold(Dataset(pairs, data.sources, data.shared), split, substitute=replace(data, validation=None))
 
 
 class InnerFoldsConfig(EvaluatorConfig):

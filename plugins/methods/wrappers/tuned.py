@@ -2,6 +2,7 @@
 
 import logging
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from tastebridge.core.workflows.tuning import (
     spelt,
     with_temporary_cache,
 )
-from tastebridge.plugins.methods.wrappers.inner_folds import inner_evaluator
+from tastebridge.plugins.methods.wrappers.inner_folds import inner_evaluator, validation_fold
 from tastebridge.plugins.methods.wrappers.wrapper import Wrapper
 
 
@@ -70,6 +71,9 @@ class Tuned(Wrapper):
             return [Fold(data, split) for split in self._evaluator(data, tuning).splits(data, context)]
 
         tuning = self.config.tuning
+        if tuning.hide == "validation":
+            return [validation_fold(data)]
+        data = replace(data, validation=None)
         if tuning.hide is None and (hide := hidden_by_time(data)):
             try:
                 return folds_of(tuning.model_copy(update={"hide": hide}))
@@ -130,13 +134,14 @@ class Tuned(Wrapper):
             self.best = min(tied, key=lambda place: loss_of(tried[place][0], by_lists) or 0)
             self.tie_breaker = list_metric.label
         self.candidates = [{"settings": each, "figure": loss and _signed(loss, metric.build())} for each, loss in tried]
-        self.inner = context.fit(space.choice(tried[self.best][0]), data)
+        self.inner = context.fit(space.choice(tried[self.best][0]), replace(data, validation=None))
 
     def summary(self) -> str:
         best: dict[str, Any] = self.candidates[self.best]
+        where = "on the validation rows" if self.config.tuning.hide == "validation" else "in cross-validation"
         text = (
             f"Tuning chose {spelt(best['settings']) or 'the settings given'}, with {self.metric} "
-            f"{best['figure']:.4f} in cross-validation, among {len(self.candidates)} candidates"
+            f"{best['figure']:.4f} {where}, among {len(self.candidates)} candidates"
         )
         if failed := sum(candidate["figure"] is None for candidate in self.candidates):
             text += f", of which {failed} failed"

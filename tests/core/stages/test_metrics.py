@@ -116,3 +116,31 @@ def test_too_few_negatives_are_all_used_once_and_reported(caplog):
     # Both test items are third, behind the two negatives and not behind each other.
     assert found["ndcg@10"] == pytest.approx(0.5)
     assert "99 negatives were asked for, but 2 test rows have as few as 2" in caplog.text
+
+
+@pytest.mark.parametrize("rerank", [(), {"name": "diversity", "weight": 0}])
+@pytest.mark.parametrize(("rates", "auc"), [(True, 1), (False, 0)])
+def test_tested_items_are_ordered_by_predicted_rating_if_there_is_one(rates, auc, rerank):
+    _, train, test, values, _ = random_case(0, 30, 30)
+
+    class Contrary(Method):
+        """Its ratings are right, and its lists are upside down."""
+
+        name, predicts_ratings = "contrary", rates
+
+        def fit(self, data, context):
+            pass
+
+        def predict(self, users, items, context):
+            return values[users, items].astype(np.float32)
+
+        def score(self, users, items, context):
+            return -self.predict(users, items, context)
+
+        def score_all(self, users, item_count, context):
+            return -values[users].astype(np.float32)
+
+    cells = np.nonzero(train | test)
+    fold = Fold(Dataset(Ratings.from_rows(*cells, values.shape, values[cells])), Split(train[cells], test[cells]))
+    evaluator = ColdStart(candidates="tested", liked=4, k=1, rerank=rerank)
+    assert evaluate(Choice(Contrary, Config()), fold, evaluator, Context(0, 1)).overall()["auc"] == auc

@@ -1,6 +1,11 @@
+from pathlib import Path
+
 import pytest
-from helpers import write_csv
-from helpers.experiments import write_registry
+from helpers import cross_domain, write_csv
+from helpers.experiments import fits, write_registry
+
+from tastebridge.core import run_experiment
+from tastebridge.core.workflows.experiments.run_results import RunResults
 
 
 @pytest.fixture
@@ -32,3 +37,78 @@ def test_a_training_row_is_not_tested_and_an_unknown_item_is_a_miss(measure):
     assert measure([("ann", "a"), ("ann", "b")])["recall@1"] == 1
     assert measure([("ann", "b"), ("ann", "unseen")])["recall@1"] == 0.5
     assert measure([("ann", "b"), ("ann", "unseen")], negatives=1)["hit@1"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("text", "hit"),
+    [
+        ("ann d\nbo c d\n", 1),
+        ("ann b d\n", 0),
+        ("(ann,c)\tb\td\n", 0),
+        ("(ann,c)\td\n(bo,x)\td\n", 1),
+        ("user,item\nann,d\nann,b\n", 0),
+        ("ann a d\n", 0),
+        ("ann c d unseen\n", 1),
+    ],
+)
+def test_a_test_item_is_ranked_among_its_published_negatives(measure, text, hit):
+    Path("negatives.txt").write_text(text)
+    assert measure(negatives_from="negatives.txt")["hit@1"] == hit
+
+
+def test_each_test_item_meets_the_negatives_alone_and_they_can_be_sampled(measure):
+    Path("negatives.txt").write_text("ann d\n")
+    assert measure([("ann", "b"), ("ann", "c")], negatives_from="negatives.txt")["recall@1"] == 1
+    Path("negatives.txt").write_text("ann b d\n")
+    assert measure(negatives_from="negatives.txt", negatives=1)["hit@1"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "reason"),
+    [
+        ("bo c d\n", {}, "no negatives for 1 of the 1 test users, such as 'ann'"),
+        ("ann 1 2 d\n", {}, "numbered otherwise"),
+        ("(ann,a)\td\n", {}, "made for another split"),
+        ("(ann,c)\td\n(ann,b)\td\n", {}, "only one"),
+        ("ann d\n", {"candidates": "tested"}, "give one"),
+        ("ann d\n", {"validation": "test.csv"}, "training or test row too"),
+        ("ann d\n", {"items": "new"}, "no test item may have training rows"),
+    ],
+)
+def test_files_that_do_not_fit_the_split_are_refused(measure, text, settings, reason):
+    Path("negatives.txt").write_text(text)
+    with pytest.raises(AssertionError, match=reason):
+        measure([("ann", "b"), ("ann", "c")], negatives_from="negatives.txt", **settings)
+
+
+def test_validation_rows_are_no_rivals(measure):
+    assert measure(validation="valid.csv")["hit@1"] == 1
+
+
+def chosen_shift(valid_shift, test_shift, **tuning):
+    """The probe predicts the biases plus its shift, so the best one for a file is what its ratings were moved by."""
+    planted = cross_domain(cold=0)
+    for name, start, shift in (("valid.csv", 0, valid_shift), ("test.csv", 1, test_shift)):
+        write_csv(name, [(user, item, rating + shift) for user, item, rating in planted.target[start::8]])
+    planted.target[:] = [row for place, row in enumerate(planted.target) if place % 8 > 1]
+    model = {"method": "probe", "shift": {"grid": [-1, 0, 1]}, "tuning": tuning}
+    evaluator = {"name": "fixed", "test": "test.csv", "validation": "valid.csv", "metrics": "rmse"}
+    project = write_registry({"m": model}, planted=planted, baselines=[], evaluator=evaluator)
+    (run,) = run_experiment(project, "test", cache=False)
+    return RunResults.read(project.store, run).trials[0].summary, len(planted.target)
+
+
+def test_tuning_follows_the_validation_file_and_never_learns_it():
+    summary, training_rows = chosen_shift(1, -1)
+    assert summary.startswith("Tuning chose shift=1, ") and "on the validation rows" in summary
+    assert [int(rows) for *_, rows in fits("probe")] == [training_rows] * (3 + 1)
+    assert chosen_shift(1, 1)[0] == summary
+    assert chosen_shift(-1, 1)[0].startswith("Tuning chose shift=-1, ")
+    assert chosen_shift(1, 1, hide="rows")[0].startswith("Tuning chose shift=0, ")
+
+
+def test_tuning_cannot_ask_for_a_validation_file_that_is_not_there(cli):
+    write_registry({"m": {"method": "probe", "shift": {"grid": [0, 1]}, "tuning": {"hide": "validation"}}})
+    assert "needs the evaluator's `validation`" in cli.error("run")
+    assert "needs an experiment" in cli.error("fit", "m", "--dataset", "data", "--method", "m")
+    assert not fits("probe")
