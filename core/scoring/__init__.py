@@ -6,6 +6,7 @@ from tastebridge.core.scoring.attribute_features import AttributeEncoder
 from tastebridge.core.scoring.biases import Biases, fit_biases
 from tastebridge.core.scoring.candidates import Candidates
 from tastebridge.core.scoring.item_space import support
+from tastebridge.core.scoring.rated_vectors import RatedVectors
 from tastebridge.core.scoring.top_n import TopLists
 from tastebridge.core.scoring.trends import decayed_counts, trend_of, without_bursts
 
@@ -15,6 +16,7 @@ __all__ = [
     "Attributes",
     "Biases",
     "Candidates",
+    "RatedVectors",
     "TopLists",
     "decayed_counts",
     "fit_biases",

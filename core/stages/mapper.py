@@ -1,6 +1,7 @@
 """Source vectors to target vectors."""
 
 from abc import ABC, abstractmethod
+from typing import Any, ClassVar
 
 from tastebridge.core.base.arrays import Floats
 from tastebridge.core.base.component import Component
@@ -12,11 +13,13 @@ class Mapper(Component, ABC):
 
     stage = "mapper"
     _hook = "tastebridge_mappers"
+    uses_ratings: ClassVar[bool] = False
+    """True to get each `source` and `target` as `RatedVectors`. Otherwise they are matrices, with a vector per row."""
 
     @abstractmethod
-    def fit(self, source: Floats, target: Floats, context: Context) -> None:
-        """Learn from matching rows of the two matrices."""
+    def fit(self, source: Any, target: Any, context: Context) -> None:
+        """Learn from matching rows of the two domains."""
 
     @abstractmethod
-    def map(self, source: Floats) -> Floats:
+    def map(self, source: Any) -> Floats:
         """A target vector for each row."""

@@ -7,14 +7,19 @@ from tastebridge.core import (
     Choice,
     Context,
     Dataset,
+    Factors,
+    Floats,
     LatentModel,
     Mapper,
+    Mask,
     Method,
+    Ratings,
     Selection,
     Side,
     TastebridgeError,
     choose,
 )
+from tastebridge.core.scoring import RatedVectors
 from tastebridge.plugins.methods.transfer.base import Transfer, TransferConfig
 
 
@@ -29,7 +34,7 @@ class Emcdr(Transfer):
 
     It factorises each domain, then fits `mapper` to minimise |map(source vector) - target vector|^2 over the selected
     shared users or items. One with only source ratings gets map(source vector) as its target vector. The two domains'
-    vectors may differ in width.
+    vectors may differ in width. A mapper with `uses_ratings` gets the ratings too, and may have another objective.
     """
 
     name = "emcdr"
@@ -56,30 +61,42 @@ class Emcdr(Transfer):
         side, source = data.shared, data.sources[0]
         shared = np.flatnonzero(data.in_source & data.in_target)
         counts = source.counts(side)[shared], data.target.counts(side)[shared]
-        selected = shared[self.config.selection.build().select(*counts, context.child("selection"))]
-        if len(selected) == 0:
+        selected = np.zeros_like(data.in_source)
+        selected[shared[self.config.selection.build().select(*counts, context.child("selection"))]] = True
+        if not selected.any():
             raise TastebridgeError(
                 f"the selection kept none of the {len(shared):,} shared {side}, so no map can be learnt"
             )
 
         self.source = context.child("source").fit(self._source_model, source)
         self.target = context.child("target").fit(self.config.latent_model, data.target)
-        source_vectors, target_vectors = self.source.factors.vectors(side), self.target.factors.vectors(side).copy()
         self.mapper = context.child("mapper").fit(
-            self.config.mapper, source_vectors[selected], target_vectors[selected]
+            self.config.mapper,
+            self._for_mapper(self.source, self.source.factors, source, side, selected),
+            self._for_mapper(self.target, self.target.factors, data.target, side, selected),
         )
-        cold = data.in_source & ~data.in_target
+        target_vectors, cold = self.target.factors.vectors(side).copy(), data.in_source & ~data.in_target
         if cold.any():
-            target_vectors[cold] = self.mapper.map(source_vectors[cold])
+            target_vectors[cold] = self.mapper.map(
+                self._for_mapper(self.source, self.source.factors, source, side, cold)
+            )
         self.factors = self.target.factors.with_vectors(side, target_vectors)
         # One copy of the target's vectors is enough to store.
         self.target.factors = self.factors
+
+    def _for_mapper(
+        self, model: LatentModel, factors: Factors, ratings: Ratings, side: Side, rows: Mask
+    ) -> Floats | RatedVectors:
+        if self.config.mapper.component.uses_ratings:
+            return RatedVectors.of(factors, ratings, side, model.predicts_ratings).take(rows)
+        return factors.vectors(side)[rows]
 
     def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
         """The mapped source vector is the starting point, which any target ratings then correct."""
         start = np.tile(self.target.typical(side), (len(history.target.counts(side)), 1))
         if history.sources and history.in_source.any():
-            vectors = self.source.fold_in(history.sources[0], side, context)
-            start[history.in_source] = self.mapper.map(vectors[history.in_source].astype(np.float32))
+            source, known = history.sources[0], history.in_source
+            factors = self.source.factors.with_vectors(side, self.source.fold_in(source, side, context))
+            start[known] = self.mapper.map(self._for_mapper(self.source, factors, source, side, known))
         vectors = self.target.fold_in(history.target, side, context, start) if len(history.target) else start
         return self.copy_with(factors=self.factors.with_vectors(side, vectors))
