@@ -12,7 +12,8 @@ from tastebridge.plugins.mappers.bridge_network import Pass, Task, Weights, firs
 from tastebridge.plugins.mappers.linear import Linear
 from tastebridge.plugins.mappers.mlp import FEWEST_VALIDATION_ROWS
 
-_NEGATIVES, _VALIDATION_NEGATIVES = 512, 2048
+_NEGATIVES = 512
+_MOST_VALIDATION_ROWS, _VALIDATION_LIST_LENGTH = 1000, 20
 _ROWS_AT_ONCE = 1024
 
 
@@ -48,8 +49,9 @@ class Bridge(Mapper):
         self.centres = [source.vectors.mean(axis=0), source.partners.mean(axis=0)]
         self.units = [_spread(matrix) for matrix in (source.vectors, source.partners, target.vectors)]
         self.curve: list[float] = []
-        held_out = context.child("validation").rng().permutation(len(source)) < int(len(source) * config.validation)
-        if held_out.sum() >= FEWEST_VALIDATION_ROWS:
+        count = min(int(len(source) * config.validation), _MOST_VALIDATION_ROWS)
+        if count >= FEWEST_VALIDATION_ROWS:
+            held_out = context.child("validation").rng().permutation(len(source)) < count
             self._search(source, target, held_out, context)
         epochs = self._train(source, target, context)
         for _ in context.track(range(1 + int(np.argmin(self.curve or [0]))), self.name):
@@ -59,7 +61,6 @@ class Bridge(Mapper):
         """Fill `curve` with the held-out rows' mean loss before training and after each epoch."""
         histories, ratings = source.take(held_out), target.ratings.sparse(target.ratings.values)
         ratings, task = ratings.take_rows(np.flatnonzero(held_out)), _task_of(target)
-        negatives = context.child("negatives").rng().permutation(len(target.partners))[:_VALIDATION_NEGATIVES]
         epochs = self._train(source.take(~held_out), target.take(~held_out), context)
         for epoch in context.track(range(self.config.epochs + 1), self.name):
             next(epochs)
@@ -67,7 +68,7 @@ class Bridge(Mapper):
             if target.predicts_ratings:
                 self.curve.append(task.loss(mapped, ratings, None)[0] / max(len(ratings), 1))
             else:  # The softmax can go on improving while the top of the list gets worse.
-                self.curve.append(-task.mean_gain(mapped, ratings, negatives))
+                self.curve.append(-task.ndcg(mapped, ratings, _VALIDATION_LIST_LENGTH))
             if not np.isfinite(self.curve[-1]):
                 rate = self.config.learning_rate
                 raise TastebridgeError(f"training 'bridge' diverged: lower its learning_rate from {rate:g}")

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tastebridge.core import Floats, Rows
-from tastebridge.core.kernels import SparseMatrix
+from tastebridge.core.kernels import SparseMatrix, spans
 
 Weights = dict[str, Floats]
+_SCORES_AT_ONCE = 1 << 22
 
 
 def first_weights(source_width: int, target_width: int, hidden: int, generator: np.random.Generator) -> Weights:
@@ -106,14 +107,13 @@ class Task:
         gradient += SparseMatrix(ratings.starts, partners, ratings.width, of_scores).to_scipy() @ self.features
         return float(losses.sum(dtype=np.float64)), gradient
 
-    def mean_gain(self, vectors: Floats, ratings: SparseMatrix, negatives: Rows) -> float:
-        """The mean over rows of their entries' 1 / log2(2 + rank), with ranks estimated from a sample of partners."""
-        rivals, gains = self.features[negatives], []
-        for vector, own in zip(vectors, np.split(ratings.columns, ratings.starts[1:-1]), strict=True):
-            if len(own):
-                rival_scores = np.sort((rivals @ vector + self.offsets[negatives])[~np.isin(negatives, own)])
-                ahead = len(rival_scores) - np.searchsorted(
-                    rival_scores, self.features[own] @ vector + self.offsets[own]
-                )
-                gains.append(np.mean(1 / np.log2(2 + ahead * len(self.features) / len(negatives))))
-        return float(np.mean(gains or 0))
+    def ndcg(self, vectors: Floats, ratings: SparseMatrix, length: int) -> float:
+        """The rows' mean NDCG, for lists of this length from all the partners."""
+        length = min(length, len(self.features))
+        discounts, lists = 1 / np.log2(2 + np.arange(length)), []
+        for span in spans(len(vectors), _SCORES_AT_ONCE // len(self.features) + 1):
+            scores = vectors[span] @ self.features.T + self.offsets
+            top = np.argpartition(scores, -length)[:, -length:]
+            lists.append(np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, 1)), 1))
+        best = np.cumsum(discounts)[np.clip(ratings.lengths, 1, length) - 1]
+        return float(np.mean(ratings.holds(np.vstack(lists)) @ discounts / best))
