@@ -8,6 +8,7 @@ import duckdb
 import pytest
 from helpers.pages import DOCS, blocks, run_commands
 
+from tastebridge import core
 from tastebridge.core.base import hooks
 from tastebridge.core.base.component import STAGE_OF_HOOK, Component
 
@@ -25,6 +26,25 @@ def test_the_tutorial_works_as_written(cli):
         for model in ("kernel", "bias")
     }
     assert errors["kernel"] < errors["bias"] - 0.05
+
+
+def test_the_mapper_that_uses_ratings_keeps_the_contract():
+    exec(blocks("plugins.md", "python")[1], names := {"__name__": __name__})
+    core.check_component(names["HistoryMapper"])
+
+
+@pytest.mark.filterwarnings("ignore:OpenBLAS is configured")
+def test_another_librarys_model_is_stored_without_a_pickle():
+    pytest.importorskip("implicit")
+    Path("kept.py").write_text(blocks("plugins.md", "python")[2])
+    Path("registry.yaml").write_text("plugins: {files: [kept.py]}")
+    project, history = core.Project(), [("source", "Iron Engine (sci-fi)", 5)]
+    core.check_component(project.catalog.find("latent model", "kept-als"))
+    data, settings = {"source": "demo:books", "target": "demo:music"}, {"method": "emcdr", "latent_model": "kept-als"}
+    project.fit("music", data, settings)
+    fitted = core.fit(**data, method="emcdr", latent_model=project.catalog.find("latent model", "kept-als")())
+    loaded = core.Project().load("music")
+    assert list(loaded.with_rated(history).recommend()) == list(fitted.with_rated(history).recommend())
 
 
 def test_the_page_on_deployments_works_as_written(cli):
