@@ -11,8 +11,8 @@ datasets:
 models:
   single: &paper-cf {method: user-cf, plain: true}
   equal: {method: multi-criteria, predictor: *paper-cf, aggregator: equal}
-  filter: {method: multi-criteria, predictor: *paper-cf, aggregator: {name: ga, mode: filter, shrinkage: 0}}
-  wrapper: {method: multi-criteria, predictor: *paper-cf, aggregator: {name: ga, mode: wrapper, shrinkage: 0}}
+  filter: {method: multi-criteria, predictor: *paper-cf, aggregator: {name: ga, mode: filter, as_printed: true}}
+  wrapper: {method: multi-criteria, predictor: *paper-cf, aggregator: {name: ga, mode: wrapper, as_printed: true}}
   shrunk: {method: multi-criteria}
 
 experiments:

@@ -77,3 +77,12 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_page_on_the_papers_as_printed(cli):
+    Path("registry.yaml").write_text(blocks("as-printed.md", "yaml")[0])
+    project, pair = core.Project(), {"source": "demo:books", "target": "demo:music"}
+    hotels = {"target": {"path": "demo:hotels", "criteria": ["value", "service", "rooms", "location"]}}
+    for name in project.registry.models:
+        project.fit(name, hotels if name == "hwang" else pair, name)
+        assert len(project.load(name).recommend("Ada Abe")) == 10
