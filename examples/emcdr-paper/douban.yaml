@@ -9,6 +9,7 @@ datasets:
     target: data/douban/music.dat
 
 models:
+  # With our defaults.
   mf-lin: {method: emcdr, latent_model: mf, mapper: linear}
   mf-mlp: {method: emcdr, latent_model: mf, mapper: mlp}
   bpr-lin: {method: emcdr, latent_model: bpr, mapper: linear}
@@ -17,23 +18,23 @@ models:
   bpr-cst: {method: cst, latent_model: bpr}
   bpr-lfm: {method: lfm, latent_model: bpr}
 
-  # The paper chooses the step size and the penalty by five-fold cross-validation.
-  tuned-cmf:
+  # The paper's own models. It chooses the step size and the penalty by five-fold cross-validation.
+  CMF:
     method: cmf
-    latent_model: &open
-      name: mf
-      learning_rate: {grid: [0.02, 0.05]}
-      regularization: {grid: [0.01, 0.03, 0.1]}
-  tuned-cst: {method: cst, latent_model: *open}
-  tuned-lfm: {method: lfm, latent_model: *open}
-  tuned-lin: {method: emcdr, latent_model: *open, mapper: linear}
-  tuned-mlp: {method: emcdr, latent_model: *open, mapper: mlp}
-
-  # Its own model has no biases, and its linear map a fixed penalty and no intercept.
-  as-printed:
-    method: emcdr
-    latent_model: {name: mf, biases: false}
-    mapper: {name: linear, regularization: 0.01, intercept: false}
+    latent_model: &mf
+      {name: mf, as_printed: true, learning_rate: {grid: [0.001, 0.003]}, regularization: {grid: [0.01, 0.05]}}
+  CST: {method: cst, latent_model: *mf}
+  LFM: {method: lfm, latent_model: *mf}
+  MF-LIN: {method: emcdr, latent_model: *mf, mapper: &linear {name: linear, as_printed: true}}
+  MF-MLP: {method: emcdr, latent_model: *mf, mapper: &mlp {name: mlp, as_printed: true}}
+  BPR-CMF:
+    method: cmf
+    latent_model: &bpr
+      {name: bpr, as_printed: true, learning_rate: {grid: [0.05, 0.2]}, regularization: {grid: [0.02, 0.1]}}
+  BPR-CST: {method: cst, latent_model: *bpr}
+  BPR-LFM: {method: lfm, latent_model: *bpr}
+  BPR-LIN: {method: emcdr, latent_model: *bpr, mapper: *linear}
+  BPR-MLP: {method: emcdr, latent_model: *bpr, mapper: *mlp}
 
 experiments:
   ratings: # Table 5
@@ -57,16 +58,18 @@ experiments:
     sweep: {selection.top: [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]}
     evaluator: {<<: *protocol, fractions: 0.1}
 
-  without-biases:
+  printed-rmse: # Table 5, as printed. tables.py runs this and the next at a fifth of the cost.
     dataset: douban
-    models: [as-printed]
-    baselines: [ave, bias]
-    evaluator: *protocol
-
-  tuned: # Table 5 again. Each trial trains 31 times.
-    dataset: douban
-    models: [tuned-cmf, tuned-cst, tuned-lfm, tuned-lin, tuned-mlp]
-    baselines: [ave, bias]
+    models: [CMF, CST, LFM, MF-LIN, MF-MLP]
+    baselines: [ave, bias, mf-lin]
     sweep: *sizes
     tuning: {folds: 5}
     evaluator: *protocol
+
+  printed-auc: # Table 6, as printed. Like the paper's BPR, it sets higher ratings against lower ones.
+    dataset: douban
+    models: [BPR-CMF, BPR-CST, BPR-LFM, BPR-LIN, BPR-MLP]
+    baselines: [bias, mf-lin]
+    sweep: *sizes
+    tuning: {folds: 5}
+    evaluator: {<<: *protocol, metrics: auc, candidates: tested, liked: 4}
