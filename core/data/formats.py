@@ -1,4 +1,4 @@
-"""Tables as aligned text, CSV, JSON or JSON Lines."""
+"""Tables as aligned text, CSV, JSON, JSON Lines or LaTeX."""
 
 import csv
 import json
@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any, TextIO
 
 from tastebridge.core.base.table import Table
+from tastebridge.core.data.latex import Best, tabular
 from tastebridge.core.data.reading import guard_formula
 
 
@@ -67,4 +68,19 @@ def _write_json_lines(tables: Iterable[Table], stream: TextIO) -> None:
         stream.writelines(json.dumps(row) + "\n" for row in table)
 
 
-FORMATS = {"table": _write_text, "csv": _write_csv, "json": _write_json, "jsonl": _write_json_lines}
+def _write_latex(tables: Iterable[Table], stream: TextIO) -> None:
+    columns = Table.joined(tables).flat().columns
+    rows = [
+        [cell if isinstance(cell, Best) else cell_text(cell) for cell in row]
+        for row in zip(*columns.values(), strict=True)
+    ]
+    stream.writelines(line + "\n" for line in tabular([*map(printable, columns)], rows))
+
+
+FORMATS = {
+    "table": _write_text,
+    "csv": _write_csv,
+    "json": _write_json,
+    "jsonl": _write_json_lines,
+    "latex": _write_latex,
+}

@@ -11,7 +11,14 @@ from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.table import Table
 from tastebridge.core.data.formats import print_rows
 
-_STYLES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".parquet": "parquet"}
+_STYLES = {
+    ".csv": "csv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "json",
+    ".parquet": "parquet",
+    ".tex": "latex",
+}
 
 
 @contextlib.contextmanager
