@@ -14,6 +14,8 @@ BASELINES = ("ave", RATING_BASELINE, LIST_BASELINE)
 
 COLD_EVALUATOR = "cold-start"
 WARM_EVALUATOR = "holdout"
+PUBLISHED_EVALUATOR = "fixed"
+"""Reads exported splits back."""
 TIMED_EVALUATORS = {"clock": {"name": "later", "users": "known"}, "order": {"name": "next"}}
 """The gate's, by what the data's times are."""
 

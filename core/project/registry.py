@@ -13,6 +13,7 @@ from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.project.deployment_spec import DeploymentSpec
 from tastebridge.core.project.references import DatasetName, ModelName, Seed
+from tastebridge.core.project.slice_spec import Slice
 from tastebridge.core.project.tuning_spec import Tuning
 from tastebridge.core.stages.evaluator import Evaluator
 from tastebridge.core.stages.method import Method
@@ -45,6 +46,7 @@ class ExperimentSpec(Config):
     seeds: SeedCount | SeedList = Field(
         1, description="How many times each model is trained on each split, or the very seeds to train with"
     )
+    slices: OneOrMore[Slice] = Field((), description="Groups of users or items to give results for, besides all")
 
     @field_validator("seeds", mode="before")
     @classmethod

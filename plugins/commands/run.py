@@ -6,7 +6,7 @@ import click
 
 from tastebridge import core
 from tastebridge.core import common_options, current_project, show
-from tastebridge.core.cli import output_format, printable, replay, run_experiments, summary_table, worker_options
+from tastebridge.core.cli import output_format, printable, replay, run_experiments, summarise, worker_options
 
 log = logging.getLogger("tastebridge")
 
@@ -29,7 +29,7 @@ def run(
         if experiments or seeds is not None:
             raise click.UsageError("--replay takes its settings from the stored run, so name no experiment or seeds")
         again, difference = replay(project, replayed, workers)
-        show(summary_table(project.store, [again]))
+        show(summarise(project, [again]).numbers(deviations=again.seed_count > 1))
         if difference:
             raise core.TastebridgeError(f"run {again.id} does not repeat run {replayed}: {difference}")
         _conclude(f"Run {again.id} repeats every metric of run {replayed}.")
@@ -41,7 +41,7 @@ def run(
         raise core.TastebridgeError("the registry has no experiments")
     batches = run_experiments(project, names, seeds=seeds, workers=workers, cache=not no_cache)
     runs = [run for batch in batches for run in batch]
-    show(summary_table(project.store, runs))
+    show(summarise(project, runs).numbers(deviations=any(run.seed_count > 1 for run in runs)))
     _conclude("\n".join(printable(core.verdict(project.store, batch)) for batch in batches))
     # Nobody asked for a control, and a plugin's method may be unable to run as one. Its failure has been warned of.
     if failed := [run for run in runs if run.error and not run.config["role"].get("control")]:

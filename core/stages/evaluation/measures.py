@@ -60,6 +60,15 @@ class Measures:
     def overall(self) -> dict[str, float]:
         return {name: metric.overall() for name, metric in self.per_user.items()} | self.totals
 
+    def among(self, members: Mask) -> "Measures":
+        """Of some of the test users, without the figures that apply to none of them or belong to no user."""
+        per_user = {
+            name: replace(metric, values=metric.values[members], weights=metric.weights[members])
+            for name, metric in self.per_user.items()
+            if metric.weights[members].any()
+        }
+        return Measures(self.users[members], self.history_lengths[members], per_user)
+
     def with_groups(self, groups: Mapping[str, Mask]) -> "Measures":
         """Also each group's size, and each metric for it, as `rmse:warm`. Groups are masks over the dataset's users."""
         per_user, totals = dict(self.per_user), dict(self.totals)

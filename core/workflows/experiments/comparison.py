@@ -1,20 +1,20 @@
 """Runs against a baseline, with intervals and corrected p-values."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from tastebridge.core.base import defaults
 from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.table import Table
+from tastebridge.core.project.project import Project
 from tastebridge.core.stages.evaluation import fallback_share
 from tastebridge.core.stages.evaluation.measures import GROUP_MARK, Meaning
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
-from tastebridge.core.workflows.experiments.paired import LEVEL, ROUNDING, holm
+from tastebridge.core.workflows.experiments import slicing
+from tastebridge.core.workflows.experiments.paired import LEVEL, ROUNDING, Difference, holm
 from tastebridge.core.workflows.experiments.run_results import (
-    EVERYONE,
-    Lengths,
     Pairing,
     RunResults,
     best_of,
@@ -22,43 +22,49 @@ from tastebridge.core.workflows.experiments.run_results import (
     require_comparable,
 )
 
-HISTORIES: dict[str, Lengths] = {
-    "0": (0, 0),
-    "1-4": (1, 4),
-    "5-19": (5, 19),
-    "20-99": (20, 99),
-    "100+": (100, EVERYONE[1]),
-}
-_COLUMNS = "condition metric history model run baseline baseline_run value baseline_value difference low high pairs p"
+_COLUMNS = "condition metric slice model run baseline baseline_run value baseline_value difference low high pairs p"
 
 
 def compare_runs(
-    store: Store,
+    store: Store | Project,
     runs: Sequence[Run],
     *,
     baseline: str | None = None,
     metrics: Collection[str] = (),
     by_history: bool = False,
+    slices: object = (),
     paired_by: Pairing = "user",
 ) -> Table:
-    """A row per condition, metric and run. Holm's correction covers the whole table.
+    """A row per condition, metric, slice and run. Holm's correction covers the whole table.
 
     `baseline` is a model's name or a run's number. By default it is, for each metric, the best of the runs that were
-    only baselines, or else the first run.
+    only baselines, or else the first run. `slices` are as in the registry. They may need to read the data again, with
+    its plugins, so give the project in place of its store.
     """
     if len(runs) < 2:
         raise TastebridgeError("a comparison needs two runs or more")
+    if slices and by_history:
+        raise TastebridgeError("give `by_history` or slices, not both: the slice `history` has the same groups")
     require_comparable(runs)
-    for run in runs:
-        if run.status != "done":
-            logging.getLogger("tastebridge").warning(
-                f"Run {run.id} ({run.model}) has the status {run.status}, so only the splits that it finished count."
-            )
-    scores = [RunResults.read(store, run) for run in runs]
-    table = comparison(scores, baseline, metrics, by_history, paired_by)
+    project = store if isinstance(store, Project) else Project(store=store.database.path)
+    scores = read_results(store.store if isinstance(store, Project) else store, runs)
+    if slices:
+        chosen_metrics(scores, metrics)  # A wrong name must not wait for the slices.
+    groups = slicing.sliced(project, scores, slicing.slices_of(project, runs[0], slices)) if slices else None
+    table = comparison(scores, baseline, metrics, by_history, paired_by, groups)
     if not table:
         raise TastebridgeError("these runs have no metric in common on any split")
     return table
+
+
+def read_results(store: Store, runs: Iterable[Run]) -> list[RunResults]:
+    """With a warning for each run that is not whole."""
+    scores = [RunResults.read(store, run) for run in runs]
+    for run in (each.run for each in scores if each.run.status != "done"):
+        logging.getLogger("tastebridge").warning(
+            f"Run {run.id} ({run.model}) has the status {run.status}, so only the splits that it finished count."
+        )
+    return scores
 
 
 def comparison(
@@ -67,36 +73,41 @@ def comparison(
     metrics: Collection[str] = (),
     by_history: bool = False,
     paired_by: Pairing = "user",
+    groups: slicing.Groups | None = None,
 ) -> Table:
+    """A run meets the same baseline in every group."""
+    groups = slicing.by_history(scores) if by_history else groups
     rows, differences, meanings = [], [], meanings_in(scores)
     for condition in dict.fromkeys(name for each in scores for name in each.conditions.values()):
         within = [each.within(condition) for each in scores]
-        for metric in _chosen_metrics(scores, metrics):
+        grouped = {
+            name: {each.run.id: each.within(condition) for each in group}
+            for name, group in ({"": list(scores)} if groups is None else groups).items()
+        }
+        for metric in chosen_metrics(scores, metrics):
             # A figure that only describes cannot say which baseline is best.
             deciding = headline(scores)[-1] if meanings[metric].higher_is_better is None else metric
-            for ours, theirs in _pairs(within, baseline, deciding or metric):
-                for history, lengths in (HISTORIES if by_history else {"all": EVERYONE}).items():
-                    if found := ours.against(theirs, metric, paired_by, lengths):
-                        names = (
-                            condition,
-                            metric,
-                            history,
-                            ours.run.model,
-                            ours.run.id,
-                            theirs.run.model,
-                            theirs.run.id,
-                        )
+            for ours, theirs in ((a.run, b.run) for a, b in _pairs(within, baseline, deciding or metric)):
+                for name, group in grouped.items():
+                    if found := group[ours.id].against(group[theirs.id], metric, paired_by):
+                        names = (condition, metric, name, ours.model, ours.id, theirs.model, theirs.id)
                         figures = (found.value, found.baseline, found.size, found.low, found.high, found.pairs or None)
                         rows.append(dict(zip(_COLUMNS.split(), (*names, *figures, found.p), strict=True)))
                         differences.append(found)
-    for row, corrected in zip(rows, holm([row["p"] for row in rows]), strict=True):  # type: ignore[misc]
-        row |= {"p_holm": corrected, "verdict": _word(row["difference"], corrected, meanings[str(row["metric"])])}
+    _judge(rows, differences, meanings)
+    columns = Table.of(rows, (*_COLUMNS.split(), "p_holm", "verdict", "repeats_needed")).columns
+    headings = {"slice": "history" if by_history else "slice" if groups is not None else ""}
+    return Table({heading: cells for name, cells in columns.items() if (heading := headings.get(name, name))})
+
+
+def _judge(rows: list[dict[str, Any]], differences: list[Difference], meanings: dict[str, Meaning]) -> None:
+    """Add `p_holm`, `verdict` and `repeats_needed` to the rows."""
+    for row, corrected in zip(rows, holm([found.p for found in differences]), strict=True):
+        row |= {"p_holm": corrected, "verdict": _word(row["difference"], corrected, meanings[row["metric"]])}
     # Holm's correction shares the level among the rows that are still open.
     unclear = [(row, found) for row, found in zip(rows, differences, strict=True) if row["verdict"] == "unclear"]
     for row, found in unclear:
         row["repeats_needed"] = found.repeats_needed(LEVEL / len(unclear))
-    columns = Table.of(rows, (*_COLUMNS.split(), "p_holm", "verdict", "repeats_needed")).columns
-    return Table({name: column for name, column in columns.items() if by_history or name != "history"})
 
 
 def headline(scores: Sequence[RunResults]) -> list[str]:
@@ -108,7 +119,7 @@ def headline(scores: Sequence[RunResults]) -> list[str]:
     return [name for name in firsts if name] or preferred[:1] or [""]
 
 
-def _chosen_metrics(scores: Sequence[RunResults], asked: Collection[str]) -> list[str]:
+def chosen_metrics(scores: Sequence[RunResults], asked: Collection[str]) -> list[str]:
     measured = meanings_in(scores)
     describing = [name for name, meaning in measured.items() if meaning.higher_is_better is None]
     # The fallback's share and the groups' sizes tell of the test, so a difference in them is no finding.

@@ -6,7 +6,6 @@ from collections.abc import Generator, Iterator
 
 from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.context import Context
-from tastebridge.core.base.packing import fingerprint
 from tastebridge.core.project.project import Project
 from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig
@@ -32,9 +31,8 @@ class Execution:
         self.project, self.plan, self.workers = project, plan, workers
         self.limit = project.registry.cache.gigabytes * 1e9 if cache else 0
         self.store = project.store.cache
-        hashes = [fingerprint(split) for split in plan.splits]
-        self.split_hashes = [hashes[trial.split] for trial in plan.trials]
-        self.scopes = [key_of(plan.data_hash, hashes[trial.split], trial.seed) for trial in plan.trials]
+        pairs = zip(plan.split_hashes, plan.trials, strict=True)
+        self.scopes = [key_of(plan.data_hash, split_hash, trial.seed) for split_hash, trial in pairs]
         measured_by = recipe(plan.evaluator, ignoring=_splitting_only(plan.evaluator))
         self.recipes = {label: key_of(recipe(each.choice), measured_by) for label, each in plan.models.items()}
         self.trials_reused = self.stages_reused = 0

@@ -21,6 +21,7 @@ from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.project.assignments import assigned
 from tastebridge.core.project.project import Project
 from tastebridge.core.project.registry import ExperimentSpec, entry
+from tastebridge.core.project.slice_spec import HISTORY, Slice
 from tastebridge.core.project.tuning_spec import HIDDEN_BY_TIMING, Hidden
 from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.split import SmallSplit
@@ -30,6 +31,7 @@ from tastebridge.core.stages.method import EXTRAS, Method
 from tastebridge.core.stages.search_space import spelt
 from tastebridge.core.store.cache_keys import key_of
 from tastebridge.core.workflows.experiments.controls import controls_of
+from tastebridge.core.workflows.experiments.groups import attribute_groups
 from tastebridge.core.workflows.experiments.splitting import limit_trials, load_and_split
 from tastebridge.core.workflows.tuning.fairness import on_equal_terms
 
@@ -68,6 +70,7 @@ class Plan:
     cold_share: float
     """The share of test rows whose user or item is new to the target, in data with a source."""
     seeds: Seeds = 1
+    slices: tuple[Slice, ...] = ()
     models: dict[str, PlannedModel] = field(default_factory=dict)
 
     @classmethod
@@ -128,6 +131,16 @@ class Plan:
             trials += [PlannedTrial(position, seed) for seed in seeds]
         return trials
 
+    @cached_property
+    def split_hashes(self) -> list[str]:
+        """Each trial's."""
+        hashes = [fingerprint(split) for split in self.splits]
+        return [hashes[trial.split] for trial in self.trials]
+
+    @property
+    def split_hash(self) -> str:
+        return key_of(self.split_hashes)[:16]
+
     def check(self, choice: Choice[Method]) -> None:
         method = choice.build()
         method.check(self.data)
@@ -149,6 +162,9 @@ def plan_experiment(project: Project, name: str, seeds: Seeds | None = None) -> 
     fewest = count + len({*(defaults.BASELINES if spec.baselines is None else spec.baselines)} - {*spec.models})
     dataset = project.registry.datasets[spec.dataset].testing(spec.domain)
     plan = Plan.of(name, dataset, spec.evaluator, project.context(spec.seed), spec.seeds, fewest)
+    for each in spec.slices:
+        if each.by != HISTORY:
+            attribute_groups(each, plan.data, plan.labels)
     baselines = [model for model in _baselines(spec, plan) if model not in spec.models]
     limit_trials(len(plan.trials) * (count + len(baselines)))
     models = {}
@@ -176,7 +192,7 @@ def plan_experiment(project: Project, name: str, seeds: Seeds | None = None) -> 
     if spec.baselines is None:
         models = _with_controls(models, plan, project)
         limit_trials(len(plan.trials) * len(models))
-    return replace(plan, models=models)
+    return replace(plan, slices=spec.slices, models=models)
 
 
 def _with_controls(models: dict[str, PlannedModel], plan: Plan, project: Project) -> dict[str, PlannedModel]:

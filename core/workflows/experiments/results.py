@@ -6,11 +6,8 @@ from collections.abc import Iterable
 
 from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.table import Table
-from tastebridge.core.stages.evaluation import fallback_share
-from tastebridge.core.stages.evaluation.measures import GROUP_MARK, GROUP_SIZE
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
-from tastebridge.core.workflows.experiments.trial_result import TrialResult
 
 
 def metric_table(store: Store, runs: Iterable[Run]) -> Table:
@@ -35,38 +32,6 @@ def metric_table(store: Store, runs: Iterable[Run]) -> Table:
             for (condition, metric), values in repeats.items()
         ]
     return Table.of(rows, ("run", "experiment", "model", "condition", "metric", "mean", "sd", "repeats"))
-
-
-def summary_table(store: Store, runs: Iterable[Run]) -> Table:
-    """A row per condition and run, with each metric's mean in a column. A group of users is a further condition.
-
-    Where a run has several seeds, each metric's standard deviation follows its mean, as `rmse_sd`.
-    """
-    runs = list(runs)
-    seeded = {run.id for run in runs if run.seed_count > 1}
-    trials = (TrialResult.read(packed) for run in runs for packed in store.runs.details(run.id).values())
-    meanings = {name: meaning for each in trials for name, meaning in each.meanings.items()}
-    groups: dict[tuple[str, str], dict[int, dict[str, object]]] = defaultdict(dict)
-    for row in metric_table(store, runs):
-        metric, _, group = row["metric"].partition(GROUP_MARK)
-        condition = f"{row['condition']} users={group}".lstrip() if group else row["condition"]
-        labels = {name: row[name] for name in ("experiment", "model", "run")} | {"condition": condition}
-        cells = groups[row["experiment"], condition].setdefault(row["run"], labels)
-        if group and metric == GROUP_SIZE:
-            cells[metric] = round(row["mean"])
-        elif meanings[row["metric"]].higher_is_better is not None or metric in fallback_share.MEANINGS:
-            cells[metric] = row["mean"]
-            if row["run"] in seeded and metric not in fallback_share.MEANINGS:
-                cells[f"{metric}_sd"] = row["sd"]
-    rows = [row for group in groups.values() for row in group.values()]
-    errors = [name for name, meaning in meanings.items() if meaning.judges == "ratings"]
-    first = [name for row in rows for name in row if name.removesuffix("_sd") in errors]
-    table = Table.of(rows, ("experiment", "condition", "model", "run", *first))
-    return Table({name: table[name] for name in _beside_their_means(list(table.columns))})
-
-
-def _beside_their_means(names: list[str]) -> list[str]:
-    return sorted(names, key=lambda name: names.index(mean if (mean := name.removesuffix("_sd")) in names else name))
 
 
 def run_table(store: Store) -> Table:

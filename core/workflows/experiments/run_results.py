@@ -1,14 +1,15 @@
 """A run's results, split by split, and their difference from another run's."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
+from tastebridge.core.base.arrays import Mask
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.stages.evaluation.measures import Meaning
+from tastebridge.core.stages.evaluation.measures import Meaning, Measures
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
 from tastebridge.core.workflows.experiments.paired import Difference, Unit, paired_by_repeat, paired_by_user
@@ -16,9 +17,6 @@ from tastebridge.core.workflows.experiments.results import require_experiment
 from tastebridge.core.workflows.experiments.trial_result import TrialResult
 
 Pairing = Literal["user", "repeat"]
-Lengths = tuple[int, float]
-"""The shortest and longest history of a group of users."""
-EVERYONE: Lengths = (0, np.inf)
 _MEANING_OF_METRICS = {"liked": None, "candidates": None, "negatives": None, "repeat_items": False}
 """Settings of an evaluator, each with what a run that does not state it had."""
 
@@ -63,12 +61,21 @@ class RunResults:
         return [figures[metric] for figures in self.figures.values() if metric in figures]
 
     def within(self, condition: str) -> "RunResults":
-        kept = [split for split, name in self.conditions.items() if name == condition]
+        kept = [split for split in self.figures if self.conditions[split] == condition]
         return replace(self, figures={split: self.figures[split] for split in kept})
 
-    def against(
-        self, baseline: "RunResults", metric: str, pairing: Pairing = "user", lengths: Lengths = EVERYONE
-    ) -> Difference | None:
+    def among(self, members: Callable[[Measures], Mask]) -> "RunResults":
+        """For some of each trial's test users."""
+        measures = {split: self.trials[split].measures for split in self.figures}
+        return self.measured_as({split: each.among(members(each)) for split, each in measures.items()})
+
+    def measured_as(self, measures: Mapping[int, Measures]) -> "RunResults":
+        """The same trials with other measures. Those without any drop out."""
+        kept = {split: each for split, each in measures.items() if split in self.figures and each.per_user}
+        trials = {split: replace(self.trials[split], measures=each) for split, each in kept.items()}
+        return replace(self, trials=trials, figures={split: each.overall() for split, each in kept.items()})
+
+    def against(self, baseline: "RunResults", metric: str, pairing: Pairing = "user") -> Difference | None:
         """On the splits where both have the metric; None if there are none."""
         splits = [
             s for s, figures in self.figures.items() if metric in figures and metric in baseline.figures.get(s, ())
@@ -76,17 +83,12 @@ class RunResults:
         if not splits:
             return None
         if metric in self.trials[splits[0]].measures.totals:
-            if lengths != EVERYONE:
-                return None
             whole = self._by_repeat({s: (self.figures[s][metric], baseline.figures[s][metric]) for s in splits})
             return whole if pairing == "repeat" else Difference(whole.value, whole.baseline, 0)
         paired = {}
         for split in splits:
             ours, theirs = self.trials[split].measures, baseline.trials[split].measures
-            chosen = (ours.history_lengths >= lengths[0]) & (ours.history_lengths <= lengths[1])
-            first, second = (
-                replace(m, weights=m.weights * chosen) for m in (ours.per_user[metric], theirs.per_user[metric])
-            )
+            first, second = ours.per_user[metric], theirs.per_user[metric]
             if first.weights.any() and second.weights.any():
                 paired[split] = (ours.users, first, second)
         if not paired:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tastebridge.core.project.project import Project
-from tastebridge.core.store.cache_keys import key_of
 from tastebridge.core.store.runs import Run, Trial
 from tastebridge.core.workflows.cluster.workers import Workers
 from tastebridge.core.workflows.experiments.execution import Execution
@@ -47,11 +46,12 @@ def run_plan(project: Project, plan: Plan, workers: Workers | None = None, cache
         "evaluator": plan.evaluator.settings(),
         "seeds": plan.seeds,
         "fit_seeds": [trial.seed for trial in plan.trials],
+        "slices": [each.model_dump(mode="json") for each in plan.slices],
         "cold": plan.data.shared if plan.is_cold else None,
         # Where relative paths start, as seen from the store: a replay then works from anywhere, and after a move.
         "folder": os.path.relpath(Path.cwd(), project.store.database.path.resolve().parent),
     }
-    record = (plan.seed, plan.data_hash, project.versions(), key_of(execution.split_hashes)[:16])
+    record = (plan.seed, plan.data_hash, project.versions(), plan.split_hash)
     started = [
         Run("experiment", plan.name, label, shared | {"model": each.choice.settings(), "role": each.role}, *record)
         for label, each in plan.models.items()

@@ -1,0 +1,35 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tastebridge.core import Table
+from tastebridge.core.cli import write_rows
+
+NAMES = ["[1cm] a_b & c", "*50% #1 $x^2$ ~", r"\input{/etc/passwd}", "a<b>c|d --- `é`", "two\n\nlines"]
+
+
+@pytest.fixture
+def table():
+    write_rows(Table({"my_model": NAMES, "gap": [-0.5, 1, None, 2.25, 0]}), "table.tex")
+    return Path("table.tex").read_text().splitlines()
+
+
+def test_text_is_escaped_and_figures_go_right(table):
+    assert table[:3] == [r"\begin{tabular}{lr}", r"\toprule", r"my\_model & gap \\"]
+    assert table[4:7] == [
+        r"{[}1cm] a\_b \& c & $-$0.5000 \\",
+        r"{*}50\% \#1 \$x\textasciicircum{}2\$ \textasciitilde{} & 1 \\",
+        r"\textbackslash{}input\{/etc/passwd\} &  \\",
+    ]
+    assert len(table) == 6 + len(NAMES)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex and booktabs")
+def test_it_compiles(table):
+    Path("paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
+    )
+    done = subprocess.run(["pdflatex", "-halt-on-error", "-interaction=batchmode", "paper"], check=False)
+    assert done.returncode == 0, Path("paper.log").read_text(errors="replace")
