@@ -3,14 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Mask
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.data.dataset import default_name
 from tastebridge.core.data.events import Ratings
 from tastebridge.core.data.ids import Ids
@@ -24,7 +21,7 @@ MAX_VALUES = 100
 _FINEST_STEP = 0.001
 # File names that say nothing of what was rated.
 _VAGUE_NAMES = "target source rating ratings review reviews event events interactions data train training part u"
-_DESCRIBED: WeakKeyDictionary[AnyModel, Body] = WeakKeyDictionary()
+_OF_A_SOURCE: Body = {"criteria": [], "offered": 0, "attributes": [], "similar": False, "history_domains": []}
 
 
 def domains(model: Model) -> dict[str, tuple[Ratings, Ids]]:
@@ -40,11 +37,42 @@ def first_target(model: AnyModel) -> Model:
     return next(iter(model.targets.values()))
 
 
-def description(model: AnyModel, labels: Mapping[str, str]) -> Body:
-    """`labels` are those of `domain_labels`. The rest is worked out once, since an open page keeps asking."""
-    if (found := _DESCRIBED.get(model)) is None:
-        found = _DESCRIBED[model] = _description(model)
-    return found | {"domains": [domain | {"label": labels.get(domain["name"])} for domain in found["domains"]]}
+class Description:
+    """Of one version. What is costly is worked out once, since every open page keeps asking, on the event loop."""
+
+    def __init__(self, model: AnyModel, settings: Mapping[str, Any]) -> None:
+        """`settings` are those of the run that made the model."""
+        labels = domain_labels(model, settings)
+        self._fixed: dict[str, Body] = {
+            name: {
+                "name": name,
+                "label": labels.get(name),
+                "users": int(np.count_nonzero(ratings.events.counts("users"))),
+                "scale": None if ratings.values is None else ratings.scale,
+                "step": None if ratings.values is None else _step(ratings),
+                "feedback": _feedback(ratings),
+                **(_abilities(model.targets[name]) if name in model.targets else _OF_A_SOURCE),
+            }
+            for name, (ratings, _) in domains(first_target(model)).items()
+        }
+        self._attributes = {name: (target.filters, _attributes(target)) for name, target in model.targets.items()}
+
+    def of(self, model: AnyModel) -> Body:
+        """`model` is that version as it is served now, which may be with other filters."""
+        first = first_target(model)
+        described = {name: self._fixed[name] | {"items": len(ids)} for name, (_, ids) in domains(first).items()}
+        for name, target in model.targets.items():
+            if self._attributes[name][0] != target.filters:
+                self._attributes[name] = target.filters, _attributes(target)
+            offered = int(np.count_nonzero(target.allowed()))
+            described[name] |= {"offered": offered, "attributes": self._attributes[name][1]}
+        return {
+            "users": sum(map(len, {target.labels.users for target in model.targets.values()})),
+            "shared": first.predictor.data.shared,
+            "domains": list(described.values()),
+            "targets": list(model.targets),
+            "criteria": list(dict.fromkeys(name for domain in described.values() for name in domain["criteria"])),
+        }
 
 
 def domain_labels(model: AnyModel, settings: Mapping[str, Any]) -> dict[str, str]:
@@ -68,31 +96,6 @@ def _file_label(file: object) -> str | None:
     return None if is_vague or "://" in path or "*" in stem else stem
 
 
-def _description(model: AnyModel) -> Body:
-    first = first_target(model)
-    targets = {name: _as_target(target) for name, target in model.targets.items()}
-    only_source = {"criteria": [], "offered": 0, "attributes": [], "similar": False, "history_domains": []}
-    described = [
-        {
-            "name": name,
-            "users": int(np.count_nonzero(ratings.events.counts("users"))),
-            "items": len(ids),
-            "scale": None if ratings.values is None else ratings.scale,
-            "step": None if ratings.values is None else _step(ratings),
-            "feedback": _feedback(ratings),
-            **targets.get(name, only_source),
-        }
-        for name, (ratings, ids) in domains(first).items()
-    ]
-    return {
-        "users": sum(map(len, {target.labels.users for target in model.targets.values()})),
-        "shared": first.predictor.data.shared,
-        "domains": described,
-        "targets": list(model.targets),
-        "criteria": list(dict.fromkeys(name for target in targets.values() for name in target["criteria"])),
-    }
-
-
 def _feedback(ratings: Ratings) -> str:
     if ratings.values is None:
         return "events"
@@ -107,18 +110,15 @@ def _step(ratings: Ratings) -> float | None:
     return round(step, 3) if step and round((high - low) / step) <= MAX_STEPS else None
 
 
-def _as_target(model: Model) -> Body:
+def _abilities(model: Model) -> Body:
     """What can be asked in one target. Methods do not declare what they refuse, so it is tried."""
-    data, context, offered = model.predictor.data, Context(threads=1), model.allowed()
+    data, context = model.predictor.data, Context(threads=1)
     item = model.labels.items.names[int(data.target.counts("items").argmax())]
     takes_history = _answers(lambda: model.with_rated([(model.domain, item, None)], context=context))
     # Where the domains share items there is one catalogue, and a newcomer rates it on the target's scale.
     learns_from = data.names if data.shared == "users" and model.predictor.method.uses_sources else data.names[:1]
-    table = data.attributes("items")
     return {
         "criteria": list(model.predictor.method.criterion_weights()),
-        "offered": int(offered.sum()),
-        "attributes": _attributes(table, offered) if table else [],
         "similar": _answers(lambda: model.similar(item, context=context)),
         "history_domains": learns_from if takes_history else [],
     }
@@ -132,9 +132,11 @@ def _answers(ask: Callable[[], object]) -> bool:
     return True
 
 
-def _attributes(table: Attributes, offered: Mask) -> list[Body]:
+def _attributes(model: Model) -> list[Body]:
     """Those that a condition can name, with the values of the items on offer."""
-    described = []
+    if (table := model.predictor.data.attributes("items")) is None:
+        return []
+    described, offered = [], model.allowed()
     for name in table.codes:
         kind: str = table.kind(name)
         values: Sequence[str] = []

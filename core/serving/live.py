@@ -15,7 +15,7 @@ from tastebridge.core.model.model import Model
 from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.project.project import Project
 from tastebridge.core.serving import replies
-from tastebridge.core.serving.description import description, domain_labels, domains
+from tastebridge.core.serving.description import Description, domains
 from tastebridge.core.serving.schemas import ListQuery, ListRequest, Pair, PredictionRequest, RatedItem
 from tastebridge.core.store.models import Version, deployed_names
 
@@ -32,7 +32,7 @@ class Live:
     model: AnyModel
     quick: bool
     """One user's list costs so little that handing it to a thread would slow everyone down."""
-    domain_labels: dict[str, str]
+    description: Description
 
     @functools.cached_property
     def batches_exactly(self) -> bool:
@@ -131,9 +131,8 @@ class LiveModels:
         try:
             # A plugin file may have been edited for this version.
             model = self._project.reopened().load(version.reference)
-            labels = domain_labels(model, self._project.store.runs.get(version.run).config)
-            live = Live(version, model, max(map(_warm_up, model.targets.values())) < QUICK_SECONDS, labels)
-            description(model, labels)  # Now, and not on the event loop when it is first asked for.
+            description = Description(model, self._project.store.runs.get(version.run).config)
+            live = Live(version, model, max(map(_warm_up, model.targets.values())) < QUICK_SECONDS, description)
         except Exception as error:
             raise TastebridgeError(f"cannot serve {version.reference}: {describe(error)}") from error
         log.info(f"Serving {version.reference}.")

@@ -6,7 +6,6 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Response
 
 from tastebridge.core.base.errors import unknown
 from tastebridge.core.serving import replies, schemas, search
-from tastebridge.core.serving.description import description
 from tastebridge.core.serving.live import Live, LiveModels
 from tastebridge.core.serving.responses import RequestPool, json_response, with_version
 from tastebridge.core.serving.validation import JsonRoute
@@ -75,4 +74,4 @@ def deployment_routes(models: LiveModels, pool: RequestPool) -> APIRouter:
 
 def _summary(live: Live) -> replies.Body:
     facts = {"method": live.version.method, "started": live.version.started}
-    return with_version(live, facts | description(live.model, live.domain_labels))
+    return with_version(live, facts | live.description.of(live.model))

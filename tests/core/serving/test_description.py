@@ -5,11 +5,11 @@ from helpers.shop import shop
 
 from tastebridge import core
 from tastebridge.core.model.filters import Filters
-from tastebridge.core.serving.description import description, domain_labels
+from tastebridge.core.serving.description import Description, domain_labels
 
 
 def target_of(model):
-    return description(model, {})["domains"][0]
+    return Description(model, {}).of(model)["domains"][0]
 
 
 @pytest.mark.parametrize(
@@ -45,11 +45,13 @@ def test_what_a_method_can_be_asked(method, shared, similar, history_domains):
 
 def test_attributes_have_the_values_of_the_items_on_offer(monkeypatch):
     monkeypatch.setattr("tastebridge.core.serving.description.MAX_VALUES", 3)
-    model = core.fit(**shop(), method="bias").with_filters(Filters(deny=[f"t{row}" for row in range(0, 80, 4)]))
-    genre, price, tags, _ = target_of(model)["attributes"]
+    model = core.fit(**shop(), method="bias")
+    without_jazz = model.with_filters(Filters(deny=[f"t{row}" for row in range(0, 80, 4)]))
+    found = Description(model, {}).of(without_jazz)["domains"][0]
+    genre, price, tags, _ = found["attributes"]
     assert genre == {"name": "genre", "kind": "category", "values": ["folk", "rock", "soul"], "more_values": False}
     assert price["kind"] == "number" and tags["more_values"] and "studio" in tags["values"]
-    assert target_of(model)["offered"] == 60
+    assert found["offered"] == 60
 
 
 @pytest.mark.parametrize(
