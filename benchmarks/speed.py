@@ -30,6 +30,7 @@ SECTIONS = {
     "start-up": processes.start_up,
     "compiling": processes.compiling,
     "http": serving.http,
+    "search": serving.search,
     "scale": processes.scale,
 }
 

@@ -1,13 +1,18 @@
-"""Requests a second for one user's list, against `/health` of the same server. Each request is for another user."""
+"""The server: requests a second for one user's list, against its `/health`, and the time of a search of titles."""
 
 import contextlib
 import re
 import shutil
 import statistics
 import subprocess
+import time
 
-from tastebridge.core import Project
-from timing.bench import TASTEBRIDGE, note
+import numpy as np
+
+from tastebridge.core import Project, fit
+from tastebridge.core.serving.schemas import ItemSearchQuery
+from tastebridge.core.serving.search import matching_items
+from timing.bench import TASTEBRIDGE, duration, note
 from timing.features import domains_of
 from timing.generated import TINY, Shape, file_of
 
@@ -73,3 +78,23 @@ def http(bench):
                 empty, lists, slower = map(statistics.median, zip(*rounds, strict=True))
                 rates = {"/health": f"{empty:,.0f}", "Lists": f"{lists:,.0f}", "Ratio": f"{lists / empty:.2f}"}
                 yield {"Model": name, "Connections": connections} | rates | {"Without the fast path": f"{slower:,.0f}"}
+
+
+def search(bench):
+    """CPU time. A title is four generated words, of which a few are common, and a year."""
+    count, generator = 500 if bench.quick else 500_000, np.random.default_rng(0)
+    words = ["".join(letters) for letters in generator.choice([*"abcdeéfghiklmnoprstu"], (20_000, 6))]
+    chosen = generator.zipf(1.2, (count, 4)) % len(words)
+    titles = [f"{' '.join(words[word] for word in row)}, The (1999)".capitalize() for row in chosen.tolist()]
+    items = [str(item) for item in range(count)]
+    target = {"data": {"user": [f"u{item % 100}" for item in range(count)], "item": items}}
+    model = fit(target=target | {"titles": {"data": {"item": items, "title": titles}}}, method="popular")
+
+    def seconds(text):
+        started = time.process_time()
+        matching_items(model, ItemSearchQuery(search=text))
+        return time.process_time() - started
+
+    yield {"Search": "The first", "Time": duration(seconds("a"))}
+    for name, text in (("One letter", "a"), ("Three words", " ".join(titles[0].split()[:3])), ("No match", "zzz")):
+        yield {"Search": name, "Time": duration(statistics.median(seconds(text) for _ in range(5)))}

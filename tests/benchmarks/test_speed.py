@@ -81,6 +81,10 @@ def test_the_server_answers_every_request(table):
     assert set(row) == {"Model", "Connections", "/health", "Lists", "Ratio", "Without the fast path"}
 
 
+def test_each_kind_of_search_is_timed(table):
+    assert [row["Time"][-1] for row in table("search")] == ["s"] * 4
+
+
 def test_a_ratio_counts_only_at_no_worse_quality(load, monkeypatch, tmp_path):
     comparison, bench = load("timing.comparison"), load("timing.bench")
     made_up = {

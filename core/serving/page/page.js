@@ -1,193 +1,125 @@
-// Ids and titles reach the page only as text nodes.
-const $ = (id) => document.getElementById(id);
-const BASES = {
-  warm: "From their ratings in the target domain.",
-  cold: "From their ratings in another domain alone.",
-  attributes: "From attributes, as the user or the item has no events.",
-  fallback: "The model knows nothing of their taste, so this list is not personal.",
-};
-const state = { token: "", deployments: [], user: null, rated: new Map(), matches: [] };
+// Follows the server's deployments, and draws the page whenever the state changes.
+import { changeMode, drawChooser, matches } from "./chooser.js";
+import { $, ignoreSecondClicks, offer, showLabelled, write } from "./dom.js";
+import { adaptFilters } from "./filters.js";
+import { adaptRatings, removeUnknownRatings } from "./ratings.js";
+import { drawResults, list, weights } from "./results.js";
+import { call } from "./server.js";
+import { change, changes, domainNamed, labelOf, state, target } from "./state.js";
 
-const deployment = () => state.deployments[$("deployment").selectedIndex];
-const target = () => deployment().domains.find(({ name }) => name === $("target").value);
-const isRating = () => document.querySelector("[name=mode]:checked").value === "history";
+const POLL_SECONDS = 1.5;
+const PATIENCE_SECONDS = 5;
+const answers = [matches, list, weights];
+let deployments = [];
+let lastLook = 0;
+let timer;
 
-function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
+const named = (name) => deployments.find(({ deployment }) => deployment === name);
+
+/** Starts afresh in another deployment, or in none. */
+function open(deployment = null) {
+  $("search").value = "";
+  const blank = { domain: null, user: null, item: null, rated: [], prefer: new Map(), rules: [] };
+  Object.assign(state, blank, { deployment, target: deployment?.targets[0] });
 }
 
-async function call(path, body) {
-  const headers = { "Content-Type": "application/json", Authorization: `Bearer ${state.token}` };
-  const response = await fetch(path, body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers });
-  $("sign-in").hidden = response.status !== 401;
-  if (response.status === 401) throw new Error(state.token ? "That is not the server's token." : "");
-  if (!response.ok) throw new Error((await response.json()).detail);
-  return response.json();
+/** Keeps what the visitor has chosen, as far as this version and target can use it. */
+function adapt() {
+  const { targets, shared } = state.deployment;
+  if (!targets.includes(state.target)) state.target = targets[0];
+  if (state.item && shared === "items") state.item.domain = state.target;
+  if (state.item && !domainNamed(state.item.domain)) state.item = null;
+  adaptRatings();
+  adaptFilters();
 }
 
-const ask = (route, body) => call(`deployments/${encodeURIComponent(deployment().deployment)}/${route}`, body);
-
-function report(message) {
-  $("problem").textContent = message;
-  $("problem").hidden = !message;
+/** Takes in what is served now. Gives whether the answers on the page may have changed. */
+function follow(described) {
+  deployments = described;
+  const before = state.deployment;
+  const now = named(before?.deployment);
+  if (!now) {
+    if (before) state.notices = [`“${before.deployment}” is no longer served.`];
+    open(deployments[0]);
+    return false;
+  }
+  state.deployment = now;
+  const isNewVersion = now.version !== before.version || now.started !== before.started;
+  const offered = ({ domains }) => domains.map((domain) => domain.offered).join();
+  if (isNewVersion) state.notices = [`The server has moved to version ${now.version} of “${now.deployment}”.`];
+  adapt();
+  if (isNewVersion) removeUnknownRatings();
+  return isNewVersion || offered(now) !== offered(before);
 }
 
-// Answers can arrive out of order; only the latest is shown.
-function latest(load, show) {
-  let calls = 0;
-  return async () => {
-    const mine = ++calls;
-    try {
-      const found = await load();
-      if (mine !== calls) return;
-      report("");
-      show(found);
-    } catch (error) {
-      if (mine === calls) report(error.message);
-    }
-  };
+/** Only this raises and clears the page's alert, so no other request's success can hide a fault. */
+async function look() {
+  clearTimeout(timer);
+  const mine = ++lastLook;
+  const outcome = await call("deployments", { seconds: PATIENCE_SECONDS }).catch((failure) => failure);
+  if (mine !== lastLook) return;
+  timer = setTimeout(() => document.hidden || look(), POLL_SECONDS * 1000);
+  if (outcome.status === 401) {
+    clearTimeout(timer);
+    change({ needsToken: true, problem: state.token && "That is not the server's token." });
+    return $("token").select();
+  }
+  if (outcome instanceof Error) return change({ problem: `${outcome.message} This page keeps trying.` });
+  const [hadProblem, neededToken] = [state.problem, state.needsToken];
+  const hasChanged = follow(outcome);
+  const nothing = "Nothing is deployed yet. Run “tastebridge deploy NAME”, and it will appear here.";
+  change({ needsToken: false, problem: deployments.length ? "" : nothing });
+  if (neededToken) $("search").focus();
+  if (state.deployment)
+    answers.forEach((answer) => (hasChanged || hadProblem ? answer.refresh() : answer.refreshIfDue()));
 }
 
-function personRow({ id, title }) {
-  const onclick = () => pick(id);
-  return element("li", {}, element("button", { className: "person", ariaPressed: id === state.user, onclick }, title));
-}
-
-function ratingRow(choice) {
-  const { scale } = deployment().domains.find(({ name }) => name === choice.domain);
-  const count = scale ? 5 : 1;
-  const given = state.rated.get(choice.key)?.stars ?? 0;
-  const stars = Array.from({ length: count }, (_, place) => {
-    const rating = scale && scale[0] + ((scale[1] - scale[0]) * place) / (count - 1);
-    const onclick = () => {
-      if (given === place + 1) state.rated.delete(choice.key);
-      else state.rated.set(choice.key, { ...choice, stars: place + 1, rating });
-      showChoices();
-      recommend();
-    };
-    const ariaLabel = `${choice.title}: ${place + 1} of ${count}`;
-    return element("button", { className: place < given ? "lit" : "", ariaLabel, onclick }, place < given ? "★" : "☆");
-  });
-  return element("li", {}, element("span", {}, choice.title), element("span", { className: "stars" }, ...stars));
-}
-
-function showChoices() {
-  const rated = isRating() ? [...state.rated.values()] : [];
-  const rows = state.matches.filter(({ key }) => !state.rated.has(key)).map(isRating() ? ratingRow : personRow);
-  $("rated").hidden = !rated.length;
-  $("rated").replaceChildren(...rated.map(ratingRow));
-  $("choices").replaceChildren(...(rows.length ? rows : [element("li", {}, element("small", {}, "No matches."))]));
-}
-
-const find = latest(
-  async () => {
-    const query = { search: $("search").value, n: 14 };
-    if (!isRating()) return (await ask(`users?${new URLSearchParams({ ...query, domain: target().name })}`)).matches;
-    const domain = $("domain").value;
-    const { matches } = await ask(`items?${new URLSearchParams({ ...query, domain })}`);
-    return matches.map((match) => ({ ...match, domain, key: `${domain}/${match.id}` }));
-  },
-  (matches) => {
-    state.matches = matches;
-    if (!isRating() && state.user === null && matches.length) pick(matches[0].id);
-    showChoices();
-  },
-);
-
-function listRow(answer) {
-  const criteria = target().criteria.filter((name) => answer[`${name}_rating`] != null);
-  const rated = answer.reasons.filter(({ kind }) => kind === "history");
-  const reasons = [
-    rated.length && `Because of how they rated ${rated.map(({ text }) => text).join("; ")}`,
-    ...answer.reasons.filter(({ kind }) => kind !== "history").map(({ text }) => text),
-    criteria.map((name) => `${name} ${answer[`${name}_rating`].toFixed(1)}`).join(" · "),
-  ];
-  const figure = answer.rating === null ? "" : `★ ${answer.rating.toFixed(1)}`;
-  return element(
-    "li",
-    {},
-    element("strong", {}, answer.title || answer.item),
-    element("span", { className: "figure", title: "Predicted rating" }, figure),
-    ...reasons.filter(Boolean).map((reason) => element("small", {}, reason)),
+function drawHeader() {
+  const { deployment, version, method, users, targets } = state.deployment;
+  const sizes = `${users.toLocaleString()} users · ${target().offered.toLocaleString()} items`;
+  write($("facts"), `version ${version} · ${method} · ${sizes}`);
+  offer(
+    $("deployment"),
+    deployments.map((each) => [each.deployment, each.deployment]),
+    deployment,
+  );
+  offer(
+    $("target"),
+    targets.map((name) => [name, labelOf(domainNamed(name))]),
+    state.target,
   );
 }
 
-const recommend = latest(
-  async () => {
-    const history = [...state.rated.values()].map(({ id, rating, domain }) => ({ item: id, rating, domain }));
-    const { name: domain, criteria } = target();
-    if (isRating()) return history.length ? ask("recommendations", { history, domain, explain: true }) : {};
-    if (state.user === null) return {};
-    const who = { user: state.user, domain };
-    const weights = criteria.length && (await ask(`weights?${new URLSearchParams(who)}`));
-    return { ...weights, ...(await ask("recommendations", { ...who, explain: true })) };
-  },
-  ({ items, user, version = deployment().version, weights = {} }) => {
-    const { method, users } = deployment();
-    const sizes = `${users.toLocaleString()} users · ${target().items.toLocaleString()} items`;
-    const hint = isRating() ? "Rate a few items to get a list, with no retraining." : "Pick a user.";
-    const shares = Object.entries(weights).map(([name, weight]) => `${name} ${Math.round(weight * 100)}%`);
-    $("facts").textContent = `version ${version} · ${method} · ${sizes}`;
-    $("heading").textContent = items ? `For ${user ?? "someone new"}` : "Recommendations";
-    $("note").textContent = items ? (BASES[items[0]?.basis] ?? "There is nothing left to recommend.") : hint;
-    $("weights").replaceChildren(...shares.map((share) => element("span", { title: "Weight" }, share)));
-    $("list").replaceChildren(...(items ?? []).map(listRow));
-  },
-);
-
-function pick(user) {
-  state.user = user;
-  showChoices();
-  recommend();
+function draw() {
+  const isReady = Boolean(state.deployment) && !state.needsToken;
+  write($("problem"), state.problem);
+  write($("notice"), state.notices.join(" "));
+  $("sign-in").hidden = !state.needsToken;
+  $("facts").hidden = document.querySelector("main").hidden = !isReady;
+  showLabelled($("deployment"), isReady);
+  showLabelled($("target"), isReady && state.deployment.targets.length > 1);
+  if (!isReady) return;
+  drawHeader();
+  drawChooser();
+  drawResults();
 }
 
-function changeMode() {
-  state.matches = [];
-  $("search").value = "";
-  $("search").placeholder = isRating() ? "Find an item" : "Find a user";
-  $("domain").hidden = !isRating() || deployment().domains.length < 2;
-  $("list").replaceChildren();
-  find();
-  recommend();
-}
-
-function changeDeployment() {
-  const { domains, targets, shared } = deployment();
-  $("target").replaceChildren(...targets.map((name) => new Option(name, name)));
-  $("target").hidden = targets.length < 2;
-  Object.assign(state, { user: null, rated: new Map() });
-  $("domain").replaceChildren(...domains.map(({ name }) => new Option(name)));
-  $("domain").selectedIndex = shared === "users" && domains.length > 1 ? 1 : 0;
-  changeMode();
-}
-
-const start = latest(
-  () => call("deployments"),
-  (deployments) => {
-    if (!deployments.length) return report("Nothing is deployed yet. Run `tastebridge deploy NAME`, then reload.");
-    state.deployments = deployments;
-    $("deployment").replaceChildren(...deployments.map((each) => new Option(each.deployment)));
-    $("deployment").hidden = document.querySelector("main").hidden = false;
-    changeDeployment();
-  },
-);
-
-$("deployment").onchange = changeDeployment;
-$("target").onchange = () => {
-  if (deployment().shared === "items") state.user = null;
-  changeMode();
+$("deployment").onchange = () => {
+  open(named($("deployment").value));
+  change({ notices: [] });
 };
-$("modes").onchange = changeMode;
-$("search").oninput = $("domain").onchange = find;
-$("finder").onsubmit = (event) => {
-  event.preventDefault();
-  if (!isRating() && $("search").value) pick($("search").value);
+$("target").onchange = () => {
+  Object.assign(state, { target: $("target").value, notices: [] });
+  if (state.deployment.shared === "items") state.user = null; // Each domain has users of its own.
+  adapt();
+  changeMode({ notices: state.notices });
 };
 $("sign-in").onsubmit = (event) => {
   event.preventDefault();
   state.token = $("token").value.trim();
-  start();
+  look();
 };
-start();
+ignoreSecondClicks("button, .rating");
+document.addEventListener("visibilitychange", () => document.hidden || look());
+changes.addEventListener("change", draw);
+look();

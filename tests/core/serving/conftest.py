@@ -5,6 +5,7 @@ import shutil
 import pytest
 from fastapi.testclient import TestClient
 from helpers import columns, cross_domain, multi_criteria, start_process, write_csv
+from playwright.sync_api import expect, sync_playwright
 
 from tastebridge.core import Project, set_filters
 from tastebridge.core.serving.app import create_app
@@ -61,8 +62,8 @@ def serving():
     """`tastebridge serve` in a process of its own, on a free loopback port. Gives the address."""
 
     @contextlib.contextmanager
-    def serving(*arguments, **options):
-        with start_process("serve", "--port", 0, *arguments, **options) as server:
+    def serving(*arguments, port=0, **options):
+        with start_process("serve", "--port", port, *arguments, **options) as server:
             try:
                 said = ""
                 while not (address := re.search(r"Ready at (\S+)/", said)):
@@ -74,3 +75,26 @@ def serving():
                 assert "Traceback" not in server.communicate(timeout=60)[1]
 
     return serving
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
+    expect.set_options(timeout=60_000)
+    with (
+        sync_playwright() as driver,
+        driver.chromium.launch(executable_path=chromium, args=["--disable-quic", "--disable-gpu"]) as browser,
+    ):
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """A tab, in which an error of a script fails the test."""
+    errors = []
+    with browser.new_page() as page:
+        page.set_default_timeout(60_000)
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+    assert errors == []
