@@ -26,6 +26,7 @@ from tastebridge.core.cli import (
 )
 from tastebridge.core.cli.group import RootGroup
 from tastebridge.core.data.reading import TableFile
+from tastebridge.core.model.criteria_tables import weights_as_text
 from tastebridge.core.model.query import parse_preferences
 from tastebridge.core.project.assignments import assigned, parse_assignments
 from tastebridge.core.workflows.experiments.results import run_table
@@ -238,6 +239,7 @@ def recommend(
 @click.option("--user", "users", multiple=True, metavar="ID", help="May be repeated.  [default: everyone]")
 @click.option("--history", type=FILE, help="Ratings by new users, with their criteria.")
 @click.option("--population", is_flag=True, help="The weights for everyone together, with 95% intervals.")
+@click.option("--intervals", is_flag=True, help="A row per user and criterion, with how well the weight is known.")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="How to read it: history.sheet=2.")
 @within_option
 @common_options
@@ -246,6 +248,7 @@ def weights(
     users: tuple[str, ...],
     history: Path | None,
     population: bool,
+    intervals: bool,
     assignments: tuple[str, ...],
     within: str | None,
 ) -> None:
@@ -253,7 +256,12 @@ def weights(
     if population and (users or history):
         raise click.UsageError("--population takes no users")
     model = _load(current_project(), name, within, _newcomers(_file_settings(assignments, "history"), history))
-    show(model.population_weights() if population else model.weights(users or None))
+    if population:
+        show(model.population_weights())
+    elif output_format() == "table" and not intervals:
+        show(weights_as_text(model.weights(users or None, intervals=True)))
+    else:
+        show(model.weights(users or None, intervals=intervals))
 
 
 @main.group(invoke_without_command=True)

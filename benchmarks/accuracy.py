@@ -12,6 +12,7 @@ import numpy as np
 import public_cold_items as cold_items
 import public_data as public
 from accuracy_attributes import newcomers, next_with_tags
+from accuracy_weights import criteria_weights
 
 from tastebridge import core
 from tastebridge.core.data.formats import print_rows
@@ -234,6 +235,7 @@ SECTIONS = {
         cold_lists,
         criteria_ratings,
         criteria_lists,
+        criteria_weights,
         search,
         history,
     )

@@ -46,3 +46,11 @@ def runs_of(starts: Rows, counts: Rows) -> Rows:
     """The ranges `start:start + count`, end to end."""
     rows: Rows = np.repeat(starts - starts_of(counts)[:-1], counts) + np.arange(counts.sum())
     return rows
+
+
+def sample_by_count(counts: Rows, size: int) -> Rows:
+    """A systematic sample of rows, each as likely as its count."""
+    by_count = np.argsort(-counts, kind="stable").astype(np.int32)
+    totals = np.cumsum(counts[by_count])
+    sample: Rows = by_count[np.searchsorted(totals, (np.arange(size) + 0.5) / size * totals[-1])]
+    return sample

@@ -17,6 +17,10 @@ class Nested(list[Any]):
     """A column whose cells are lists or dicts. JSON shows it, and formats with flat rows leave it out."""
 
 
+class TwoDecimals(list[float | None]):
+    """A column of estimates that deserve no more digits. Aligned text shows just those two."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Iterate for a dict per row, index by name for a column, or pass `columns` to a data frame's constructor."""

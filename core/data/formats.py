@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any, TextIO
 
-from tastebridge.core.base.table import Table
+from tastebridge.core.base.table import Table, TwoDecimals
 from tastebridge.core.data.latex import Best, tabular
 from tastebridge.core.data.reading import guard_formula
 
@@ -21,9 +21,9 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def cell_text(cell: Any) -> str:
+def cell_text(cell: Any, decimals: int = 4) -> str:
     if isinstance(cell, float):
-        return f"{cell:.4f}"
+        return f"{cell:.{decimals}f}"
     return "" if cell is None else printable(str(cell))
 
 
@@ -32,7 +32,8 @@ def _write_text(tables: Iterable[Table], stream: TextIO) -> None:
     for position, table in enumerate(map(Table.flat, tables)):
         columns = []
         for name, cells in table.columns.items():
-            texts = [cell_text(cell) for cell in (cells if position else [name, *cells])]
+            decimals = 2 if isinstance(cells, TwoDecimals) else 4
+            texts = [cell_text(cell, decimals) for cell in (cells if position else [name, *cells])]
             widths[name] = max([widths.get(name, 0), *map(len, texts)])
             align = str.rjust if any(isinstance(cell, int | float) for cell in cells) else str.ljust
             columns.append([align(text, widths[name]) for text in texts])

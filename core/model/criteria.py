@@ -1,4 +1,4 @@
-"""Questions and answers about criteria, by name: what users prefer, how they weigh them, and how items do on them."""
+"""Criteria in a list, by name: the preferences that a query states, and each criterion's part in an answer."""
 
 from collections.abc import Mapping
 from numbers import Real
@@ -9,7 +9,7 @@ import numpy as np
 from tastebridge.core.base.arrays import Floats, Rows
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError, UnsupportedError, unknown
-from tastebridge.core.base.table import Table, cells
+from tastebridge.core.base.table import cells
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.stages.predictor import Predictor
 from tastebridge.core.stages.stated_preferences import StatedPreferences
@@ -18,7 +18,7 @@ MAX_STATED = 1e9
 
 
 def criterion_names(predictor: Predictor) -> list[str]:
-    if not (names := list(predictor.method.criterion_weights())):
+    if not (names := predictor.criteria.names):
         raise UnsupportedError("this model has no criteria: fit it with --criteria and a method that weighs them")
     return names
 
@@ -49,18 +49,18 @@ def criterion_columns(
     predictor: Predictor, users: Rows, items: Rows, ratings: Floats, stated: StatedPreferences | None, context: Context
 ) -> dict[str, list[Any]]:
     """For each pair, each criterion's predicted rating and its contribution to the overall rating."""
-    if not (names := list(predictor.method.criterion_weights())):
+    if not (names := predictor.criteria.names):
         return {}
     known = (items >= 0) & ((users >= 0) | (stated is not None))
     found = np.full((2, len(users), len(names)), np.nan)
     if known.any():
         users, items = users[known], items[known]
         if stated is None:
-            shares = predictor.criterion_weights(users)
+            shares = predictor.criteria.weights(users)
             own_scale, contributions = predictor.method.criterion_ratings(users, items, context)
         else:
-            shares, own_scale = stated.weights(predictor, users), predictor.criterion_ratings(users, items, context)
-            contributions = shares * predictor.on_overall_scale(own_scale)
+            shares, own_scale = stated.weights(predictor, users), predictor.criteria.ratings(users, items, context)
+            contributions = shares * predictor.criteria.on_overall_scale(own_scale)
         # Whatever else moved the rating, such as clipping, is shared out, so that the contributions add up to it.
         found[:, known] = own_scale, contributions + shares * (ratings[known] - contributions.sum(axis=1))[:, None]
     return {
@@ -68,15 +68,3 @@ def criterion_columns(
         for column, name in enumerate(names)
         for row, kind in enumerate(("rating", "contribution"))
     }
-
-
-def user_weights(predictor: Predictor, names: list[str], users: Rows) -> Table:
-    """A row per user, with a column per criterion."""
-    columns = zip(criterion_names(predictor), predictor.criterion_weights(users).T, strict=True)
-    return Table({"user": names} | {f"{name}_weight" if name == "user" else name: cells(own) for name, own in columns})
-
-
-def population_weights(predictor: Predictor) -> Table:
-    names = criterion_names(predictor)
-    figures = map(cells, predictor.population_weights)
-    return Table({"criterion": names, **dict(zip(("weight", "low", "high"), figures, strict=True))})

@@ -47,7 +47,7 @@ def audience_of(plan: ListPlan, item: str | int, context: Context) -> Table:
     predictor, labels, query = plan.predictor, plan.labels, plan.query
     if predictor.has_new_items:
         raise TastebridgeError("an audience needs the model's whole catalogue to compare with, not only new items")
-    row = _row_of(labels.items, id_of(item), predictor.data.names[0])
+    row = row_of(labels.items, id_of(item), predictor.data.names[0])
     if not query.narrowed(predictor).allowed[row]:
         raise TastebridgeError(f"{id_of(item)!r} has no audience: this model's filters never recommend it")
     if predictor.item_basis(np.array([row]))[0] == FALLBACK:
@@ -71,7 +71,7 @@ def audience_of(plan: ListPlan, item: str | int, context: Context) -> Table:
 def _find_item(predictor: Predictor, labels: Labels, name: str, domain: str | None) -> tuple[int, int]:
     """The item's domain and row. Without a `domain` it is the target's, or else that of the one source that has it."""
     if domain is None and name in labels.items:
-        return 0, _row_of(labels.items, name, "")
+        return 0, row_of(labels.items, name, "")
     names = predictor.trained_on.names
     places = domain_places(names)
     if domain is not None and plain(str(domain)) not in places:
@@ -87,10 +87,10 @@ def _find_item(predictor: Predictor, labels: Labels, name: str, domain: str | No
             raise TastebridgeError(f"{both} each have an item {name!r}: say which domain it is from")
     if place and predictor.has_new_items:
         raise TastebridgeError("new items can be compared only with each other")
-    return place, _row_of(catalogues[place], name, names[place])
+    return place, row_of(catalogues[place], name, names[place])
 
 
-def _row_of(ids: Ids, name: str, domain: str) -> int:
+def row_of(ids: Ids, name: str, domain: str) -> int:
     if name in ids:
         return int(ids.rows([name])[0])
     problem = f"the model has no item {name!r:.100} in '{domain}'"

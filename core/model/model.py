@@ -33,13 +33,14 @@ from tastebridge.core.data.reading.records import ANONYMOUS
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.model.answers import answer_columns
 from tastebridge.core.model.candidates import unknown_candidates
-from tastebridge.core.model.criteria import population_weights, stated_preferences, user_weights
+from tastebridge.core.model.criteria import stated_preferences
+from tastebridge.core.model.criteria_tables import item_criteria, population_weights, user_weights, weight_intervals
 from tastebridge.core.model.filters import Filters, list_fault, require_listed
 from tastebridge.core.model.history import KnownUsers, domain_places, number_history
 from tastebridge.core.model.history_attributes import NewAttributes
 from tastebridge.core.model.history_rows import HistoryRow, records_of
 from tastebridge.core.model.history_titles import matched_by_title
-from tastebridge.core.model.item_answers import SIMILAR_FIELDS, audience_of, similar_items
+from tastebridge.core.model.item_answers import SIMILAR_FIELDS, audience_of, row_of, similar_items
 from tastebridge.core.model.lists import ListPlan
 from tastebridge.core.model.query import IdList, Query
 from tastebridge.core.model.rules import rules_of
@@ -380,10 +381,19 @@ class Model:
         labels = replace(self.labels, users=newcomers, fitted_users=self.labels.fitted_users or self.labels.users)
         return Model(predictor, labels, self.offered, self.filters, self.rerankers)
 
-    def weights(self, users: IdList | None = None, *, domain: str | None = None) -> Table:
-        """How much each criterion matters to each user. An unknown user gets the population's weights."""
-        names = self.within(domain).user_ids(users)
-        return user_weights(self.predictor, names, _rows(self.labels, names, "users", "get the population's weights"))
+    def weights(self, users: IdList | None = None, *, domain: str | None = None, intervals: bool = False) -> Table:
+        """How much each criterion matters to each user. An unknown user gets the population's weights.
+
+        With `intervals` there is a row for each user and criterion, which says how well the weight is known.
+        """
+        names, table = self.within(domain).user_ids(users), weight_intervals if intervals else user_weights
+        return table(self.predictor, names, _rows(self.labels, names, "users", "get the population's weights"))
+
+    def item_criteria(self, items: IdList | None = None, *, domain: str | None = None) -> Table:
+        """Each item's rating on each criterion, and the gain in its overall rating that is associated with each."""
+        ids = self.within(domain).labels.items
+        names = ids.names if items is None else _as_text(items, "item", ids)
+        return item_criteria(self.predictor, ids, np.array([row_of(ids, name, self.domain) for name in names], int))
 
     def population_weights(self, *, domain: str | None = None) -> Table:
         """The one set of weights that fits everyone best, with 95% intervals."""

@@ -108,6 +108,9 @@ class MultiTargetModel:
     def weights(self, *given: Any, domain: str | None = None, **more: Any) -> Table:
         return self.within(domain).weights(*given, **more)
 
+    def item_criteria(self, *given: Any, domain: str | None = None, **more: Any) -> Table:
+        return self.within(domain).item_criteria(*given, **more)
+
     def population_weights(self, *, domain: str | None = None) -> Table:
         return self.within(domain).population_weights()
 

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tastebridge.core.base.arrays import Floats, Rows
 from tastebridge.core.base.packing import storable
 from tastebridge.core.data.events import Ratings
 
-_ROUNDS = 12
+_ROUNDS = 4
 _POOLED_RATINGS = 8
 """An item's noise is estimated from its own ratings and this many with the noise of all items."""
 _TINY = 1e-9
@@ -55,39 +54,48 @@ class ItemCriteria:
 def _item_ratings(users: Rows, items: Rows, values: Floats, item_count: int) -> tuple[Floats, Floats, Floats]:
     """Each item's count, rating and margin, where value = mean + user's effect + item's effect + noise.
 
-    The three are normal, with variances estimated from the data. Users' and items' effects are fitted in turn.
+    The three are normal, with variances from an analysis of variance. By belief propagation, each row is adjusted by
+    what the user's other rows say of their effect.
     """
     from scipy.special import stdtrit
 
-    mean = values.mean()
-    residuals, noise = values - mean, max(values.var(), _TINY)
-    user_counts, counts = np.bincount(users), np.bincount(items, minlength=item_count)
-    item_effects: Floats = np.zeros(item_count)
-    item_doubts: Floats = np.zeros(item_count)
+    counts, residuals = np.bincount(items, minlength=item_count), values - values.mean()
+    item_spread, item_error, within_items = _variance_among(items, residuals)
+    user_spread = min(_variance_among(users, residuals)[0], 0.9 * within_items) + _TINY
+    item_spread += item_error  # So that few data never show all items alike.
+    noise = within_items - user_spread + 2 * _TINY
+    item_effects, item_doubts = np.zeros(len(values)), np.full(len(values), item_spread)
     for _ in range(_ROUNDS):
-        user_sums = np.bincount(users, residuals - item_effects[items])
-        user_effects, user_doubts, _ = _effects(user_sums, user_counts, noise + counts @ item_doubts / len(values))
-        adjusted = residuals - user_effects[users]
-        sums, user_doubt = np.bincount(items, adjusted, item_count), user_counts @ user_doubts / len(values)
-        item_effects, item_doubts, spread = _effects(sums, counts, noise + user_doubt)
-        errors = adjusted - item_effects[items]
-        noise = max(errors @ errors / len(values) + user_doubt + counts @ item_doubts / len(values), _TINY)
+        user_effects, user_doubts = _from_other_rows(users, residuals - item_effects, noise + item_doubts, user_spread)
+        adjusted, variances = residuals - user_effects, noise + user_doubts
+        item_effects, item_doubts = _from_other_rows(items, adjusted, variances, item_spread)
+
+    precisions = np.bincount(items, 1 / variances, item_count)
+    means = np.bincount(items, adjusted / variances, item_count) / np.maximum(precisions, _TINY)
     # Some items divide their raters more than others do.
-    squares = np.bincount(items, np.square(errors), item_count) + counts * item_doubts
-    squares += 2 * np.bincount(items, user_doubts[users], item_count)
-    own_noise = (squares + _POOLED_RATINGS * (noise + user_doubt)) / (counts + _POOLED_RATINGS)
-    variances = 1 / (counts / own_noise + 1 / spread) + user_effects[user_counts > 0].var() / np.sum(user_counts > 0)
-    margins = stdtrit(counts + 2 * _POOLED_RATINGS, 0.975) * np.sqrt(variances)
-    return counts.astype(float), mean + item_effects, margins
+    squares = np.bincount(items, np.square(adjusted - means[items]) / variances, item_count)
+    precisions = precisions * (counts - 1 + _POOLED_RATINGS) / (squares + _POOLED_RATINGS)
+    trust = precisions / (precisions + 1 / item_spread)
+    typical = trust @ means / trust.sum()
+    doubts = (1 - trust) * item_spread * (1 + (1 - trust) / trust.sum()) + user_spread / len(np.unique(users))
+    margins = stdtrit(counts + 2 * _POOLED_RATINGS, 0.975) * np.sqrt(doubts)
+    return counts.astype(float), values.mean() + typical + trust * (means - typical), margins
 
 
-def _effects(sums: NDArray[Any], counts: Rows, noise: float | Floats) -> tuple[Floats, Floats, float]:
-    """The posterior means and variances of the groups' effects, and the variance of effects among groups.
+def _variance_among(groups: Rows, residuals: Floats) -> tuple[float, float, float]:
+    """The variance of the groups' effects, its standard error if there are no effects, and the variance within."""
+    counts = np.bincount(groups)
+    sums, sizes = np.bincount(groups, residuals)[counts > 0], counts[counts > 0].astype(float)
+    total, between = float(np.square(residuals).sum()), float(np.square(sums) @ (1 / sizes))
+    # One imaginary row has half of all the variance, for groups of one.
+    within = (max(total - between, 0) + total / len(groups) / 2) / (len(groups) - len(sizes) + 1) + _TINY
+    effective_rows = max(len(groups) - float(sizes @ sizes) / len(groups), 1)
+    error = within * (2 * len(sizes)) ** 0.5 / effective_rows
+    return max(between - within * (len(sizes) - 1), 0) / effective_rows, error, within
 
-    That variance is DerSimonian and Laird's estimate, and at least its own standard error, so that it is never 0.
-    """
-    sizes = counts[counts > 0].astype(float)
-    excess = np.square(sums[counts > 0]) @ (1 / sizes) - noise * (len(sizes) - 1)
-    spread = max(excess, noise * np.sqrt(2 * len(sizes))) / max(sizes.sum() - sizes @ sizes / sizes.sum(), 1)
-    variances = 1 / (counts / noise + 1 / spread)
-    return sums / noise * variances, variances, float(spread)
+
+def _from_other_rows(groups: Rows, values: Floats, variances: Floats, spread: float) -> tuple[Any, Any]:
+    """For each row, the posterior mean and variance of its group's effect, given the group's other rows."""
+    precisions = 1 / variances
+    doubts = 1 / (np.bincount(groups, precisions)[groups] - precisions + 1 / spread)
+    return (np.bincount(groups, values * precisions)[groups] - values * precisions) * doubts, doubts

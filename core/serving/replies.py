@@ -5,11 +5,13 @@ from typing import Any
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.table import Table
 from tastebridge.core.data.reading.records import ANONYMOUS
+from tastebridge.core.model.criteria_tables import GAIN_NOTE
 from tastebridge.core.model.history_attributes import AttributeRows
 from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.model.query import Query, parse_preferences
 from tastebridge.core.serving.schemas import (
     AudienceQuery,
+    CriteriaQuery,
     ListQuery,
     ListRequest,
     PredictionRequest,
@@ -109,7 +111,20 @@ def predictions(model: AnyModel, query: PredictionRequest) -> Body:
 def weights(model: AnyModel, query: WeightsQuery) -> Body:
     model = model.within(query.domain)
     population = model.population_weights()
-    figures = population["weight"]
+    figures, rows = population["weight"], population
     if query.user is not None:
         figures = [column[0] for column in model.weights(query.user).columns.values()][1:]
-    return {"user": query.user, "weights": dict(zip(population["criterion"], figures, strict=True))}
+        rows = model.weights(query.user, intervals=True)
+        del rows.columns["user"]
+    return {
+        "user": query.user,
+        "weights": dict(zip(population["criterion"], figures, strict=True)),
+        "criteria": list(rows),
+    }
+
+
+def item_criteria(model: AnyModel, query: CriteriaQuery) -> Body:
+    table = model.item_criteria(query.item, domain=query.domain)
+    del table.columns["item"]
+    title = table.columns.pop("title", [None])[0]
+    return {"item": query.item, "title": title, "criteria": list(table), "note": GAIN_NOTE}

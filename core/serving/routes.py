@@ -53,6 +53,10 @@ def deployment_routes(models: LiveModels, pool: RequestPool) -> APIRouter:
     async def criterion_weights(query: Annotated[schemas.WeightsQuery, Query()], live: Live = served) -> Response:
         return await pool.respond(live, replies.weights, query)
 
+    @router.get("/deployments/{name}/criteria", response_model=schemas.CriteriaResponse)
+    async def item_criteria(query: Annotated[schemas.CriteriaQuery, Query()], live: Live = served) -> Response:
+        return await pool.respond(live, replies.item_criteria, query)
+
     @router.get("/deployments/{name}/users", response_model=schemas.SearchResponse)
     async def find_users(query: Annotated[schemas.SearchQuery, Query()], live: Live = served) -> Response:
         return await pool.respond(live, search.matching_users, query)

@@ -182,6 +182,11 @@ class WeightsQuery(RequestModel):
     domain: Target = None
 
 
+class CriteriaQuery(RequestModel):
+    item: Id
+    domain: Target = None
+
+
 class SearchQuery(RequestModel):
     search: str = Field(default="", max_length=1000, description="Words of a title or id, or parts of them")
     n: int = Field(default=20, ge=1, le=MAX_N)
@@ -284,9 +289,40 @@ class VectorsResponse(VersionedResponse):
     vectors: list[Embedding]
 
 
+class CriterionWeight(BaseModel):
+    criterion: str
+    weight: float | None = Field(description="Null if the user has never rated the criterion")
+    low: float | None = Field(description="With `high`, a 95% interval")
+    high: float | None
+    ratings: int | None = Field(default=None, description="How often the user has rated the criterion")
+    everyone: float | None = None
+    differs: Literal["higher", "lower", "no"] | None = Field(default=None, description="From everyone's weight")
+
+
 class WeightsResponse(VersionedResponse):
     user: str | None
-    weights: dict[str, float]
+    weights: dict[str, float] = Field(description="Those in use: everyone's stand in for any that the user lacks")
+    criteria: list[CriterionWeight]
+
+
+class ItemCriterion(BaseModel):
+    criterion: str
+    ratings: int
+    rating: float | None = Field(description="What the average user would give; null without ratings")
+    low: float | None = Field(description="With `high`, a 95% interval")
+    high: float | None
+    typical: float = Field(description="The mean `rating` of all items")
+    weight: float | None = Field(description="The points of overall rating that go with a point of this criterion")
+    gain: float | None = Field(description="The same for all the points up to the top of its scale")
+    gain_low: float | None
+    gain_high: float | None
+
+
+class CriteriaResponse(VersionedResponse):
+    item: str
+    title: str | None
+    criteria: list[ItemCriterion] = Field(description="The greatest `gain` first")
+    note: str
 
 
 class AttributeSummary(BaseModel):

@@ -34,3 +34,10 @@ class Aggregator(Component, ABC):
     def fold_in(self, overall: Ratings, criteria: Floats, context: Context) -> Floats:
         """Weights for the new users of `overall`; by default everyone's."""
         return np.tile(self.population()[0], (overall.user_count, 1))
+
+    def intervals(self, overall: Ratings, criteria: Floats, weights: Floats, context: Context) -> Floats | None:
+        """Users x criteria x 2: the ends of a 95% interval for each of the `weights`. By default there are none.
+
+        It is asked after `fit` with the same rows, and if it gave intervals then, after each `fold_in` too.
+        """
+        return None

@@ -145,6 +145,10 @@ class Method(Component, ABC):
         """By criterion, each user's weight."""
         return {}
 
+    def criterion_intervals(self) -> Floats | None:
+        """Users x criteria x 2: the ends of a 95% interval for each of the `criterion_weights`, if it has any."""
+        return None
+
     def population_weights(self) -> dict[str, Floats]:
         """By criterion, the weight for everyone together and the two ends of its 95% interval."""
         return {}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Floats, Mask, Rows
+from tastebridge.core.base.arrays import Floats, Mask, Rows, sample_by_count
 from tastebridge.core.base.blas import one_blas_thread
 from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.context import Context, spans
@@ -20,6 +20,7 @@ from tastebridge.core.scoring.factors import Factors
 from tastebridge.core.scoring.item_criteria import ItemCriteria
 from tastebridge.core.scoring.item_space import ItemSpace, directions_of_fans
 from tastebridge.core.scoring.trends import trend_of
+from tastebridge.core.stages.criteria import Criteria, criterion_counts
 from tastebridge.core.stages.method import Method
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 BASES = ("warm", "cold", "attributes", "fallback")
 WARM, COLD, ATTRIBUTES, FALLBACK = range(4)
 SCORES_PER_BLOCK = 1 << 20
-_REFERENCE_ITEMS, _TYPICAL_USERS = 128, 32
+_REFERENCE_ITEMS = 128
 
 
 @storable
@@ -43,6 +44,8 @@ class Predictor:
     trend: Floats | None = added_field(None)
     """Each item's decayed count, where the target has dates."""
     item_criteria: ItemCriteria | None = added_field(None)
+    criterion_counts: Rows | None = added_field(None)
+    """Users x criteria: how often each user has rated each."""
 
     @classmethod
     def fit(cls, choice: Choice[Method], data: Dataset, context: Context) -> "Predictor":
@@ -70,7 +73,8 @@ class Predictor:
         biases = None if data.target.values is None else method.fallback(data.target)
         counts, half_life = trend_of(data.target)
         item_criteria = ItemCriteria.of(data.target, method.criterion_weights())
-        return cls(method, kept, biases, None if half_life is None else counts, item_criteria)
+        trend = None if half_life is None else counts
+        return cls(method, kept, biases, trend, item_criteria, criterion_counts(method, data.target))
 
     def __repr__(self) -> str:
         users, items = self.data.target.shape
@@ -101,7 +105,9 @@ class Predictor:
     def with_history(self, history: Dataset, side: Side, context: Context) -> "Predictor":
         """A predictor whose `side` is the newcomers in `history`."""
         biases = self.biases and self.biases.fold_in(history.target, side)
-        return _Newcomers(self.method.fold_in(history, side, context), history, biases, trained=self, side=side)
+        method = self.method.fold_in(history, side, context)
+        counts = criterion_counts(method, history.target) if side == "users" else self.criterion_counts
+        return _Newcomers(method, history, biases, criterion_counts=counts, trained=self, side=side)
 
     def ratings(self, users: Rows, items: Rows, context: Context, scores: Floats | None = None) -> Floats:
         """Within the target's scale, or NaN without one. A method that only ranks leaves ratings to the biases.
@@ -143,54 +149,16 @@ class Predictor:
 
         return _or_else(self.method.score, fallback, users, items, context)
 
-    def criterion_weights(self, users: Rows) -> Floats:
-        """Users x criteria. An unknown user has the population's."""
-        own = np.column_stack([column[users] for column in self.method.criterion_weights().values()])
-        return np.where(users[:, None] < 0, self.population_weights[0], own)
-
     @cached_property
-    def population_weights(self) -> Floats:
-        """3 x criteria: the weights and their 95% intervals. If the method gives none, the users' mean and blanks."""
-        given, own = self.method.population_weights(), self.fitted.method.criterion_weights()
-        return np.column_stack([given[name] if given else [own[name].mean(), np.nan, np.nan] for name in own])
-
-    def criterion_ratings(self, users: Rows, items: Rows, context: Context) -> Floats:
-        """Pairs x criteria, each on its own scale. An unknown user gets typical users' mean; an unknown item, NaN."""
-        ratings = np.full((len(users), self.population_weights.shape[1]), np.nan, np.float32)
-        if (known := (users >= 0) & (items >= 0)).any():
-            ratings[known] = self.method.criterion_ratings(users[known], items[known], context)[0]
-        if (strangers := (users < 0) & (items >= 0)).any():
-            ratings[strangers] = (self if self.has_new_items else self.fitted)._typical_criteria[items[strangers]]
-        return ratings
-
-    @cached_property
-    def _typical_criteria(self) -> Floats:
-        """Items x criteria: the mean prediction for a systematic sample of the users, each as likely as active."""
-        items = np.arange(self.data.target.item_count, dtype=np.int32)
-        ratings = [
-            self.method.criterion_ratings(np.full_like(items, user), items, Context(threads=1))[0]
-            for user in _sample_by_count(self.trained_on.target.counts("users"), _TYPICAL_USERS)
-        ]
-        return np.asarray(np.ma.masked_invalid(ratings).mean(axis=0).filled(np.nan))
-
-    @cached_property
-    def criterion_rescalings(self) -> Floats:
-        """2 x criteria: the slopes and intercepts that put the criteria on the overall's scale."""
-        if (rescalings := self.method.criterion_rescalings()) is not None:
-            return rescalings
-        stored = self.fitted.item_criteria
-        low, high = stored.scales.T if stored else np.tile(self.scale, (self.population_weights.shape[1], 1)).T
-        slopes = np.ptp(self.scale) / np.where(high > low, high - low, 1)
-        return np.array([slopes, self.scale[0] - slopes * low])
-
-    def on_overall_scale(self, criteria: Floats) -> Floats:
-        rescaled: Floats = criteria * self.criterion_rescalings[0] + self.criterion_rescalings[1]
-        return rescaled
+    def criteria(self) -> Criteria:
+        before = None if self.fitted is self or self.has_new_items else self.fitted.criteria
+        item_count = self.data.target.item_count
+        return Criteria(self.method, self.trained_on.target, item_count, self.fitted.item_criteria, before)
 
     @cached_property
     def reference_items(self) -> Rows:
         """Typical items, among which a user's scores are compared: each is as likely as it is popular."""
-        return _sample_by_count(self.item_data.target.counts("items") + 1, _REFERENCE_ITEMS)
+        return sample_by_count(self.item_data.target.counts("items") + 1, _REFERENCE_ITEMS)
 
     def basis(self, users: Rows, items: Rows) -> Rows:
         """For each pair, a position in BASES."""
@@ -319,14 +287,6 @@ def check_targets(choice: Choice[Method], datasets: Sequence[Dataset]) -> None:
     for data in datasets:
         with naming_domain(data.names[0] if len(datasets) > 1 else None):
             choice.build().check(data)
-
-
-def _sample_by_count(counts: Rows, size: int) -> Rows:
-    """A systematic sample of rows, each as likely as its count."""
-    by_count = np.argsort(-counts, kind="stable").astype(np.int32)
-    totals = np.cumsum(counts[by_count])
-    sample: Rows = by_count[np.searchsorted(totals, (np.arange(size) + 0.5) / size * totals[-1])]
-    return sample
 
 
 def _bare(ratings: Ratings) -> Ratings:

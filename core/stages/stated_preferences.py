@@ -30,7 +30,7 @@ class StatedPreferences:
 
     def weights(self, predictor: Predictor, users: Rows) -> Floats:
         """Users x criteria."""
-        learnt = predictor.criterion_weights(users)
+        learnt = predictor.criteria.weights(users)
         return STATED_SHARE * self._stated(learnt) + (1 - STATED_SHARE) * learnt
 
     def _stated(self, learnt: Floats) -> Floats:
@@ -43,7 +43,7 @@ class StatedPreferences:
 
     def unclipped_ratings(self, predictor: Predictor, users: Rows, items: Rows, context: Context) -> Floats:
         weights, criteria = self.weights(predictor, users), _criteria(predictor, users, items, context)
-        gains = ((weights - predictor.criterion_weights(users)) * criteria).sum(axis=1)
+        gains = ((weights - predictor.criteria.weights(users)) * criteria).sum(axis=1)
         own = predictor.unclipped_ratings(users, items, context) + gains
         # An item's usual rating comes from those who chose it for their own weights, and so is not a stranger's.
         ratings: Floats = np.where(users < 0, (weights * criteria).sum(axis=1), own).astype(np.float32)
@@ -72,7 +72,7 @@ class StatedPreferences:
 
     def _both(self, predictor: Predictor, users: Rows, items: Rows, context: Context) -> Floats:
         """2 x pairs: the rating by the stated weights alone, and the method's score."""
-        stated = self._stated(predictor.criterion_weights(users)) * _criteria(predictor, users, items, context)
+        stated = self._stated(predictor.criteria.weights(users)) * _criteria(predictor, users, items, context)
         scores = predictor.scores(users, items, context).astype(np.float64)
         scores[users < 0] = np.log1p(scores[users < 0])  # Popularity, of which a few items have nearly all.
         return np.array([stated.sum(axis=1), scores])
@@ -80,7 +80,7 @@ class StatedPreferences:
 
 def _criteria(predictor: Predictor, users: Rows, items: Rows, context: Context) -> Floats:
     """Pairs x criteria, on the overall's scale. The overall rating stands in where the method gives none."""
-    criteria = predictor.on_overall_scale(predictor.criterion_ratings(users, items, context))
+    criteria = predictor.criteria.on_overall_scale(predictor.criteria.ratings(users, items, context))
     if len(blank := np.flatnonzero(np.isnan(criteria).any(axis=1))):
         overall = predictor.ratings(users[blank], items[blank], context)
         criteria[blank] = np.where(np.isnan(criteria[blank]), overall[:, None], criteria[blank])

@@ -22,9 +22,9 @@ class Objective:
     rows: int
 
     @classmethod
-    def of(cls, overall: Ratings, criteria: Floats, keep: Mask | None = None) -> "Objective":
+    def of(cls, overall: Ratings, criteria: Floats, row_weights: Floats | None = None) -> "Objective":
         present = ~np.isnan(criteria)
-        usable = np.flatnonzero(present.any(axis=1) if keep is None else present.any(axis=1) & keep)
+        usable = np.flatnonzero(present.any(axis=1))
         users = overall.users[usable]
         if not present[usable].all():
             order = np.lexsort((*np.packbits(present[usable], axis=1).T, users))
@@ -33,7 +33,9 @@ class Objective:
         starts_group = np.ones(len(usable), bool)
         starts_group[1:] = (users[1:] != users[:-1]) | (present[1:] != present[:-1]).any(axis=1)
         differences = np.where(present, criteria[usable] - overall.rated[usable, None], 0).astype(np.float32)
-        grams = _sum_products(differences, np.append(np.flatnonzero(starts_group), len(usable)))
+        if row_weights is not None:
+            differences *= np.sqrt(row_weights[usable, None]).astype(np.float32)
+        grams = sum_products(differences, np.append(np.flatnonzero(starts_group), len(usable)))
         starts = starts_of(np.bincount(users[starts_group], minlength=overall.user_count))
         return cls(starts, grams, present[starts_group].astype(np.float64), len(usable))
 
@@ -44,6 +46,11 @@ class Objective:
     @property
     def has_blanks(self) -> bool:
         return not self.present.all()
+
+    @property
+    def rated(self) -> Mask:
+        """Users x criteria: whether the user has ever rated it."""
+        return self._per_user(self.present) > 0
 
     def _per_group(self, weights: Floats) -> tuple[Floats, Floats]:
         group_weights = np.repeat(np.broadcast_to(weights, self.shape), np.diff(self.starts), axis=0) + LEAST_TOTAL
@@ -77,7 +84,8 @@ def distance_form(centre: Floats) -> Floats:
 
 
 @kernel
-def _sum_products(differences: Floats, edges: Rows) -> Floats:
+def sum_products(differences: Floats, edges: Rows) -> Floats:
+    """For each group of rows between two edges, the sum of the rows' outer products."""
     size = differences.shape[1]
     grams = np.zeros((len(edges) - 1, size, size))
     for group in range(len(grams)):

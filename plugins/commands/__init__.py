@@ -8,6 +8,7 @@ from tastebridge.plugins.commands import (
     cache,
     check,
     compare,
+    criteria,
     datasets,
     deploy,
     export,
@@ -28,6 +29,7 @@ def tastebridge_commands() -> list[click.Command]:
     return [
         similar.similar,
         audience.audience,
+        criteria.criteria,
         vectors.vectors,
         run.run,
         check.check,

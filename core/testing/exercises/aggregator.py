@@ -26,3 +26,5 @@ class AggregatorExercise(Exercise):
             yield Rule((weights >= 0).all(), f"{name} has negative entries")
             yield Rule(is_close(weights.sum(axis=1), 1), f"some rows of {name} do not sum to one")
         yield Output("population", component.population(), (3, criteria.shape[1]))
+        if (intervals := component.intervals(overall, criteria, component.weights, context)) is not None:
+            yield Output("intervals", intervals, (overall.user_count, criteria.shape[1], 2))

@@ -45,6 +45,10 @@ class MethodExercise(Exercise):
         if weights := component.criterion_weights():
             table = np.column_stack(list(weights.values()))
             yield Output("criterion_weights", table, (data.target.user_count, len(weights)))
+            if (intervals := component.criterion_intervals()) is not None:
+                yield Output("criterion_intervals", intervals, (*table.shape, 2), blanks=True)
+            if (rescalings := component.criterion_rescalings()) is not None:
+                yield Output("criterion_rescalings", rescalings, (2, len(weights)))
             for part in component.criterion_ratings(users, items, context):
                 yield Output("criterion_ratings", part, (len(users), len(weights)), blanks=True)
         yield Rule(component.uses_criteria or not weights, "it has criterion weights, but uses_criteria is False")

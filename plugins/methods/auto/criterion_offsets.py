@@ -23,8 +23,7 @@ class CriterionOffsets(CriteriaMethod):
         """
         self.learn_scales(target)
         columns = self.columns_of(target)
-        self.aggregator = context.fit(aggregator, target.with_values(target.values), columns)
-        self.weights, self.everyone = self.aggregator.weights, self.aggregator.population()
+        self.learn_weights(aggregator, target, columns, context)
         self.offsets = [*map(fit_biases, _differences(target, columns))]
         shifts = np.nansum((columns - target.rated[:, None]) * self.weights[target.users], axis=1)
         return self._less_preferences(target, target.rated + _CRITERIA_SHARE * (shifts - shifts.mean()), context)
@@ -35,7 +34,7 @@ class CriterionOffsets(CriteriaMethod):
         differences = _differences(history, columns)
         self.offsets = [biases.fold_in(own, side) for biases, own in zip(self.offsets, differences, strict=True)]
         if side == "users":
-            self.weights = self.aggregator.fold_in(history, columns, context)
+            self.fold_in_weights(history, columns, context)
         return self._less_preferences(history, history.rated, context)
 
     def _less_preferences(self, ratings: Ratings, values: Floats, context: Context) -> Ratings:

@@ -82,9 +82,7 @@ class MultiCriteria(CriteriaMethod):
         self.predictors = self._fit_predictors(data, columns, context)
         if self.config.aggregator.build().learns_from_predictions:
             columns = self._held_out(data, columns, context)
-        overall = data.target.with_values(data.target.values)
-        self.aggregator = context.child("aggregator").fit(self.config.aggregator, overall, columns)
-        self.weights, self.everyone = self.aggregator.weights, self.aggregator.population()
+        self.learn_weights(self.config.aggregator, data.target, columns, context.child("aggregator"))
 
     def _fit_predictors(self, data: Dataset, columns: Floats, context: Context) -> list[Method]:
         # One seed for all, so that whatever the criteria share, such as a source's factors, is the same work.
@@ -164,7 +162,7 @@ class MultiCriteria(CriteriaMethod):
                 # Without leave-one-out predictions of their rows, newcomers get everyone's weights.
                 left_out = folded._leave_one_out(context)
                 given = np.full_like(given, np.nan) if left_out is None else left_out
-            folded.weights = self.aggregator.fold_in(history.target, given, context)
+            folded.fold_in_weights(history.target, given, context)
         return folded
 
 

@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from tastebridge.core import Context, Floats, Method, Ratings, Rows, TastebridgeError
+from tastebridge.core import Aggregator, Choice, Context, Floats, Method, Ratings, Rows, TastebridgeError
 
 MAX_CRITERIA = 64
 _OUTLIER_SHARE = 0.005
@@ -50,12 +50,13 @@ def _scale_of(column: Floats, target: Ratings, overall: Scale) -> Scale:
 class CriteriaMethod(Method):
     """A method whose rating is a weighted sum of criteria.
 
-    A subclass calls `learn_scales`, and sets `weights` (users x criteria) and `everyone` (3 x criteria: the
-    population's weights and their 95% intervals), as an aggregator gives them.
+    A subclass calls `learn_scales`, and then `learn_weights`. That sets `weights` (users x criteria), their `intervals`
+    (users x criteria x 2) and `everyone` (3 x criteria: the population's weights and their 95% intervals).
     """
 
     criteria: list[str] = []  # noqa: RUF012  Replaced, never changed.
     weights: Floats
+    intervals: Floats | None = None
     everyone: Floats
 
     def learn_scales(self, target: Ratings) -> None:
@@ -66,6 +67,18 @@ class CriteriaMethod(Method):
             for name, column in target.criteria.items()
         ]
         self.scales = np.array(scales, float)
+
+    def learn_weights(self, aggregator: Choice[Aggregator], target: Ratings, columns: Floats, context: Context) -> None:
+        overall = target.with_values(target.values)
+        self.aggregator = context.fit(aggregator, overall, columns)
+        self.weights, self.everyone = self.aggregator.weights, self.aggregator.population()
+        self.intervals = self.aggregator.intervals(overall, columns, self.weights, context)
+
+    def fold_in_weights(self, history: Ratings, columns: Floats, context: Context) -> None:
+        """Changes this copy."""
+        self.weights = self.aggregator.fold_in(history, columns, context)
+        if self.intervals is not None:
+            self.intervals = self.aggregator.intervals(history, columns, self.weights, context)
 
     @property
     def _slopes(self) -> Floats:
@@ -87,7 +100,8 @@ class CriteriaMethod(Method):
         """`columns_of`, refusing what is off a criterion's scale."""
         for name, (low, high) in zip(self.criteria, self.scales, strict=True):
             column = history.criteria.get(name, np.zeros(0))
-            if (outside := (column < low) | (column > high)).any():
+            slack = (high - low) / 20  # The scale may be the overall's range, which averages do not quite fill.
+            if (outside := (column < low - slack) | (column > high + slack)).any():
                 raise TastebridgeError(
                     f"the history's {column[outside][0]:g} is outside the scale of '{name}', {low:g} to {high:g}"
                 )
@@ -106,6 +120,9 @@ class CriteriaMethod(Method):
 
     def criterion_weights(self) -> dict[str, Floats]:
         return {name: self.weights[:, place] for place, name in enumerate(self.criteria)}
+
+    def criterion_intervals(self) -> Floats | None:
+        return self.intervals
 
     def population_weights(self) -> dict[str, Floats]:
         return {name: self.everyone[:, place] for place, name in enumerate(self.criteria)}

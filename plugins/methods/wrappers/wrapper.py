@@ -52,6 +52,9 @@ class Wrapper(Method):
     def criterion_weights(self) -> dict[str, Floats]:
         return self.inner.criterion_weights()
 
+    def criterion_intervals(self) -> Floats | None:
+        return self.inner.criterion_intervals()
+
     def population_weights(self) -> dict[str, Floats]:
         return self.inner.population_weights()
 

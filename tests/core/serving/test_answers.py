@@ -150,7 +150,9 @@ def test_openapi_describes_what_is_sent_and_received(client):
     for path, operations in document["paths"].items():
         for method, operation in operations.items() if path != "/metrics" else ():
             required = [each["name"] for each in operation.get("parameters", ()) if each["required"]]
-            needed = {name: "t1" if name == "item" else "u1" for name in required}
+            needed = {
+                name: ("h1" if path.endswith("criteria") else "t1") if name == "item" else "u1" for name in required
+            }
             served = "music" if path.endswith(("similar", "audience", "vectors")) else "hotels"
             body = bodies[path.rpartition("/")[2]] if method == "post" else None
             needed.pop("name", None)

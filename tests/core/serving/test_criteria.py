@@ -33,3 +33,15 @@ def test_mistaken_preferences_are_refused(client):
     ):
         assert reply.status_code == 422
         assert message in reply.json()["detail"]
+
+
+def test_weights_and_an_items_criteria_are_the_same_everywhere(client, project, cli):
+    model = project.load("hotels")
+    weights = client.get("/deployments/hotels/weights?user=u1").json()["criteria"]
+    assert [{"user": "u1"} | row for row in weights] == list(model.weights("u1", intervals=True))
+    assert cli.rows("weights", "hotels", "--user", "u1", "--intervals") == list(model.weights("u1", intervals=True))
+    reply = client.get("/deployments/hotels/criteria?item=h1").json()
+    assert [{"item": "h1"} | row for row in reply["criteria"]] == list(model.item_criteria("h1"))
+    assert cli.rows("criteria", "hotels", "--item", "h1") == list(model.item_criteria("h1"))
+    assert "association" in reply["note"]
+    assert "no item 'x'" in client.get("/deployments/hotels/criteria?item=x").json()["detail"]
