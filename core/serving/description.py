@@ -71,7 +71,7 @@ class Description:
             "shared": first.predictor.data.shared,
             "domains": list(described.values()),
             "targets": list(model.targets),
-            "criteria": list(dict.fromkeys(name for domain in described.values() for name in domain["criteria"])),
+            "criteria": list(dict.fromkeys(name for domain in self._fixed.values() for name in domain["criteria"])),
         }
 
 

@@ -89,7 +89,7 @@ function note(items) {
   if (state.mode === "similar") {
     const across =
       state.item.domain !== state.target && `From ${labelOf(domainNamed(state.item.domain))} to ${labelOf(target())}. `;
-    return `${across || ""}The figure is the similarity, from 1 downwards.`;
+    return `${across || ""}The figure is the similarity, where 1 is the closest.`;
   }
   const unexplained = items[0].reasons.some(({ kind }) => kind === "unexplained") && "This method gives no reasons.";
   return [origin(basisOfUser(items)), whyThisOrder(items), unexplained].filter(Boolean).join(" ");
