@@ -139,8 +139,8 @@ function drawWeights(topic) {
   const query = { user: state.user, domain: state.target };
   const hasWeights = state.mode === "user" && state.user !== null && target().criteria.length > 0;
   weights.follow(hasWeights ? { deployment: topic.deployment, route: "weights", query } : null, topic);
-  const shares = Object.entries(weights.value?.weights ?? {}).map(
-    ([name, weight]) => `${name} ${Math.round(weight * 100)}%`,
+  const shares = (weights.value?.criteria ?? []).map(({ criterion, weight }) =>
+    weight === null ? `${criterion} never rated` : `${criterion} ${Math.round(weight * 100)}%`,
   );
   const lead = shares.length ? [element("small", {}, "Learnt weights")] : [];
   fill($("weights"), [...lead, ...shares.map((share) => element("span", {}, share))]);

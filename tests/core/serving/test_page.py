@@ -278,6 +278,7 @@ def test_filters_are_added_and_removed(page, visit):
 def test_sliders_state_what_matters_to_a_user_a_stranger_and_a_history(page, visit):
     model, service = visit("hotels"), page.get_by_role("slider", name="service")
     expect_list(page, plain := model.recommend("u0"))
+    expect(page.locator("#weights")).to_contain_text(f"service {model.weights('u0')['service'][0]:.0%}")
     box = service.bounding_box()
     page.mouse.move(box["x"] + 5, middle := box["y"] + box["height"] / 2)
     page.mouse.down()
