@@ -70,7 +70,9 @@ def _write_json_lines(tables: Iterable[Table], stream: TextIO) -> None:
 
 
 def _write_latex(tables: Iterable[Table], stream: TextIO) -> None:
-    columns = Table.joined(tables).flat().columns
+    whole = Table.joined(tables).flat()
+    # A page has no room for a column that says nothing.
+    columns = {name: cells for name, cells in whole.columns.items() if not whole or any(map(cell_text, cells))}
     rows = [
         [cell if isinstance(cell, Best) else cell_text(cell) for cell in row]
         for row in zip(*columns.values(), strict=True)

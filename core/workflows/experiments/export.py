@@ -97,7 +97,8 @@ def _trial_rows(plan: Plan, scores: Sequence[RunResults]) -> Iterator[dict[str, 
         for trial, figures in each.figures.items():
             split, seed = plan.trials[trial]
             labels = {"run": each.run.id, "model": each.run.model, "condition": each.conditions[trial]}
-            where = {"split": _split_name(split), "seed": seed, "folder": _place(each.run, trial)}
+            # A spreadsheet would round so long a number. With underscores it is text, which `fit --seed` still takes.
+            where = {"split": _split_name(split), "seed": f"{seed:_}", "folder": _place(each.run, trial)}
             yield labels | where | figures | {"summary": each.trials[trial].summary}
 
 

@@ -44,15 +44,20 @@ class Summary:
         return Table(columns)
 
     def for_paper(self, decimals: int = 4, *, percent: bool = False) -> Table:
-        """Cells such as `0.9123 ± 0.0040`, with the best of each condition marked. `percent` is for lists' metrics."""
+        """Cells such as `0.9123 ± 0.0040`, with the best of each condition marked.
+
+        With `percent`, the metrics of lists have the same digits as percentages: 0.0558 is 5.58.
+        """
         labels = self._labels()
         columns = {name: cells for name, cells in labels.items() if name == "model" or len(set(cells)) > 1}
-        if len(set(labels["model"])) == len(set(labels["run"])):
+        if len(set(zip(labels["experiment"], labels["model"], strict=True))) == len(set(labels["run"])):
             columns.pop("run", None)
         for metric, meaning in self.meanings.items():
             if metric not in fallback_share.MEANINGS or any(any(row.figures.get(metric, ())) for row in self.rows):
-                scale = 100 if percent and meaning.judges == "lists" else 1
-                columns[metric + " (%)" * (scale > 1)] = self._cells(metric, scale, decimals)
+                if percent and meaning.judges == "lists":
+                    columns[f"{metric} (%)"] = self._cells(metric, 100, max(decimals - 2, 0))
+                else:
+                    columns[metric] = self._cells(metric, 1, decimals)
         return Table(columns)
 
     def _labels(self) -> dict[str, list[Any]]:

@@ -12,7 +12,7 @@ NAMES = ["[1cm] a_b & c", "*50% #1 $x^2$ ~", r"\input{/etc/passwd}", "a<b>c|d --
 
 @pytest.fixture
 def table():
-    write_rows(Table({"my_model": NAMES, "gap": [-0.5, 1, None, 2.25, 0]}), "table.tex")
+    write_rows(Table({"my_model": NAMES, "blank": [None] * 5, "gap": [-0.5, 1, None, 2.25, 0]}), "table.tex")
     return Path("table.tex").read_text().splitlines()
 
 

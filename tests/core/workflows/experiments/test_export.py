@@ -9,8 +9,9 @@ import pytest
 from helpers import CRITERIA, cross_domain, multi_criteria, write_csv
 from helpers.experiments import EMCDR, SMALL_AUTO, write_registry
 
-from tastebridge.core import Project, run_experiment
+from tastebridge.core import Context, Project, run_experiment
 from tastebridge.core.cli import export_runs
+from tastebridge.core.workflows.experiments.stored_plan import retrained, same_plan
 
 ODD_USERS = {
     "u10": "=cmd|' /C calc'!A0",
@@ -106,12 +107,29 @@ def test_an_exported_split_is_read_back_and_gives_the_same_figures(case):
     for split in copy.registry.experiments:
         for run in run_experiment(copy, split):
             for trial in copy.store.runs.trials(run.id):
-                again[split, run.model, str(run.config["fit_seeds"][trial.split])] = trial.metrics
+                again[split, run.model, run.config["fit_seeds"][trial.split]] = trial.metrics
     trials = read("out/trials.csv")
     assert len(trials) == len(again) >= 4
     for row in trials:
-        found = again[row["split"], row["model"], row["seed"]]
+        found = again[row["split"], row["model"], int(row["seed"])]
         assert {name: float(row[name]) for name in found} == pytest.approx(found, abs=1e-6)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_fit_on_an_exported_split_with_its_seed_gives_the_trials_model(case):
+    dataset, model, evaluator = CASES[case]
+    if case == "published":  # Only an experiment has the validation rows, so `fit` gets what they chose.
+        model = {"method": "mf", "factors": {"grid": [2, 3]}}
+    project = write_registry({"m": model}, dataset=dataset(), evaluator=evaluator, baselines=[])
+    (run,) = run_experiment(project, "test")
+    export_runs(project, [run], "out", only=["splits"])
+    *_, last = retrained(project, run, same_plan(project, run, "tested"))
+    trial = read("out/trials.csv")[-1]
+    chosen = model | {"factors": int(trial["summary"].partition("=")[2][0])} if case == "published" else "m"
+    fitted = Project("out/registry.yaml", threads=1).fit("again", trial["split"], chosen, seed=int(trial["seed"]))
+    users = np.arange(last.predictor.data.target.user_count, dtype=np.int32)
+    scores = (each.predictor.score_all(users, Context()) for each in (fitted, last))
+    np.testing.assert_allclose(*scores, atol=1e-5)
 
 
 def test_the_files_add_up_to_the_stored_figures_and_fit_gives_the_same_model(cli):
@@ -140,6 +158,7 @@ def test_the_files_add_up_to_the_stored_figures_and_fit_gives_the_same_model(cli
     assert math.sqrt(statistics.fmean(squares)) == pytest.approx(float(trial["rmse"]))
     by_user = np.average([float(row["rmse"]) ** 2 for row in users], weights=[int(row["rmse_weight"]) for row in users])
     assert math.sqrt(by_user) == pytest.approx(float(trial["rmse"]))
+    assert not trial["seed"].isdecimal()  # A spreadsheet keeps only 15 digits of a number.
     there = ("--registry", "out/registry.yaml")
     cli(*there, "fit", "again", "--dataset", trial["split"], "--method", "m", "--seed", trial["seed"])
     predicted = cli.rows(*there, "predict", "again", f"out/{trial['split']}/test.csv")

@@ -84,3 +84,12 @@ def test_a_table_for_a_paper_marks_the_best_of_each_condition(project, cli):
     assert lines[:3] == [r"\begin{tabular}{llrr}", r"\toprule", r"condition & model & users & mae \\"]
     assert lines[4:6] == [r" & three &  & 1.25 $\pm$ 0.00 \\", r" & four &  & \textbf{0.75 $\pm$ 0.00} \\"]
     assert [re.search("three|four", line)[0] for line in lines if "textbf" in line] == ["four"] * 3
+
+
+def test_percentages_keep_the_digits_and_leave_errors_alone(cli):
+    write_registry({"m": "bias"}, baselines=[], evaluator={"name": "holdout", "metrics": ["rmse", "hit"]})
+    cli("run")
+    (row,) = cli.rows("results")
+    header, line = cli("results", "--percent").stdout.splitlines()
+    assert header.split()[:4] == ["model", "rmse", "hit@10", "(%)"]
+    assert f"{row['rmse']:.4f} ± {row['rmse_sd']:.4f}  {100 * row['hit@10']:.2f} ± {100 * row['hit@10_sd']:.2f}" in line
