@@ -24,6 +24,6 @@ def report(runs: tuple[str, ...], output: Path, tables: Path | None, baseline: s
     # A slip must not put a page in the place of the store or a rating file.
     if output.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter("the name must end in .html", param_hint="--output")
-    store = current_project().store
-    write_report(store, experiment_runs(store, runs), output, tables=tables, baseline=baseline)
+    project = current_project()
+    write_report(project, experiment_runs(project.store, runs), output, tables=tables, baseline=baseline)
     logging.getLogger("tastebridge").info(f"Wrote {output}" + (f", and the tables in {tables}." if tables else "."))

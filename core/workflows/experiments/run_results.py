@@ -131,6 +131,15 @@ def meanings_in(scores: Sequence[RunResults]) -> dict[str, Meaning]:
     return {name: each.meanings[name] for each in scores for name in each.metrics}
 
 
+def averaged_over(scores: Sequence[RunResults]) -> str:
+    """Words for a figure that pools several conditions, such as "averaged over fraction=0.1, 0.5"; else a blank."""
+    conditions = list(dict.fromkeys(name for each in scores for name in each.conditions.values()))
+    if len(conditions) < 2:
+        return ""
+    setting = "".join(conditions[0].partition("=")[:2]) if "=" in conditions[0] else ""
+    return f"averaged over {', '.join([conditions[0], *(name.removeprefix(setting) for name in conditions[1:])])}"
+
+
 def best_of(candidates: Sequence[RunResults], metric: str) -> RunResults | None:
     """Of those with the most trials that have the metric, so that none wins by failing the hard splits."""
 

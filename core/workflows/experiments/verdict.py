@@ -10,7 +10,7 @@ from tastebridge.core.store.cache_keys import key_of
 from tastebridge.core.store.runs import Run
 from tastebridge.core.workflows.experiments.comparison import headline
 from tastebridge.core.workflows.experiments.paired import LEVEL, ROUNDING, Difference
-from tastebridge.core.workflows.experiments.run_results import RunResults, best_of
+from tastebridge.core.workflows.experiments.run_results import RunResults, averaged_over, best_of
 
 _BEST_MODEL = "the best model"
 
@@ -40,7 +40,8 @@ def verdict_of(scores: Sequence[RunResults], baseline: str | None = None) -> str
         for earlier, claim in itertools.pairwise(own):
             clause += f" {'and' if claim.is_ahead == earlier.is_ahead else 'but'} {claim.text}"
         clauses.append(clause)
-    return f"In {scores[0].run.name}, {'; '.join(clauses)}."
+    pooled = f" The figures are {words}." if (words := averaged_over(scores)) else ""
+    return f"In {scores[0].run.name}, {'; '.join(clauses)}.{pooled}"
 
 
 def _sides(scores: Sequence[RunResults], baseline: str | None) -> tuple[list[RunResults], list[RunResults]]:

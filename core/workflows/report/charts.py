@@ -1,8 +1,12 @@
-"""Charts as SVG images. A browser runs nothing in an image, whatever its labels say."""
+"""Line charts as SVG images. A browser runs nothing in an image, whatever its labels say.
+
+The page writes the legends itself, so that a label can wrap and is never shortened.
+"""
 
 import base64
 import io
-import math
+import re
+import textwrap
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,32 +14,34 @@ from typing import Any
 
 from tastebridge.core.base.errors import import_extra
 from tastebridge.core.data.formats import printable
+from tastebridge.core.workflows.report.styles import PALETTE, Style, palette_css, styles_of
 
 MOST_LINES = 12
-LONGEST_LABEL = 44
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-_MARKERS = "osD^v<>P"
+_LONGEST_LABEL = 44
+_ROOM_FOR_TICKS = 44  # In characters.
+_INK = PALETTE["ink"][0]
 _STYLE = {
     "text.parse_math": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "tastebridge",
-    "font.size": 9,
+    "font.size": 9.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
-    "grid.color": "#e8e8e8",
     "axes.formatter.useoffset": False,
+    "grid.color": PALETTE["rule"][0],
+    **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"), _INK),
 }
 
 
 @dataclass(frozen=True)
 class Line:
     label: str
+    colour: str
+    """A name in the palette."""
     x: Sequence[Any]
     y: Sequence[float]
     spread: Sequence[float] | None = None
-    is_baseline: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,45 +50,80 @@ class Chart:
     x_label: str
     y_label: str
     lines: Sequence[Line]
+    note: str = ""
 
     @property
     def caption(self) -> str:
         return self.title + (f" (the first {MOST_LINES} of {len(self.lines)})" if len(self.lines) > MOST_LINES else "")
 
+    @property
+    def legend(self) -> list[tuple[Line, Style]]:
+        lines = self.lines[:MOST_LINES]
+        return list(zip(lines, styles_of(line.colour for line in lines), strict=True))
+
+    @property
+    def _places(self) -> list[Any]:
+        return list(dict.fromkeys(x for line, _ in self.legend for x in line.x))
+
+    @property
+    def key(self) -> dict[str, int]:
+        """Where the values along x are texts too long for the axis, the number that stands for each."""
+        texts = [place for place in self._places if isinstance(place, str)]
+        fits = not texts or (max(map(len, texts)) + 1) * len(texts) <= _ROOM_FOR_TICKS
+        return {} if fits else {text: number for number, text in enumerate(texts, start=1)}
+
     def address(self) -> str:
         """The image as a `data:` address."""
         figures, style = import_extra("matplotlib.figure", "report"), import_extra("matplotlib.style", "report")
-        image, lines = io.BytesIO(), self.lines[:MOST_LINES]
-        labels = [_short(line.label) for line in lines]
-        columns = min(max(70 // (max(map(len, labels)) + 4), 1), 3)
+        image, key = io.StringIO(), self.key
         with style.context(["default", _STYLE]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # The browser draws the text, with its own fonts.
-            figure = figures.Figure(figsize=(5.4, 3 + 0.17 * math.ceil(len(lines) / columns)), layout="constrained")
-            axes = figure.add_subplot(xlabel=_short(self.x_label), ylabel=_short(self.y_label))
-            handles = [_draw(axes, line, number) for number, line in enumerate(lines)]
-            if len(ticks := list(dict.fromkeys(x for line in lines for x in _across(line)))) <= 10:
-                axes.set_xticks(ticks)
+            figure = figures.Figure(figsize=(4.1, 2.7), layout="constrained")
+            axes = figure.add_subplot(xlabel=_wrapped(self.x_label), ylabel=_wrapped(self.y_label))
+            for line, own in self.legend:
+                _draw(axes, [key.get(x, printable(x)) if isinstance(x, str) else x for x in line.x], line, own)
+            ticks = list(key.values()) or self._places
+            if len(ticks) <= 10 and not isinstance(ticks[0], str):
+                _mark_each_value(axes, sorted(ticks))
             elif isinstance(ticks[0], int):
                 axes.locator_params("x", integer=True)
-            figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False, fontsize=8)
-            figure.savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-        return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+            metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+            figure.savefig(image, format="svg", transparent=True, metadata=metadata)
+        return "data:image/svg+xml;base64," + base64.b64encode(_themed(image.getvalue()).encode()).decode()
 
 
-def _draw(axes: Any, line: Line, number: int) -> Any:
-    colour = "#666666" if line.is_baseline else _COLOURS[number % len(_COLOURS)]
-    dashes = "--" if line.is_baseline else "-" if number < len(_COLOURS) else ":"
-    marker = _MARKERS[number % len(_MARKERS)] if len(line.x) <= 20 and not line.is_baseline else ""
-    drawn = axes.errorbar(
-        _across(line), line.y, line.spread, color=colour, ls=dashes, marker=marker, ms=3.5, lw=1.4, elinewidth=0.6
+def _draw(axes: Any, across: list[Any], line: Line, style: Style) -> None:
+    axes.errorbar(
+        across,
+        line.y,
+        line.spread,
+        color=PALETTE[style.colour][0],
+        linestyle=(0, style.dashes) if style.dashes else "-",
+        marker=style.marker,
+        markevery=len(across) // 11 + 1,
+        markersize=4.5,
+        linewidth=1.4,
+        elinewidth=0.6,
     )
-    return drawn.lines[0]
 
 
-def _across(line: Line) -> list[Any]:
-    return [_short(x) if isinstance(x, str) else x for x in line.x]
+def _mark_each_value(axes: Any, values: list[float]) -> None:
+    """Values such as 0.001, 0.01 and 0.1 get a log scale, on which their labels stay apart."""
+    if len(values) > 2 and values[0] > 0 and values[-1] - values[0] > 10 * (values[1] - values[0]):
+        axes.set_xscale("log")
+        axes.tick_params("x", which="minor", bottom=False, labelbottom=False)
+    axes.set_xticks(values, [f"{value:g}" for value in values])
 
 
-def _short(label: str) -> str:
-    text, half = printable(label), LONGEST_LABEL // 2
-    return text if len(text) <= LONGEST_LABEL else f"{text[:half]}…{text[-half:]}"
+def _themed(svg: str) -> str:
+    """The image with the palette's variables in place of its light colours."""
+    names = {light: name for name, (light, _) in PALETTE.items()}
+
+    def with_variables(style: re.Match[str]) -> str:
+        return re.sub("|".join(names), lambda colour: f"var(--{names[colour[0]]})", style[0])
+
+    return re.sub(r' style="[^"<>]*"', with_variables, svg).replace("</style>", palette_css() + "</style>", 1)
+
+
+def _wrapped(label: str) -> str:
+    return textwrap.fill(printable(label), _LONGEST_LABEL, max_lines=3)

@@ -7,13 +7,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
+from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.table import Table
+from tastebridge.core.project.project import Project
 from tastebridge.core.stages.evaluation.measures import GROUP_MARK, GROUP_SIZE
-from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
 from tastebridge.core.workflows.experiments.comparison import comparison, headline
-from tastebridge.core.workflows.experiments.run_results import RunResults, meanings_in
+from tastebridge.core.workflows.experiments.run_results import RunResults, averaged_over, meanings_in
+from tastebridge.core.workflows.experiments.slicing import Groups, sliced, slices_of
 from tastebridge.core.workflows.experiments.verdict import verdict_of
+
+_LEADING = ("model", "verdict", "metric", "condition", "history", "slice", "difference", "low", "high")
+"""What a reader needs most of a difference, and so what a narrow screen shows without scrolling."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,9 @@ class Section:
     differences: Table
     by_history: Table
     baseline: str | None
+    groups: Groups
+    """Of the experiment's `slices`."""
+    slicing_fault: str
 
     @property
     def verdict(self) -> str:
@@ -38,11 +46,22 @@ class Section:
         return {
             "Data": f"{', '.join(sources)} to {target}, shared {dataset['shared']}" if sources else target,
             "Evaluator": run.config["evaluator"]["name"],
-            "Splits": str(len({split for each in self.scores for split in each.conditions})),
+            "Splits": str(len({trial // run.seed_count for each in self.scores for trial in each.conditions})),
             "Seed": str(run.seed),
+            **({"Seeds per split": str(run.seed_count)} if run.seed_count > 1 else {}),
             "Data hash": run.data_hash,
             "Started": run.started,
         }
+
+    @property
+    def spread_note(self) -> str:
+        """What the figures in the tables of results are."""
+        seeds = self.scores[0].run.seed_count
+        trials = max(max(Counter(each.conditions.values()).values(), default=0) for each in self.scores)
+        counts = {"splits": -(-trials // seeds), "seeds": seeds}
+        over = " and ".join(f"{count} {name}" for name, count in counts.items() if count > 1)
+        over += " for each column" if over and averaged_over(self.scores) else ""
+        return f"Mean ± standard deviation over {over}." if over else "Each figure is from one split and one seed."
 
     @property
     def glossary(self) -> dict[str, str]:
@@ -57,7 +76,8 @@ class Section:
     @property
     def problems(self) -> list[str]:
         runs = (each.run for each in self.scores if each.run.status != "done")
-        return [f"Run {run.id} ({run.model}): {run.status}{f'; {run.error}' if run.error else ''}" for run in runs]
+        failed = [f"Run {run.id} ({run.model}): {run.status}{f'; {run.error}' if run.error else ''}" for run in runs]
+        return failed + ([f"The slices are left out: {self.slicing_fault}"] if self.slicing_fault else [])
 
     def results(self) -> dict[str, Table]:
         """Means and standard deviations, by title. With several conditions they go across, as in the EMCDR paper."""
@@ -84,9 +104,22 @@ class Section:
             for metric in dict.fromkeys([*headline(self.scores), *metrics])
         }
 
+    def results_by_slice(self) -> dict[str, Table]:
+        """For the main metrics, with the groups across."""
+        pooled = f", {words}" if (words := averaged_over(self.scores)) else ""
+        groups = {name: group for name, group in self.groups.items() if any(each.figures for each in group)}
+        return {
+            f"{metric.upper()} by slice{pooled}": Table.of(
+                {"model": each.run.model} | {name: _cell(group[place], metric) for name, group in groups.items()}
+                for place, each in enumerate(self.scores)
+                if metric in each.metrics
+            )
+            for metric in (headline(self.scores) if groups else ())
+        }
+
     def comparisons(self) -> dict[str, Table]:
         summaries = (
-            {"model": each.run.model, "split": split + 1, "summary": trial.summary}
+            {"model": each.run.model, **_place_of(split, each.run), "summary": trial.summary}
             for each in self.scores
             for split, trial in each.trials.items()
             if trial.summary
@@ -94,18 +127,20 @@ class Section:
         tables = {
             "Differences from the baseline": _for_people(self.differences),
             "Differences by history length": _for_people(self.by_history),
+            **self.results_by_slice(),
+            "Differences by slice": _for_people(comparison(self.scores, self.baseline, groups=self.groups)),
             "What the models chose": Table.of(summaries),
         }
         return {title: table for title, table in tables.items() if table}
 
 
-def sections_of(store: Store, runs: Iterable[Run], baseline: str | None = None) -> list[Section]:
+def sections_of(project: Project, runs: Iterable[Run], baseline: str | None = None) -> list[Section]:
     """One for each experiment's runs that can be compared with each other."""
     groups: dict[tuple[object, ...], dict[int, Run]] = defaultdict(dict)
     for run in runs:
         groups[run.name, run.data_hash, run.split_hash, json.dumps(run.config["evaluator"])][run.id] = run
     experiments = [
-        [RunResults.read(store, run) for run in _told_apart(list(group.values()))] for group in groups.values()
+        [RunResults.read(project.store, run) for run in _told_apart(list(group.values()))] for group in groups.values()
     ]
     having = [any(baseline in each.names for each in scores) for scores in experiments]
     sections = []
@@ -113,8 +148,21 @@ def sections_of(store: Store, runs: Iterable[Run], baseline: str | None = None) 
         # An experiment without that model keeps its usual baseline. A name that none has is a mistake.
         against = baseline if has_it or not any(having) else None
         tables = (comparison(scores, against), comparison(scores, against, by_history=True))
-        sections.append(Section(scores[0].run.name, scores, *tables, against))
+        sections.append(Section(scores[0].run.name, scores, *tables, against, *_groups(project, scores)))
     return sections
+
+
+def _groups(project: Project, scores: Sequence[RunResults]) -> tuple[Groups, str]:
+    """Or why there are none. A slice by an attribute needs the data, which the rest of a report does not."""
+    try:
+        return sliced(project, scores, slices_of(project, scores[0].run, None)), ""
+    except TastebridgeError as error:
+        return {}, str(error)
+
+
+def _place_of(trial: int, run: Run) -> dict[str, int]:
+    split, seed = divmod(trial, run.seed_count)
+    return {"split": split + 1} | ({"training": seed + 1} if run.seed_count > 1 else {})
 
 
 def _told_apart(runs: Sequence[Run]) -> list[Run]:
@@ -132,4 +180,6 @@ def _cell(scores: RunResults, metric: str) -> str | None:
 
 def _for_people(table: Table) -> Table:
     hidden = {"run", "baseline_run", "p"} | ({"condition"} if len(set(table["condition"])) < 2 else set())
-    return Table({name.replace("_", " "): cells for name, cells in table.columns.items() if name not in hidden})
+    hidden |= set() if any(table["repeats_needed"]) else {"repeats_needed"}
+    names = [name for name in dict.fromkeys([*_LEADING, *table.columns]) if name in table.columns.keys() - hidden]
+    return Table({name.replace("_", " "): table[name] for name in names})

@@ -8,11 +8,14 @@ from tastebridge.core.base.errors import import_extra
 from tastebridge.core.base.table import Table
 from tastebridge.core.data.formats import cell_text
 from tastebridge.core.data.saving import whole_file, write_rows
+from tastebridge.core.project.project import Project
 from tastebridge.core.store import Store
 from tastebridge.core.store.runs import Run
 from tastebridge.core.workflows.experiments.results import metric_table
+from tastebridge.core.workflows.report.accuracy import rankings_of
 from tastebridge.core.workflows.report.figures import charts_of
 from tastebridge.core.workflows.report.sections import Section, sections_of
+from tastebridge.core.workflows.report.styles import MARKERS, model_colours, palette_css
 
 _TEMPLATE = Path(__file__).with_name("page.html")
 # Whatever can start markup, a link or a mention. CommonMark lets a backslash escape any punctuation.
@@ -20,18 +23,24 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#!:@]|(?<=www)\.", re.IGNORECASE)
 
 
 def write_report(
-    store: Store, runs: Sequence[Run], page: Path, *, tables: Path | None = None, baseline: str | None = None
+    store: Store | Project, runs: Sequence[Run], page: Path, *, tables: Path | None = None, baseline: str | None = None
 ) -> None:
-    """Write the page, and with `tables` that folder's metrics.csv, differences.csv, by-history.csv and tables.md."""
+    """Write the page, and with `tables` that folder's metrics.csv, differences.csv, by-history.csv and tables.md.
+
+    Slices by an attribute read the data again, with its plugins, so for those give the project in place of its store.
+    """
     jinja = import_extra("jinja2", "report")
-    sections = sections_of(store, runs, baseline)
+    project = store if isinstance(store, Project) else Project(store=store.database.path)
+    sections = sections_of(project, runs, baseline)
+    colours = model_colours(each for section in sections for each in section.scores)
     environment = jinja.Environment(autoescape=True, trim_blocks=True, undefined=jinja.StrictUndefined)
     environment.filters |= {"text": cell_text, "numeric": _is_numeric}
     template = environment.from_string(_TEMPLATE.read_text(encoding="utf-8"))
-    _write(page, template.render(sections=sections, charts_of=charts_of))
+    drawing = {"charts_of": charts_of, "rankings_of": rankings_of, "markers": MARKERS, "palette": palette_css()}
+    _write(page, template.render(sections=sections, colours=colours, **drawing))
     if tables:
         tables.mkdir(parents=True, exist_ok=True)
-        write_rows(metric_table(store, runs), tables / "metrics.csv")
+        write_rows(metric_table(project.store, runs), tables / "metrics.csv")
         write_rows((_named(section, section.differences) for section in sections), tables / "differences.csv")
         write_rows((_named(section, section.by_history) for section in sections), tables / "by-history.csv")
         _write(tables / "tables.md", "\n".join(line for section in sections for line in _markdown(section)))
