@@ -39,7 +39,7 @@ class Prior:
         sample = _sample(overall, criteria, min(_SAMPLED_ROWS, _SAMPLED_PRODUCTS // size**2), context)
         _, users = np.unique(overall.users[sample], return_inverse=True)
         rows = _Regression.of(users, users[-1] + 1, overall.rated[sample], criteria[sample], centre, centre)
-        products = rows.slopes[:, :, None] * rows.slopes[:, None, :]
+        products = rows.slopes[:, :, None].astype(float) * rows.slopes[:, None, :]
         # One imaginary user has weights drawn from all possible ones, so that few data never show all users alike.
         imaginary = np.diag([*[1 / (size * (size + 1))] * (size - 1), variance / 100])
         prior = cls(centre, imaginary / 2, np.array([np.square(rows.residuals).mean() + _LEAST_NOISE * variance, 0]))
@@ -69,7 +69,8 @@ class Prior:
         """Users x criteria x 2: 95% posterior intervals, widened to hold the `weights` that are in use."""
         from scipy.special import stdtrit
 
-        near = (0.9 * weights + 0.1 * self.centre)[overall.users]  # At a weight of 0, blanks can make slopes steep.
+        # Not quite the weights, since at a weight of 0 blanks can make the slopes steep.
+        near = (0.9 * weights + 0.1 * self.centre).astype(np.float32)[overall.users]
         rows = _Regression.of(overall.users, overall.user_count, overall.rated, criteria, self.centre, near)
         means, doubts, _ = self._posterior(rows)
         basis = _basis(len(self.centre))
@@ -88,8 +89,9 @@ class Prior:
 
     def _posterior(self, rows: "_Regression") -> tuple[Floats, Floats, Floats]:
         """Each user's posterior mean and covariance of (z, offset), and their noise factor."""
-        standard = np.column_stack([rows.slopes, rows.residuals]) / np.sqrt(self._variances(rows))[:, None]
-        sums = sum_products(standard.astype(np.float32), starts_of(np.bincount(rows.users, minlength=len(rows.counts))))
+        standard = np.column_stack([rows.slopes, rows.residuals])
+        standard /= np.sqrt(self._variances(rows))[:, None]
+        sums = sum_products(standard, starts_of(np.bincount(rows.users, minlength=len(rows.counts))))
         information, pulls, precision = sums[:, :-1, :-1], sums[:, :-1, -1], np.linalg.inv(self.covariance)
         # The factor comes from what no weights could fit. Else unusual weights would pass for noise.
         loose = np.linalg.inv(information + precision / 1000)
@@ -115,8 +117,11 @@ class _Regression:
         cls, users: Rows, user_count: int, overall: Floats, criteria: Floats, centre: Floats, near: Floats
     ) -> "_Regression":
         """With blanks a rating is not linear in the weights, so it is taken as linear `near` some, or some per row."""
-        present, weights, basis = ~np.isnan(criteria), near + LEAST_TOTAL, _basis(len(centre))
-        filled, usable = np.where(present, criteria, 0), present.any(axis=1)
+        criteria, centre, near, basis = (
+            np.asarray(each, np.float32) for each in (criteria, centre, near, _basis(len(centre)))
+        )
+        present, weights = ~np.isnan(criteria), near + np.float32(LEAST_TOTAL)
+        filled, usable = np.nan_to_num(criteria), present.any(axis=1)
         totals = np.maximum((present * weights).sum(axis=1), LEAST_TOTAL)
         predicted = (filled * weights).sum(axis=1) / totals
         # The floor bounds the slopes of a row whose criteria all weigh next to nothing.

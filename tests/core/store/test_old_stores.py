@@ -54,6 +54,14 @@ def test_an_old_model_file(cli, file):
     assert Project().store.models.filters("live") == Filters(deny=["t0", "t3"])
 
 
+def test_an_old_model_takes_preferences_and_says_what_it_lacks(cli):
+    shutil.copy(FIXTURES / "store-0.1.0.db", "tastebridge.db")
+    rows = cli.rows("recommend", "criteria-ga", "--prefer", "value=1", "-n", 100, "--explain")
+    assert rows[0]["value_rating"] > rows[-1]["value_rating"] + 0.5
+    assert {row["low"] for row in cli.rows("weights", "criteria-ga", "--user", "u9", "--intervals")} == {None}
+    assert "fit it again" in cli.error("criteria", "criteria-ga")
+
+
 def test_the_migration_needs_no_plugin_and_mends_a_rollback_to_a_deleted_version(cli):
     shutil.copy(FIXTURES / "store-0.1.0.db", "tastebridge.db")
     with contextlib.closing(sqlite3.connect("tastebridge.db")) as connection, connection:
