@@ -5,12 +5,12 @@ import math
 import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Floats, starts_of
+from tastebridge.core.base.arrays import Floats, Rows, starts_of
 from tastebridge.core.base.packing import storable
 from tastebridge.core.kernels.sparse import SparseMatrix
 
@@ -46,6 +46,26 @@ class ParsedCells:
     """Cells x terms."""
     numbers: Floats | None = None
     """A number or a vector for each cell."""
+
+    def without_levels(self, cells: Rows) -> "ParsedCells":
+        """With these cells empty, and with blanks for the terms that no other cell has."""
+        cleared = self
+        if self.counts is not None:
+            counts = self.counts.take(~np.isin(self.counts.rows, cells))
+            unused = np.setdiff1d(self.counts.columns, counts.columns)
+            cleared = replace(cleared, terms=blanked(self.terms, unused), counts=counts)
+        if self.numbers is not None:
+            numbers = self.numbers.copy()
+            numbers[cells] = 0
+            cleared = replace(cleared, numbers=numbers)
+        return cleared
+
+
+def blanked(texts: list[str], places: Rows) -> list[str]:
+    kept = list(texts)
+    for place in places.tolist():
+        kept[place] = ""
+    return kept
 
 
 def iso_date(text: str) -> str | None:

@@ -7,7 +7,7 @@ import numpy as np
 from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.packing import storable
-from tastebridge.core.data.attribute_cells import Kind, ParsedCells, as_number, iso_date, parse_cells
+from tastebridge.core.data.attribute_cells import Kind, ParsedCells, as_number, blanked, iso_date, parse_cells
 from tastebridge.core.kernels.sparse import SparseMatrix
 
 BLANK = -1
@@ -72,6 +72,20 @@ class Attributes:
 
     def take(self, keep: Mask | Rows) -> "Attributes":
         return replace(self, listed=self.listed[keep], codes={name: codes[keep] for name, codes in self.codes.items()})
+
+    def without_rows(self, rows: Rows) -> "Attributes":
+        """With these rows blank, and without the text or numbers of any cell that no other row has."""
+        listed, codes, levels, parsed = self.listed.copy(), {}, dict(self.levels), dict(self.parsed)
+        listed[rows] = False
+        for name, column in self.codes.items():
+            codes[name] = column.copy()
+            codes[name][rows] = BLANK
+            unused = np.setdiff1d(column[rows], np.append(codes[name], BLANK))
+            if levels[name]:
+                levels[name] = blanked(levels[name], unused)
+            if name in parsed:
+                parsed[name] = parsed[name].without_levels(unused)
+        return Attributes(listed, codes, levels, parsed)
 
     def at_rows(self, rows: Rows, count: int) -> "Attributes":
         """A table of `count` rows, in which this one's are at `rows` and the others are blank."""

@@ -8,9 +8,11 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Rows
 from tastebridge.core.base.packing import added_field, storable
+from tastebridge.core.data.dataset import default_name
 from tastebridge.core.data.diagnosis.lookalikes import Lookalikes
 from tastebridge.core.data.events import Side, other
 from tastebridge.core.data.reading.records import IdColumn
+from tastebridge.core.data.reading.roles import plain
 
 UNKNOWN = -1
 
@@ -20,13 +22,28 @@ def linked_id(name: str, links: Mapping[str, str]) -> str:
     return links.get(name, f"source:{name}")
 
 
+def domain_places(names: list[str]) -> dict[str, int]:
+    """Each domain by its own plain name, and by its part in the model: `target`, `source` and so on."""
+    places = {default_name(place): place for place in range(len(names))} | ({"source1": 1} if names[1:] else {})
+    return places | {plain(name): place for place, name in enumerate(names)}
+
+
+def domain_rows(column: IdColumn, names: list[str]) -> Rows:
+    """For each row, the place in `names` of the domain that it names, or UNKNOWN."""
+    places = domain_places(names)
+    return np.array([places.get(plain(name), UNKNOWN) for name in column.names], np.int32)[column.codes]
+
+
 @storable
 @dataclass(frozen=True, eq=False)
 class Ids:
-    """Ids in sorted order, so that the order of a file's rows cannot change a model."""
+    """A fit has its ids in sorted order, so that the order of a file's rows cannot change a model."""
 
     names: list[str]
+    """A forgotten user's is blank."""
     titles: list[str] | None = None
+    unknown: tuple[int, ...] = added_field(())
+    """Rows of which nothing is known. They are answered as an id without a row is."""
 
     @classmethod
     def of(cls, names: Iterable[str], titles: Mapping[str, str] | None = None) -> "Ids":
@@ -35,7 +52,22 @@ class Ids:
 
     @cached_property
     def _row_of(self) -> dict[str, int]:
-        return dict(zip(self.names, range(len(self.names)), strict=True))
+        rows = dict(zip(self.names, range(len(self.names)), strict=True))
+        for row in self.unknown:
+            rows.pop(self.names[row], None)
+        return rows
+
+    @cached_property
+    def listed(self) -> list[str]:
+        """The names but for the blank ones."""
+        return [*filter(None, self.names)] if self.unknown else self.names
+
+    def extended(self, names: list[str]) -> "Ids":
+        """With rows for further ids after the last."""
+        more = Ids(self.names + names, self.titles and self.titles + [""] * len(names), self.unknown)
+        added = {name: row for row, name in enumerate(names, start=len(self))}
+        vars(more)["_row_of"] = self._row_of | added  # Copying a dict is many times quicker than building it.
+        return more
 
     @cached_property
     def lookalikes(self) -> Lookalikes:
@@ -56,7 +88,7 @@ class Ids:
         return np.array([find(name, UNKNOWN) for name in names], np.int32)
 
     def rows_in(self, column: IdColumn) -> Rows:
-        return column.codes if column.names == self.names else self.rows(column.names)[column.codes]
+        return column.codes if column.names == self.names and not self.unknown else self.rows(column.names)[column.codes]
 
     def title(self, row: int) -> str:
         """What to call a row in front of people."""

@@ -8,7 +8,8 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Rows
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.amendments import Amendments
+from tastebridge.core.data.dataset import Dataset, default_name
 from tastebridge.core.data.diagnosis.times import time_warnings
 from tastebridge.core.data.diagnosis.values import missing_code_warnings
 from tastebridge.core.data.ids import Labels
@@ -22,11 +23,14 @@ from tastebridge.core.data.reading.records import RatingRecords
 from tastebridge.core.data.spec import DatasetSpec
 
 log = logging.getLogger("tastebridge")
+_NONE = Amendments()
 
 
-def load_dataset(spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> tuple[Dataset, Labels]:
+def load_dataset(
+    spec: DatasetSpec, held_out: Sequence[RatingsFile] = (), amendments: Amendments = _NONE
+) -> tuple[Dataset, Labels]:
     """Read and number a dataset. Rows of `held_out` files join the target, marked in its `parts`."""
-    domains, shared = read_domains(spec, held_out, log.info), spec.shared
+    domains, shared = read_domains(spec, held_out, log.info, amendments), spec.shared
     tables = [domain.records for domain in domains]
     for source, target in ((tables[one], tables[other]) for one, other in compared_pairs(spec, tables)):
         if problem := no_overlap_error(source, target, shared):
@@ -42,7 +46,10 @@ def load_dataset(spec: DatasetSpec, held_out: Sequence[RatingsFile] = ()) -> tup
 
 
 def read_domains(
-    spec: DatasetSpec, held_out: Sequence[RatingsFile] = (), report: Callable[[str], None] = lambda line: None
+    spec: DatasetSpec,
+    held_out: Sequence[RatingsFile] = (),
+    report: Callable[[str], None] = lambda line: None,
+    amendments: Amendments = _NONE,
 ) -> list[DomainFiles]:
     """The targets, then each source. `report` gets a line on how each file was read."""
 
@@ -50,7 +57,9 @@ def read_domains(
         parts = read_parts(files, is_whole=is_whole)
         for part in parts:
             report(part.summary())
-        return joined_parts(parts)
+        # A file with links spells its users in its own way, and is seen to once they are applied.
+        is_linked = files[0].links and spec.shared == "users"
+        return joined_parts(parts) if is_linked else amendments.remembered_rows(joined_parts(parts))
 
     def finished(domain: NamedDomain, held_out: Sequence[RatingsFile]) -> DomainFiles:
         records, parts = domain.records, None
@@ -67,12 +76,19 @@ def read_domains(
     else:
         records = read_domain(*spec.target_parts)
         named = [NamedDomain(spec.target_parts, records, goal_types(records, spec.goal))]
+    every = [*named, *(NamedDomain([file], read_domain(file)) for file in spec.source)]
+    names = [domain.files[0].name or default_name(place) for place, domain in enumerate(every)]
+    tables = amendments.with_events([domain.records for domain in every], names)
+    named = [replace(domain, records=records) for domain, records in zip(named, tables, strict=False)]
     domains = [finished(domain, () if place else held_out) for place, domain in enumerate(named)]
     domains = with_own_rows(domains, named, spec.shared)
-    for number, file in enumerate(spec.source, start=1):
-        source = DomainFiles.read([file], read_domain(file), f"source {number}")
-        domains.append(source.linked(file.links, domains[0], spec.shared) if file.links else source)
-    return domains
+    for number, (file, records) in enumerate(zip(spec.source, tables[len(named) :], strict=True), start=1):
+        source = DomainFiles.read([file], records, f"source {number}")
+        if file.links:
+            source = source.linked(file.links, domains[0], spec.shared)
+            source = replace(source, records=amendments.remembered_rows(source.records))
+        domains.append(source)
+    return [amendments.remembered_tables(domain, spec.shared) for domain in domains]
 
 
 def _pruned(target: RatingRecords, parts: Rows | None, least: int) -> tuple[RatingRecords, Rows | None]:

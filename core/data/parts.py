@@ -43,7 +43,7 @@ def joined_parts(parts: Sequence[RatingRecords]) -> RatingRecords:
         return first
     for part in parts[1:]:
         _require_alike(first, part)
-    return replace(_stacked(parts), origin=f"{first.origin} (with {len(parts) - 1:,} more)")
+    return replace(stacked_parts(parts), origin=f"{first.origin} (with {len(parts) - 1:,} more)")
 
 
 def with_held_out(
@@ -65,10 +65,10 @@ def with_held_out(
         )
 
     parts = [own, *map(like_own, files)]
-    return _stacked(parts), np.repeat(np.arange(len(parts), dtype=np.int8), [*map(len, parts)])
+    return stacked_parts(parts), np.repeat(np.arange(len(parts), dtype=np.int8), [*map(len, parts)])
 
 
-def _stacked(parts: Sequence[RatingRecords]) -> RatingRecords:
+def stacked_parts(parts: Sequence[RatingRecords]) -> RatingRecords:
     """Of the columns that the first part has."""
     first, columns = parts[0], dict[str, Any]()
     for name, column in first.columns().items():

@@ -9,9 +9,9 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.base.errors import TastebridgeError, unknown
-from tastebridge.core.data.dataset import Dataset, default_name
+from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Events, Ratings, Side, other
-from tastebridge.core.data.ids import UNKNOWN, Ids, Labels, linked_id
+from tastebridge.core.data.ids import UNKNOWN, Ids, Labels, domain_places, linked_id
 from tastebridge.core.data.overlap import ids_of
 from tastebridge.core.data.reading import IdColumn, RatingRecords
 from tastebridge.core.data.reading.records import ANONYMOUS
@@ -132,12 +132,6 @@ def _of_one_user(
 
 def _fitted_ids(labels: Labels, side: Side) -> Ids:
     return (labels.fitted_users if side == "users" else labels.fitted_items) or labels.of(side)
-
-
-def domain_places(names: list[str]) -> dict[str, int]:
-    """Each domain by its own plain name, and by its part in the model: `target`, `source` and so on."""
-    places = {default_name(place): place for place in range(len(names))} | ({"source1": 1} if names[1:] else {})
-    return places | {plain(name): place for place, name in enumerate(names)}
 
 
 def _quantities(records: RatingRecords, trained: Ratings) -> Floats:

@@ -1,9 +1,11 @@
-"""The SQLite store of runs, metrics, models and cached results."""
+"""The SQLite store of runs, metrics, models, events and cached results."""
 
 from pathlib import Path
 
 from tastebridge.core.store.cache import Cache
 from tastebridge.core.store.database import Database
+from tastebridge.core.store.events import EventTable
+from tastebridge.core.store.forgotten import Forgotten
 from tastebridge.core.store.models import Models
 from tastebridge.core.store.runs import Runs
 
@@ -16,3 +18,5 @@ class Store:
         self.runs = Runs(self.database)
         self.cache = Cache(self.database)
         self.models = Models(self.database)
+        self.events = EventTable(self.database)
+        self.forgotten = Forgotten(self.database)

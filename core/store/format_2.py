@@ -16,6 +16,14 @@ _TABLES = {
     "deployments": "name TEXT PRIMARY KEY, digest TEXT NOT NULL, filters TEXT NOT NULL",
     "last_versions": "name TEXT PRIMARY KEY, version INTEGER NOT NULL",
     "probes": "run INTEGER PRIMARY KEY REFERENCES runs (id) ON DELETE CASCADE, probe TEXT NOT NULL",
+    "events": """
+        number INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, stored_at REAL NOT NULL, id TEXT,
+        domain TEXT NOT NULL, user TEXT NOT NULL, item TEXT NOT NULL,
+        rating REAL, time REAL, event TEXT, count REAL, criteria TEXT
+    """,
+    "trained_events": "run INTEGER PRIMARY KEY REFERENCES runs (id) ON DELETE CASCADE, last INTEGER NOT NULL",
+    "forgotten": "hash INTEGER PRIMARY KEY",
+    "erasures": "count INTEGER NOT NULL, key BLOB NOT NULL",
 }
 _DEPLOYED = "SELECT DISTINCT models.name FROM models JOIN runs ON runs.id = run WHERE kind = 'deploy'"
 _CURRENT_FIRST = """
@@ -51,6 +59,7 @@ def add_tables(connection: sqlite3.Connection, rows: TableRows, schema: str) -> 
         connection.execute(f"CREATE TABLE {schema}.{table} ({columns})")
         for row in rows.get(table, ()):
             connection.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+    connection.execute(f"CREATE UNIQUE INDEX {schema}.events_by_id ON events (name, id) WHERE id NOT NULL")
 
 
 def offered_items(packed: Packed) -> dict[str, bool]:

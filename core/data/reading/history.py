@@ -21,6 +21,10 @@ class HistoryFile(RatingsFile):
     roles: ClassVar[tuple[str, ...]] = (*RatingsFile.roles, "domain", "year")
 
 
+class EventsFile(HistoryFile):
+    roles: ClassVar[tuple[str, ...]] = (*RatingsFile.roles, "domain", "event_id")
+
+
 def read_history(file: HistoryFile, items: Container[str], criteria: Sequence[str]) -> RatingRecords:
     """As ratings, but one person's history needs no user column. Those of `criteria` in the header are read too.
 

@@ -23,7 +23,7 @@ from tastebridge.core.data.reading.values import MISSING, UNRATED, CountReader, 
 from tastebridge.core.data.values import look_like_counts
 
 MAX_EVENT_TYPES = 1000
-_TEXT_ROLES = ("user", "item", "domain", "event", "year")
+_TEXT_ROLES = ("user", "item", "domain", "event", "year", "event_id")
 _BLANK = f'{NOT_A_RATING}; a blank is written ""'
 
 
@@ -174,4 +174,5 @@ def records_of(
         domains=ids.get("domain"),
         quantities=numbers.get("count"),
         types=ids.get("event"),
+        event_ids=ids.get("event_id"),
     )

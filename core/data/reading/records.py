@@ -26,7 +26,10 @@ class IdColumn:
         code_of = {name: code for code, name in enumerate(sorted(set(cells)))}
         return cls(np.array([code_of[cell] for cell in cells], np.int32), list(code_of))
 
-    def __getitem__(self, keep: Mask) -> "IdColumn":
+    def cells(self) -> list[str]:
+        return [self.names[code] for code in self.codes.tolist()]
+
+    def __getitem__(self, keep: Mask | Rows) -> "IdColumn":
         """Some of the rows, with only the names that they use."""
         used, codes = np.unique(self.codes[keep], return_inverse=True)
         return IdColumn(codes.astype(np.int32), [self.names[code] for code in used.tolist()])
@@ -57,13 +60,14 @@ class RatingRecords:
     """float32, from a column of counts."""
     types: IdColumn | None = None
     """Each row's type of event."""
+    event_ids: IdColumn | None = None
 
     def __len__(self) -> int:
         return len(self.items.codes)
 
     def columns(self) -> dict[str, Any]:
         """By field, the columns that it has besides the criteria."""
-        names = ("users", "items", "values", "times", "domains", "quantities", "types")
+        names = ("users", "items", "values", "times", "domains", "quantities", "types", "event_ids")
         return {name: column for name in names if (column := getattr(self, name)) is not None}
 
     def summary(self) -> str:
@@ -79,6 +83,6 @@ class RatingRecords:
         sizes = f"{len(self.users.names):,} users and {len(self.items.names):,} items"
         return f"{self.origin}: {len(self):,} {kind}, of {sizes}; {columns}."
 
-    def take(self, keep: Mask) -> "RatingRecords":
+    def take(self, keep: Mask | Rows) -> "RatingRecords":
         criteria = {name: column[keep] for name, column in self.criteria.items()}
         return replace(self, criteria=criteria, **{name: column[keep] for name, column in self.columns().items()})

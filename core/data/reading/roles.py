@@ -34,6 +34,7 @@ USUAL_NAMES: dict[str, list[set[str]]] = {
     "count": [_spellings("plays playcount count quantity"), _spellings("hours weight")],
     "title": [_spellings(_ITEMS, "title") | {"title"}, _spellings(_ITEMS, "name") | {"name"}],
     "domain": [{"domain"}],
+    "event_id": [{"eventid"}],
     "year": [{"year", "releaseyear"}],
     "source": [{"source", "sourceid"}],
     "target": [{"target", "targetid"}],

@@ -1,0 +1,113 @@
+"""What a store changes in the rows of a dataset's files: it adds its events, and takes out whom it has forgotten."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tastebridge.core.base.arrays import Floats, Mask, Rows
+from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.data.clock import is_clock
+from tastebridge.core.data.duplicates import EventColumns, already_held
+from tastebridge.core.data.events import Side
+from tastebridge.core.data.ids import Ids, domain_rows
+from tastebridge.core.data.numbering import DomainFiles
+from tastebridge.core.data.parts import stacked_parts
+from tastebridge.core.data.reading.records import IdColumn, RatingRecords
+from tastebridge.core.data.stored_events import StoredEvents
+
+log = logging.getLogger("tastebridge")
+ForgottenTest = Callable[[Sequence[str]], Mask]
+"""Which of these ids are of forgotten users."""
+
+
+@dataclass(frozen=True)
+class Amendments:
+    are_forgotten: ForgottenTest | None = None
+    events: StoredEvents | None = None
+
+    def with_events(self, tables: list[RatingRecords], names: list[str]) -> list[RatingRecords]:
+        """Each domain's rows, followed by those of its stored events that they lack."""
+        if (events := self.events) is None:
+            return tables
+        assert events.records.domains and events.records.times is not None
+        places = domain_rows(events.records.domains, names)
+        if (places < 0).any():
+            domain = events.records.domains.names[events.records.domains.codes[places.argmin()]]
+            log.warning(f"Left out {(places < 0).sum():,} stored events of domains that the data lacks: {domain!r}.")
+        # Where times only give an order, the events follow all the files' rows, in the order of their own times.
+        steps = np.argsort(np.argsort(events.records.times, kind="stable")) + 1.0
+        steps += max((float(np.nanmax(each.times)) for each in tables if _has_only_order(each)), default=0)  # type: ignore[arg-type]
+        return [
+            _joined(records, events.take(mine), steps[mine]) if (mine := places == place).any() else records
+            for place, records in enumerate(tables)
+        ]
+
+    def remembered_rows(self, records: RatingRecords) -> RatingRecords:
+        if self.are_forgotten is None or not (forgotten := self.are_forgotten(records.users.names)).any():
+            return records
+        if forgotten.all():
+            raise TastebridgeError(f"every user of {records.origin} has been forgotten")
+        log.info(f"{records.origin}: left out the rows of {forgotten.sum():,} forgotten users.")
+        return records.take(~forgotten[records.users.codes])
+
+    def remembered_tables(self, domain: DomainFiles, shared: Side) -> DomainFiles:
+        """Without forgotten users' attributes and links."""
+        if self.are_forgotten is None:
+            return domain
+        attributes, links = dict(domain.attributes), domain.links
+        if "users" in attributes:
+            names, table = attributes["users"]
+            if (forgotten := self.are_forgotten(names)).any():
+                kept = [name for name, gone in zip(names, forgotten, strict=True) if not gone]
+                attributes["users"] = kept, table.without_rows(np.flatnonzero(forgotten)).take(~forgotten)
+        if links and shared == "users":
+            forgotten = self.are_forgotten(list(links.values()))
+            links = {own: name for (own, name), gone in zip(links.items(), forgotten, strict=True) if not gone}
+        return replace(domain, attributes=attributes, links=links)
+
+
+def _has_only_order(records: RatingRecords) -> bool:
+    return records.times is not None and not is_clock(records.times)
+
+
+def _joined(own: RatingRecords, events: StoredEvents, steps: Floats) -> RatingRecords:
+    in_order = np.argsort(steps)
+    new, states_time = _with_columns_of(own, events.records.take(in_order)), events.states_time[in_order]
+    if _has_only_order(own):
+        new = replace(new, times=steps[in_order])
+    is_held = already_held(_columns(own, own), _columns(new, own), states_time)
+    is_off_scale = np.zeros(len(new), bool)
+    if own.scale and new.values is not None:
+        is_off_scale = (new.values < own.scale[0]) | (new.values > own.scale[1])
+    if is_off_scale.any():
+        log.warning(f"{own.origin}: left out {is_off_scale.sum():,} stored events with ratings outside its scale.")
+    keep = ~is_held & ~is_off_scale
+    log.info(f"{own.origin}: added {keep.sum():,} stored events; it holds {is_held.sum():,} others already.")
+    return stacked_parts([own, new.take(keep)])
+
+
+def _with_columns_of(own: RatingRecords, events: RatingRecords) -> RatingRecords:
+    """With the files' criteria and their spellings of types. An event without a type gets their commonest."""
+    blank, types = np.full(len(events), np.nan, np.float32), events.types
+    if own.types and types:
+        spellings = {name.casefold(): name for name in own.types.names} | {name: name for name in own.types.names}
+        spellings[""] = own.types.names[np.bincount(own.types.codes).argmax()]
+        spelt = IdColumn.of([spellings.get(name) or spellings.get(name.casefold(), name) for name in types.names])
+        types = IdColumn(spelt.codes[types.codes], spelt.names)
+    criteria = {name: events.criteria.get(name, blank) for name in own.criteria}
+    return replace(events, types=types, criteria=criteria)
+
+
+def _columns(records: RatingRecords, numbering: RatingRecords) -> EventColumns:
+    """Numbered as `numbering` is. A pair that it lacks is negative."""
+
+    def codes(column: IdColumn, known: IdColumn) -> Rows:
+        return column.codes if column is known else Ids(known.names).rows_in(column)
+
+    users, items = codes(records.users, numbering.users), codes(records.items, numbering.items)
+    pairs = np.where((users | items) < 0, -1, users * np.int64(len(numbering.items.names)) + items)
+    types = codes(records.types, numbering.types) if records.types and numbering.types else None
+    dates = records.times if is_clock(numbering.times) else None
+    return EventColumns(pairs, types, records.values, records.quantities, dates)

@@ -1,0 +1,106 @@
+"""The table of events that were sent to each model's name."""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tastebridge.core.data.stored_events import Event, StoredEvents
+from tastebridge.core.store.database import Database
+from tastebridge.core.store.forgotten import count_erasure, forgotten_test
+
+_FIELDS = 'number, stored_at, id, domain, user, item, rating, time, event, "count", criteria'
+_INSERT = f"INSERT OR IGNORE INTO events (name, {_FIELDS}) VALUES (?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+# The plus sign keeps SQLite on the primary key: by the index of ids it would read all the name's events to sort them.
+_SELECT = f"SELECT {_FIELDS} FROM events WHERE +name = ? AND number > ?"
+_OLD = "coalesce(time, stored_at) < ? AND domain = coalesce(?, domain)"
+_ROWS_PER_READ = 100_000
+"""A reader keeps writers waiting, so it takes only so many at a time."""
+_TICK = 1e-6
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What became of a batch of events."""
+
+    added: int
+    duplicates: int
+    """Their ids were stored already."""
+    forgotten: int
+    """They are of forgotten users, and were dropped."""
+
+
+@dataclass(frozen=True)
+class EventMarks:
+    last: int
+    """The number of the latest event, of any name."""
+    erasures: int
+    """Rises whenever events are deleted."""
+
+
+class EventTable:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def append(self, batches: Sequence[tuple[str, Sequence[Event]]]) -> list[Receipt]:
+        """Store batches, each for a name, in one transaction. It is on the disk when this returns."""
+        with self._database.writing() as database:
+            return [_append(database.conn, name, events) for name, events in batches]
+
+    def marks(self) -> EventMarks:
+        with self._database.reading() as connection:
+            query = "SELECT (SELECT max(number) FROM events), (SELECT count FROM erasures)"
+            return EventMarks(*(mark or 0 for mark in connection.execute(query).fetchone()))
+
+    def after(self, name: str, number: int) -> Iterator[StoredEvents]:
+        """A name's events with higher numbers, some at a time."""
+        return map(StoredEvents.of_rows, self._rows(name, number))
+
+    def all(self, name: str) -> StoredEvents | None:
+        rows = [row for part in self._rows(name, 0) for row in part] if self._database.path.exists() else []
+        return StoredEvents.of_rows(rows) if rows else None
+
+    def before(self, name: str, moment: float, domain: str | None) -> Iterator[list[tuple[Any, ...]]]:
+        """The rows, as `StoredEvents.of_rows` takes them, of the events that happened before a time."""
+        return self._rows(name, 0, _OLD, moment, domain)
+
+    def delete_before(self, name: str, moment: float, domain: str | None, last: int) -> int:
+        """Delete the rows of `before`, up to the number `last`. Gives their count."""
+        with self._database.writing() as database:
+            count_erasure(database.conn)
+            query = f"DELETE FROM events WHERE name = ? AND number <= ? AND {_OLD}"
+            return database.execute(query, [name, last, moment, domain]).rowcount
+
+    def summary(self, name: str, trained_through: int) -> list[sqlite3.Row]:
+        """For each domain: how many events it has, how many of them a fit has not seen, and their first and last times."""
+        query = """
+        SELECT domain, count(*) AS events, sum(number > ?) AS fresh,
+            min(coalesce(time, stored_at)) AS first, max(coalesce(time, stored_at)) AS last
+        FROM events WHERE name = ? GROUP BY domain
+        """
+        with self._database.reading() as connection:
+            return connection.execute(query, [trained_through, name]).fetchall()
+
+    def _rows(self, name: str, after: int, condition: str = "1", *values: object) -> Iterator[list[tuple[Any, ...]]]:
+        query = f"{_SELECT} AND {condition} ORDER BY number LIMIT {_ROWS_PER_READ}"
+        while True:
+            with self._database.reading() as connection:
+                connection.row_factory = None
+                rows = connection.execute(query, [name, after, *values]).fetchall()
+            if rows:
+                yield rows
+            if len(rows) < _ROWS_PER_READ:
+                return
+            after = rows[-1][0]
+
+
+def _append(connection: sqlite3.Connection, name: str, events: Sequence[Event]) -> Receipt:
+    kept, now = events, time.time()
+    if are_forgotten := forgotten_test(connection):
+        forgotten = are_forgotten([event.user for event in events])
+        kept = [event for event, gone in zip(events, forgotten, strict=True) if not gone]
+    # A tick apart, so that events without times keep their order.
+    rows = ((name, now - _TICK * (len(kept) - place), *event) for place, event in enumerate(kept))
+    added = max(connection.executemany(_INSERT, rows).rowcount, 0)
+    return Receipt(added, len(kept) - added, len(events) - len(kept))
