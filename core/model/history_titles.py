@@ -9,10 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tastebridge.core.data.ids import Ids
+from tastebridge.core.data.ids import Ids, domain_places
 from tastebridge.core.data.reading import IdColumn, RatingRecords
 from tastebridge.core.data.reading.roles import plain
-from tastebridge.core.model.history import domain_places
 
 _YEAR = re.compile(r"(.*?)\s*\((\d{4})\)", re.DOTALL)
 _TRAILING_ARTICLE = re.compile(r"(.*), (the|an?|l[aeo]s?|l'|il|el|der|die|das)", re.IGNORECASE)

@@ -9,11 +9,10 @@ from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.table import Table, cells
 from tastebridge.core.data.diagnosis.lookalikes import described
-from tastebridge.core.data.ids import Ids, Labels
+from tastebridge.core.data.ids import Ids, Labels, domain_places
 from tastebridge.core.data.reading import id_of
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.model.answers import answer_columns
-from tastebridge.core.model.history import domain_places
 from tastebridge.core.model.lists import ListPlan
 from tastebridge.core.scoring.top_n import EMPTY, TopLists
 from tastebridge.core.stages.audience import standard_scores

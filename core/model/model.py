@@ -18,7 +18,7 @@ from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.base.table import Table
 from tastebridge.core.data.diagnosis.lookalikes import described
 from tastebridge.core.data.events import Side, other
-from tastebridge.core.data.ids import UNKNOWN, Ids, Labels
+from tastebridge.core.data.ids import UNKNOWN, Ids, Labels, domain_places
 from tastebridge.core.data.reading import (
     HistoryFile,
     IdColumn,
@@ -36,7 +36,7 @@ from tastebridge.core.model.candidates import unknown_candidates
 from tastebridge.core.model.criteria import stated_preferences
 from tastebridge.core.model.criteria_tables import item_criteria, population_weights, user_weights, weight_intervals
 from tastebridge.core.model.filters import Filters, list_fault, require_listed
-from tastebridge.core.model.history import KnownUsers, domain_places, number_history
+from tastebridge.core.model.history import KnownUsers, number_history
 from tastebridge.core.model.history_attributes import NewAttributes
 from tastebridge.core.model.history_rows import HistoryRow, records_of
 from tastebridge.core.model.history_titles import matched_by_title
