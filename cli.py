@@ -17,6 +17,7 @@ from tastebridge.core.cli import (
     dataset_from_options,
     dataset_options,
     deliver,
+    file_settings,
     metric_table,
     output_format,
     output_option,
@@ -107,16 +108,6 @@ def _load(project: core.Project, name: str, within: str | None, newcomers: dict[
     return model.with_history(**newcomers, context=project.context()) if newcomers else model
 
 
-def _file_settings(assignments: tuple[str, ...], *files: str) -> dict[str, Any]:
-    settings = assigned({}, parse_assignments(assignments))
-    for key, value in settings.items():
-        if key not in files or not isinstance(value, dict):
-            raise click.UsageError(f"--set takes {' or '.join(file + '.SETTING' for file in files)} here, not '{key}'")
-        if "path" in value:
-            raise click.UsageError(f"--set says how to read the {key} file, and cannot name another")
-    return settings
-
-
 def _list_file(path: Path | None, key: str, settings: dict[str, Any]) -> TableFile | None:
     if path is None and key in settings:
         raise click.UsageError(f"{key} settings need --{key}")
@@ -141,7 +132,7 @@ def predict(
     **new: Any,
 ) -> None:
     """Predict a rating for each user and item in the file PAIRS."""
-    project, settings = current_project(), _file_settings(assignments, "pairs", "history", "attributes")
+    project, settings = current_project(), file_settings(assignments, "pairs", "history", "attributes")
     refuse_overwriting(output, [pairs, *map(new.get, _NEW_FILES)], project, name)
     model = _load(project, name, within, _newcomers(settings, **new))
     file = {"path": pairs, **settings.get("pairs", {})}
@@ -202,7 +193,7 @@ def recommend(
             "--user-attributes counts as a history, and --prefer alone asks for a stranger"
         )
     project = current_project()
-    settings = _file_settings(assignments, "history", "allow", "deny", "candidates", "attributes")
+    settings = file_settings(assignments, "history", "allow", "deny", "candidates", "attributes")
     refuse_overwriting(output, [users_file, allow, deny, candidates, *map(new.get, _NEW_FILES)], project, name)
     newcomers = _newcomers(settings, **new)
     # New users are part of the query, where their events can join stored ones.
@@ -255,7 +246,7 @@ def weights(
     """Show how much each criterion matters to each user."""
     if population and (users or history):
         raise click.UsageError("--population takes no users")
-    model = _load(current_project(), name, within, _newcomers(_file_settings(assignments, "history"), history))
+    model = _load(current_project(), name, within, _newcomers(file_settings(assignments, "history"), history))
     if population:
         show(model.population_weights())
     elif output_format() == "table" and not intervals:
@@ -302,4 +293,6 @@ def show_run(number: int) -> None:
 @common_options
 def delete_runs(numbers: tuple[int, ...]) -> None:
     """Delete runs, with their metrics and models."""
-    current_project().store.runs.delete(numbers)
+    store = current_project().store
+    store.runs.delete(numbers)
+    store.models.drop_unused_files()

@@ -26,6 +26,8 @@ class Component:
     config: Config
     state_version: ClassVar[int] = 1
     """Raise it when the form of `state` changes, and define `upgrade`."""
+    per_user: ClassVar[tuple[str, ...]] = ()
+    """The attributes that have a row for each user, from which `forget` erases theirs. `Factors` need no mention."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -87,13 +87,14 @@ def pack(root: object) -> Packed:
             return list(value) if kind == "list" and set(map(type, value)) <= {str} else {kind: [*map(encode, value)]}
         if isinstance(value, dict) and all(isinstance(key, str) for key in value):
             return {"dict": {key: encode(entry) for key, entry in value.items()}}
-        if isinstance(value, Component):
+        is_record = _RECORDS.get(name := _stored_name(type(value))) is type(value)
+        if isinstance(value, Component) and not is_record:
             settings = value.config.model_dump(mode="json")
             return {
                 "component": [value.stage, value.name, settings, encode(value.state())],
                 "version": value.state_version,
             }
-        if _RECORDS.get(name := _stored_name(type(value))) is type(value):
+        if is_record:
             fields = {
                 field.name: getattr(value, field.name) for field in dataclasses.fields(value) if _is_set(value, field)
             }

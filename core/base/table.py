@@ -1,6 +1,6 @@
 """Rows of results, the same for Python, the command line and HTTP."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from math import isfinite
@@ -42,6 +42,15 @@ class Table:
             for name, column in table.columns.items():
                 columns.setdefault(name, Nested() if isinstance(column, Nested) else []).extend(column)
         return cls(columns)
+
+    @classmethod
+    def merged(cls, tables: Sequence["Table"], places: Sequence[Any]) -> "Table":
+        """Their rows in the order of `places`, which has an array for each table. Equal places keep their order."""
+        if len(tables) == 1:
+            return tables[0]
+        order = np.argsort(np.concatenate(places), kind="stable").tolist()
+        columns = cls.joined(tables).columns.items()
+        return cls({name: type(column)(map(column.__getitem__, order)) for name, column in columns})
 
     def flat(self) -> "Table":
         return Table({name: column for name, column in self.columns.items() if not isinstance(column, Nested)})

@@ -1,7 +1,7 @@
 """What commands share: options, notes on stderr, and the tables that they print."""
 
 from tastebridge.core.base.errors import import_extra, unknown
-from tastebridge.core.cli.answers import deliver, output_option, rule_options
+from tastebridge.core.cli.answers import deliver, file_settings, output_option, rule_options
 from tastebridge.core.cli.dataset_options import dataset_from_options, dataset_options
 from tastebridge.core.cli.options import FILE, common_options, current_project, output_format, show
 from tastebridge.core.cli.overwriting import refuse_overwriting
@@ -34,6 +34,7 @@ __all__ = [
     "deliver",
     "experiment_runs",
     "export_runs",
+    "file_settings",
     "get_public",
     "import_extra",
     "metric_table",

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import click
 
 from tastebridge.core.base.table import Table
 from tastebridge.core.cli.options import FILE, F, show
 from tastebridge.core.data.saving import write_rows
+from tastebridge.core.project.assignments import assigned, parse_assignments
 
 
 def output_option(command: F) -> F:
@@ -36,3 +38,14 @@ def rule_options(command: F) -> F:
     ):
         command = option(command)
     return command
+
+
+def file_settings(assignments: tuple[str, ...], *files: str) -> dict[str, Any]:
+    """From options such as `--set history.sheet=2`: by file, how to read it."""
+    settings = assigned({}, parse_assignments(assignments))
+    for key, value in settings.items():
+        if key not in files or not isinstance(value, dict):
+            raise click.UsageError(f"--set takes {' or '.join(file + '.SETTING' for file in files)} here, not '{key}'")
+        if "path" in value:
+            raise click.UsageError(f"--set says how to read the {key} file, and cannot name another")
+    return settings

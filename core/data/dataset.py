@@ -8,7 +8,7 @@ import numpy as np
 from tastebridge.core.base.arrays import Mask
 from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.attributes import Attributes
-from tastebridge.core.data.clock import Timeline, timelines_of
+from tastebridge.core.data.clock import DAY, Timeline, timelines_of
 from tastebridge.core.data.events import Ratings, Side
 
 
@@ -56,6 +56,24 @@ class Dataset:
 
     def with_target(self, target: Ratings) -> "Dataset":
         return replace(self, target=target)
+
+    def with_more_items(self, count: int) -> "Dataset":
+        """With room for `count` items in the target."""
+        if count == self.target.item_count:
+            return self
+        sources = self.sources if self.shared == "users" else tuple(s.with_more_items(count) for s in self.sources)
+        return Dataset(self.target.with_more_items(count), sources, self.shared)._with_timelines(self.timelines)
+
+    def later(self, days: float) -> "Dataset":
+        """The same events, seen so many days later."""
+        lines = [
+            replace(line, now=line.now + days * DAY) if line and line.is_clock else line for line in self.timelines
+        ]
+        return replace(self)._with_timelines(lines) if days else self
+
+    def _with_timelines(self, timelines: list[Timeline | None]) -> "Dataset":
+        vars(self)["timelines"] = timelines
+        return self
 
     def each_target(self, count: int) -> list["Dataset"]:
         """For each of the first `count` domains, a dataset with it as the target and the rest, in order, as sources."""

@@ -1,5 +1,6 @@
 """What happened in one domain, by row number: `Events`, and `Ratings`, their view with a row per pair."""
 
+import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -161,6 +162,17 @@ class Events:
             item_attributes=self.item_attributes and self.item_attributes.take(items),
         )
 
+    def with_more_items(self, count: int) -> Self:
+        """The same rows among `count` items. What has been computed from the rows is kept."""
+        added, wider, table = count - self.item_count, copy.copy(self), self.item_attributes
+        vars(wider).update(
+            item_count=count,
+            item_attributes=table and table.at_rows(np.arange(self.item_count), count),
+            _item_counts=np.pad(self.counts("items"), (0, added)),
+            goals=self.goals.with_more_items(count) if self.goals is not self else wider,
+        )
+        return wider
+
     def renumbered(self, rows: dict[Side, Rows], counts: dict[Side, int]) -> "Events":
         """For each side in `rows`, number `n` becomes `rows[side][n]`, of `counts[side]` in all."""
         numbers = {side: self.rows_of(side) for side in SIDES}
@@ -200,7 +212,7 @@ class Events:
     @cached_property
     def goals(self) -> "Events":
         """The events of the goal's types. A user has had these items, so lists leave them out."""
-        return self.take(self.is_goal) if self.goal else self
+        return self if not self.goal or (is_goal := self.is_goal).all() else self.take(is_goal)
 
     @property
     def ratings(self) -> "Ratings":
@@ -287,6 +299,11 @@ class Ratings(Events):
     def without_unused(self, users: Mask, items: Mask) -> "Ratings":
         log = None if self.log is None else self.log.without_unused(users, items)
         return replace(super().without_unused(users, items), log=log)
+
+    def with_more_items(self, count: int) -> "Ratings":
+        wider = super().with_more_items(count)
+        vars(wider).update(log=None if self.log is None else self.log.with_more_items(count))
+        return wider
 
     def with_values(self, values: Floats | None, scale: Scale | None = None) -> "Ratings":
         """The same pairs with other values and nothing else."""

@@ -66,7 +66,8 @@ class Ids:
         """With rows for further ids after the last."""
         more = Ids(self.names + names, self.titles and self.titles + [""] * len(names), self.unknown)
         added = {name: row for row, name in enumerate(names, start=len(self))}
-        vars(more)["_row_of"] = self._row_of | added  # Copying a dict is many times quicker than building it.
+        # A server does this several times a second, and building these again takes long for a large catalogue.
+        vars(more).update(_row_of=self._row_of | added, lookalikes=self.lookalikes)
         return more
 
     @cached_property
@@ -88,7 +89,8 @@ class Ids:
         return np.array([find(name, UNKNOWN) for name in names], np.int32)
 
     def rows_in(self, column: IdColumn) -> Rows:
-        return column.codes if column.names == self.names and not self.unknown else self.rows(column.names)[column.codes]
+        is_numbered_alike = column.names == self.names and not self.unknown
+        return column.codes if is_numbered_alike else self.rows(column.names)[column.codes]
 
     def title(self, row: int) -> str:
         """What to call a row in front of people."""
@@ -111,6 +113,10 @@ class Labels:
     fitted_users: Ids | None = added_field(None)
     denied: tuple[Rows, ...] = added_field(())
     """For each of the first `catalogues`, the rows that a deployment denies. No reason names them."""
+
+    def __contains__(self, name: object) -> bool:
+        """Whether this is an item of the target, or an id of a source's own side."""
+        return any(name in ids for ids in (self.items, *self.sources))
 
     @property
     def catalogues(self) -> tuple[Ids, ...]:

@@ -3,7 +3,7 @@
 from tastebridge.core.base.arrays import Array, for_kernel, runs_of, stable_order, starts_of
 from tastebridge.core.base.context import spans
 from tastebridge.core.base.memory import require_memory
-from tastebridge.core.base.packing import storable
+from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.deferred import lanes
 from tastebridge.core.kernels.gaussian import row_posteriors
@@ -15,6 +15,7 @@ __all__ = [
     "LANES",
     "Array",
     "SparseMatrix",
+    "added_field",
     "for_kernel",
     "inline_kernel",
     "kernel",

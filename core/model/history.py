@@ -16,8 +16,9 @@ from tastebridge.core.data.overlap import ids_of
 from tastebridge.core.data.reading import IdColumn, RatingRecords
 from tastebridge.core.data.reading.records import ANONYMOUS
 from tastebridge.core.data.reading.roles import plain
+from tastebridge.core.model.event_log import LogView
 from tastebridge.core.model.history_attributes import NewAttributes, attributes_of
-from tastebridge.core.model.history_events import as_ratings, events_of, joined, times_on, types_in, vocabulary
+from tastebridge.core.model.history_events import NumberedRows, as_ratings, checked_types, events_by_domain, events_of
 
 _ROUNDING = 1e-4
 log = logging.getLogger("tastebridge")
@@ -32,10 +33,14 @@ class KnownUsers:
     """By domain, with the users numbered as in `ids`."""
 
     @classmethod
-    def of(cls, names: Sequence[str], data: Dataset, labels: Labels) -> "KnownUsers":
+    def of(cls, names: Sequence[str], data: Dataset, labels: Labels, fresh: LogView | None) -> "KnownUsers":
         ids = Ids.of(names)
         domains = data.domains if data.shared == "users" else (data.target,)
-        return cls(ids, [events_of(domain.events, labels.users.rows(ids.names)) for domain in domains])
+        events = [events_of(domain.events, labels.users.rows(ids.names)) for domain in domains]
+        if fresh is not None:
+            rows = fresh.rows_of(ids.names)
+            events = events_by_domain(rows, rows.users, data, [each.shape for each in events], events)
+        return cls(ids, events)
 
     def own_rows(self, records: RatingRecords) -> RatingRecords:
         """A history that names nobody is that of the one user."""
@@ -66,52 +71,42 @@ def number_history(
         records = known.own_rows(records)
     if described and side == "users":
         records, described = _of_one_user(records, described, known)
-    places = _stated_domains(records, domain, data.names)
+    places = stated_domains(records, domain, data.names)
     if side == data.shared:
         catalogues = [labels.of(other(side)), *labels.sources]
-        places, partners = _look_up_in_each_domain(records, other(side), places, catalogues, data.names)
+        places, partners = look_up_in_each_domain(records, other(side), places, catalogues, data.names)
     else:
         catalogues = [labels.of(data.shared)]
         places, partners = _look_up_shared(records, data.shared, places, labels)
-    _report_unknown(records, other(side), partners < 0, has_more=bool(described) or any(map(len, stored)))
+    _report_unknown(records, other(side), partners < 0, may_be_blank=side == "users" or bool(described))
     values = _checked_values(records, np.where(partners < 0, UNKNOWN, places), data, to_target=side != data.shared)
-    newcomers = known.ids if known else Ids.of([*ids_of(records, side).names, *(described.ids if described else ())])
-    rows = {side: newcomers.rows_in(ids_of(records, side)), other(side): partners}
-
-    def fresh_events(place: int) -> Events:
-        mine = (partners >= 0) & ((places == place) | (side != data.shared))
-        counts = {side: len(newcomers), other(side): len(catalogues[place])}
-        trained, times = data.domains[place], records.times
-        if timeline := data.timelines[place]:
-            alike = [
-                events
-                for events, its in zip(stored, data.timelines, strict=False)
-                if its and its.is_clock == timeline.is_clock
-            ]
-            times = times_on(timeline, times, rows[side], alike)
-        return Events.from_rows(
-            rows["users"][mine],
-            rows["items"][mine],
-            (counts["users"], counts["items"]),
-            None if trained.values is None else values[mine],
-            criteria={name: column[mine] for name, column in records.criteria.items()},
-            times=None if times is None else times[mine],
-            quantities=None if trained.quantities is None else _quantities(records, trained)[mine],
-            types=types_in(trained.events, records, mine, data.names[place]),
-            declared_scale=None if trained.values is None else trained.scale,
-            **vocabulary(trained),
-        )
-
-    events = [*map(fresh_events, range(len(catalogues)))]
-    events = [*map(joined, stored, events)] if known else events
-    if table := attributes_of(newcomers, described, side, data, _fitted_ids(labels, side)):
-        tables: dict[str, Any] = {f"{side[:-1]}_attributes": table}
-        events[0] = replace(events[0], **tables)
-    target, *sources = map(as_ratings, events, data.domains)
-    only_pairs = [each for each in (target, *sources) if each.types is None and each.quantities is None]
+    places = np.where(partners < 0, UNKNOWN, places if side == data.shared else 0)
+    named = [*ids_of(records, side).names, *(described.ids if described else ())]
+    newcomers = known.ids if known else Ids.of(named or [ANONYMOUS])
+    own = {side: newcomers.rows_in(ids_of(records, side)), other(side): partners}
+    quantities, types = quantities_in(records, places, data), checked_types(records, places, data)
+    rows = NumberedRows(places, own["users"], own["items"], values, records.times, quantities, types, records.criteria)
+    shapes = [(len(newcomers), len(ids)) if side == "users" else (len(ids), len(newcomers)) for ids in catalogues]
+    history = history_of(
+        events_by_domain(rows, own[side], data, shapes, stored), newcomers, described, side, data, labels
+    )
+    only_pairs = [each for each in history.domains if each.types is None and each.quantities is None]
     if not known and (repeats := sum(len(each.events) - len(each) for each in only_pairs)):
         log.info(f"{records.origin}: {repeats:,} rows repeat a user and item; the latest of each pair counts.")
-    return Dataset(target, tuple(sources), data.shared), newcomers
+    if side == "users" and not (is_known := history.known("users")).all():
+        newcomers = replace(newcomers, unknown=tuple(np.flatnonzero(~is_known).tolist()))
+    return history, newcomers
+
+
+def history_of(
+    events: list[Events], newcomers: Ids, described: NewAttributes | None, side: Side, data: Dataset, labels: Labels
+) -> Dataset:
+    """What a method folds in: the newcomers' events by domain, and their attributes."""
+    if table := attributes_of(newcomers, described, side, data, _fitted_ids(labels, side)):
+        tables: dict[str, Any] = {f"{side[:-1]}_attributes": table}
+        events = [replace(events[0], **tables), *events[1:]]
+    target, *sources = map(as_ratings, events, data.domains)
+    return Dataset(target, tuple(sources), data.shared)
 
 
 def _of_one_user(
@@ -134,13 +129,14 @@ def _fitted_ids(labels: Labels, side: Side) -> Ids:
     return (labels.fitted_users if side == "users" else labels.fitted_items) or labels.of(side)
 
 
-def _quantities(records: RatingRecords, trained: Ratings) -> Floats:
-    """For a model of counts. If it has no ratings, the one number of a row is its count, whatever it is called."""
+def quantities_in(records: RatingRecords, places: Rows, data: Dataset) -> Floats:
+    """In a domain without ratings, the one number of a row is its count, whatever it is called."""
     if records.quantities is not None:
         return records.quantities
-    if records.values is None or trained.values is not None:
+    if records.values is None:
         return np.ones(len(records), np.float32)
-    return np.where(np.isfinite(records.values) & (records.values >= 0), records.values, np.float32(1))
+    is_counted = np.array([domain.values is None and domain.quantities is not None for domain in data.domains])[places]
+    return np.where(is_counted & np.isfinite(records.values) & (records.values >= 0), records.values, np.float32(1))
 
 
 def _look_up_shared(records: RatingRecords, shared: Side, places: Rows, labels: Labels) -> tuple[Rows, Rows]:
@@ -158,7 +154,7 @@ def _look_up_shared(records: RatingRecords, shared: Side, places: Rows, labels: 
     return places, rows
 
 
-def _stated_domains(records: RatingRecords, default: str | None, names: list[str]) -> Rows:
+def stated_domains(records: RatingRecords, default: str | None, names: list[str]) -> Rows:
     places = domain_places(names)
 
     def place(name: str | None) -> int:
@@ -171,7 +167,7 @@ def _stated_domains(records: RatingRecords, default: str | None, names: list[str
     return np.array([place(name or default) for name in records.domains.names], int)[records.domains.codes]
 
 
-def _look_up_in_each_domain(
+def look_up_in_each_domain(
     records: RatingRecords, side: Side, places: Rows, catalogues: list[Ids], names: list[str]
 ) -> tuple[Rows, Rows]:
     """A row without a domain has the one that knows its id. Book 7 is not album 7, so a guess could be wrong."""
@@ -186,13 +182,15 @@ def _look_up_in_each_domain(
     return places, rows[places, np.arange(len(places))]
 
 
-def _report_unknown(records: RatingRecords, side: Side, missing: Mask, *, has_more: bool) -> None:
-    """With `has_more`, there are stored events to answer from."""
+def _report_unknown(records: RatingRecords, side: Side, missing: Mask, *, may_be_blank: bool) -> None:
     column = ids_of(records, side)
     examples = ", ".join(repr(column.names[code]) for code in column.codes[missing][:3])
-    if missing.all() and not has_more:
-        raise TastebridgeError(f"{records.origin}: the model knows none of its {side} ({examples or 'it is empty'})")
-    if missing.any():
+    none_known = f"{records.origin}: the model knows none of its {side} ({examples or 'it is empty'})"
+    if missing.all() and not may_be_blank:
+        raise TastebridgeError(none_known)
+    if missing.any() and missing.all():
+        log.warning(f"{none_known}, so it has no part in the answers.")
+    elif missing.any():
         log.info(
             f"{records.origin}: rows left out, as their domain has no such {side}: {missing.sum():,} ({examples})."
         )
@@ -208,14 +206,16 @@ def _checked_values(records: RatingRecords, places: Rows, data: Dataset, *, to_t
                     mine &= (
                         ~np.isnan(values) | np.array([not each for each in records.types.names])[records.types.codes]
                     )
-                values[mine] = _on_scale(values[mine], known, records.origin, name)
+                # Any other row without a rating counts as liked.
+                liked = min(known.moments[0] + known.moments[1] / 2, known.scale[1])
+                values[mine] = np.nan_to_num(on_scale(values[mine], known, records.origin, name), nan=liked)
             if place and to_target and data.target.values is not None:
                 values[mine] = _as_target_ratings(values[mine], known, data.target)
     return values
 
 
-def _on_scale(values: Floats, known: Ratings, origin: str, domain: str) -> Floats:
-    """A row without a rating counts as liked."""
+def on_scale(values: Floats, known: Ratings, origin: str, domain: str) -> Floats:
+    """Refuses a rating outside the domain's scale."""
     low, high = known.scale
     if known.dislike_threshold == -np.inf:  # Counts have no scale: a newcomer may play more than anyone has.
         values = np.where(np.isfinite(values) & (values >= 0), np.clip(values, low, high), values)
@@ -224,8 +224,7 @@ def _on_scale(values: Floats, known: Ratings, origin: str, domain: str) -> Float
             f"{origin}: the rating {values[outside][0]:g} is outside the {domain}'s scale, {low:g} to {high:g}"
             + ("" if known.declared_scale else "; if the scale is wider than the training data showed, declare `scale`")
         )
-    mean, deviation = known.moments
-    return np.where(np.isnan(values), min(mean + deviation / 2, high), values)
+    return values
 
 
 def _as_target_ratings(values: Floats, source: Ratings, target: Ratings) -> Floats:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,72 @@ import numpy as np
 from tastebridge.core.base.arrays import Floats, Mask, Rows, runs_of, starts_of
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.clock import CALENDAR, Timeline
+from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Events, Ratings
-from tastebridge.core.data.reading import RatingRecords
+from tastebridge.core.data.reading import IdColumn, RatingRecords
 
 ROW_COLUMNS = ("values", "times", "quantities", "types")
+
+
+@dataclass(frozen=True)
+class NumberedRows:
+    """Events of any of a model's domains, in any order."""
+
+    places: Rows
+    """Each row's domain; 0 is the target."""
+    users: Rows
+    items: Rows
+    values: Floats
+    times: Floats | None
+    quantities: Floats
+    types: Rows
+    """Positions in the `type_names` of the row's domain."""
+    criteria: dict[str, Floats]
+
+    def take(self, keep: Mask) -> "NumberedRows":
+        columns = {each.name: getattr(self, each.name) for each in fields(self)[:-1]}
+        kept: dict[str, Any] = {name: None if column is None else column[keep] for name, column in columns.items()}
+        return NumberedRows(**kept, criteria={name: column[keep] for name, column in self.criteria.items()})
+
+
+def events_by_domain(
+    rows: NumberedRows, owners: Rows, data: Dataset, shapes: Sequence[tuple[int, int]], stored: Sequence[Events]
+) -> list[Events]:
+    """For each of the first domains, with its shape: any `stored` events and then its rows, with the columns of `data`.
+
+    `owners` are the rows' newcomers: their users, or their items.
+    """
+
+    def in_domain(place: int) -> Events:
+        trained, times, mine = data.domains[place], rows.times, rows.places == place
+        if timeline := data.timelines[place]:
+            lines = zip(stored, data.timelines, strict=False)
+            alike = [events for events, line in lines if line and line.is_clock == timeline.is_clock]
+            times = times_on(timeline, times, owners, alike)
+        return Events.from_rows(
+            rows.users[mine],
+            rows.items[mine],
+            shapes[place],
+            None if trained.values is None else rows.values[mine],
+            criteria={name: column[mine] for name, column in rows.criteria.items()},
+            times=None if times is None else times[mine],
+            quantities=None if trained.quantities is None else rows.quantities[mine],
+            types=None if trained.events.types is None else rows.types[mine],
+            declared_scale=None if trained.values is None else trained.scale,
+            **vocabulary(trained),
+        )
+
+    if not stored:
+        return [*map(in_domain, range(len(shapes)))]
+    present = set(rows.places.tolist())
+    return [joined(events, in_domain(place)) if place in present else events for place, events in enumerate(stored)]
 
 
 def events_at(events: Events, rows: Rows, counts: Rows) -> Events:
     """Some rows, any of them more than once, as the events of new users who have `counts` of them in turn."""
     columns: dict[str, Any] = {name: getattr(events, name) for name in ROW_COLUMNS}
     columns = {name: column[rows] for name, column in columns.items() if column is not None}
+    columns["criteria"] = {name: column[rows] for name, column in events.criteria.items()}
     return Events(starts_of(counts), events.items[rows], events.item_count, **columns, **vocabulary(events))
 
 
@@ -54,7 +110,11 @@ def joined(stored: Events, fresh: Events) -> Events:
 
     columns: dict[str, Any] = {name: getattr(fresh, name) for name in ROW_COLUMNS}
     columns = {name: stacked(getattr(stored, name), column) for name, column in columns.items() if column is not None}
-    criteria = {name: stacked(None, column) for name, column in fresh.criteria.items()}
+    blank = np.full(len(fresh), np.nan, np.float32)
+    criteria = {
+        name: stacked(stored.criteria.get(name), fresh.criteria.get(name, blank))
+        for name in stored.criteria | fresh.criteria
+    }
     users, items = np.append(stored.users, fresh.users), np.append(stored.items, fresh.items)
     return Events.from_rows(users, items, fresh.shape, **columns, criteria=criteria, **vocabulary(fresh))
 
@@ -83,24 +143,28 @@ def times_on(timeline: Timeline, given: Floats | None, owners: Rows, stored: Seq
     return times
 
 
-def types_in(known: Events, records: RatingRecords, rows: Mask, domain: str) -> Rows | None:
-    """These rows' positions in the domain's `type_names`, in any case. A row without a type is of the goal's."""
-    if known.types is None:
-        if records.types and rows.any():
-            note = f"{records.origin}: the model has no event types in the {domain}, so every row counts alike."
-            logging.getLogger("tastebridge").info(note)
-        return None
+def type_codes(known: Events, types: IdColumn) -> Rows:
+    """Each row's position in the domain's `type_names`, in any case, or -1. A blank type is the goal's."""
     names = known.type_names
-    usual = names.index(known.goal[0]) if known.goal else known.commonest_type
-    if records.types is None:
-        return np.full(np.count_nonzero(rows), usual, known.types.dtype)
     places = {name.casefold(): place for place, name in enumerate(names)}
-    places |= {name: place for place, name in enumerate(names)} | {"": usual}
-    spelt = [places.get(name, places.get(name.casefold(), -1)) for name in records.types.names]
-    types: Rows = np.array(spelt, known.types.dtype)[records.types.codes[rows]]
-    if (types < 0).any():
-        name = records.types.names[records.types.codes[rows][types.argmin()]]
-        raise TastebridgeError(
-            f"{records.origin}: unknown event type {name!r:.60}; the {domain} has {', '.join(sorted(names)):.500}"
-        )
-    return types
+    places |= {name: place for place, name in enumerate(names)}
+    places[""] = names.index(known.goal[0]) if known.goal else known.commonest_type
+    return np.array([places.get(name, places.get(name.casefold(), -1)) for name in types.names], np.int16)[types.codes]
+
+
+def checked_types(records: RatingRecords, places: Rows, data: Dataset) -> Rows:
+    """The `type_codes` of each row in its domain; 0 where that has no types, or the row no domain."""
+    types = records.types or IdColumn(np.zeros(len(records), np.int32), [""])
+    codes = np.zeros(len(records), np.int16)
+    for place, (name, domain) in enumerate(zip(data.names, data.domains, strict=True)):
+        if not (mine := places == place).any():
+            continue
+        if domain.events.types is not None:
+            codes[mine] = type_codes(domain.events, types)[mine]
+        elif records.types:
+            note = f"{records.origin}: the model has no event types in the {name}, so every row counts alike."
+            logging.getLogger("tastebridge").info(note)
+        if (codes < 0).any():
+            given, known = types.names[types.codes[codes.argmin()]], ", ".join(sorted(domain.type_names))
+            raise TastebridgeError(f"{records.origin}: unknown event type {given!r:.60}; the {name} has {known:.500}")
+    return codes

@@ -14,6 +14,7 @@ from tastebridge.core.data.reading import id_of
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.model.answers import answer_columns
 from tastebridge.core.model.lists import ListPlan
+from tastebridge.core.model.lookup import UserGroup, picked
 from tastebridge.core.scoring.top_n import EMPTY, TopLists
 from tastebridge.core.stages.audience import standard_scores
 from tastebridge.core.stages.pipeline import RowQuery, make_lists
@@ -41,8 +42,11 @@ def similar_items(plan: ListPlan, item: str | int, domain: str | None, context: 
     return Table({**columns, "score": cells(lists.scores[listed]), **titles})
 
 
-def audience_of(plan: ListPlan, item: str | int, context: Context) -> Table:
-    """Users of whom the model knows nothing are left out, and unless the plan has `repeats` those who have had it."""
+def audience_of(plan: ListPlan, changed: list[UserGroup], item: str | int, context: Context) -> Table:
+    """Users of whom the model knows nothing are left out, and unless the plan has `repeats` those who have had it.
+
+    `changed` answers for the users who have fresh events.
+    """
     predictor, labels, query = plan.predictor, plan.labels, plan.query
     if predictor.has_new_items:
         raise TastebridgeError("an audience needs the model's whole catalogue to compare with, not only new items")
@@ -53,18 +57,25 @@ def audience_of(plan: ListPlan, item: str | int, context: Context) -> Table:
         raise TastebridgeError(
             f"{id_of(item)!r} has no audience: the model has learnt nothing of it, from events or from attributes"
         )
-    users = np.arange(len(labels.users), dtype=np.int32)
-    users = users[predictor.user_basis(users) != FALLBACK]
-    scores, goals = standard_scores(predictor, users, row, context), predictor.data.target.events.goals
-    wanted = ~np.isnan(scores) & (query.repeats | ~np.isin(users, goals.users[goals.items == row]))
-    best = np.flatnonzero(wanted)[np.argsort(-scores[wanted], kind="stable")[: query.n]]
-    users, items = users[best], np.full(len(best), row, np.int32)
-    answers = answer_columns(
-        predictor, labels, users, items, predictor.scores(users, items, context), context, plan.explain
-    )
-    answers.pop("title", None)
-    names = [labels.users.names[user] for user in users.tolist()]
-    return Table({"rank": [*range(1, len(names) + 1)], "user": names, **answers, "score": cells(scores[best])})
+    everyone = np.arange(len(labels.users), dtype=np.int32)
+    for group in changed:
+        everyone = np.setdiff1d(everyone, labels.users.rows(group.labels.users.names))
+    groups = [UserGroup(predictor, labels, everyone, slice(None)), *changed]
+    asked = [(group.predictor, group.rows[group.predictor.user_basis(group.rows) != FALLBACK]) for group in groups]
+    tables, places = [], []
+    for group, (own, users), scores in zip(groups, asked, standard_scores(asked, row, context), strict=True):
+        goals = own.data.target.events.goals
+        wanted = ~np.isnan(scores) & (query.repeats | ~np.isin(users, goals.users[goals.items == row]))
+        best = np.flatnonzero(wanted)[np.argsort(-scores[wanted], kind="stable")[: query.n]]
+        users, items = users[best], np.full(len(best), row, np.int32)
+        answers = answer_columns(
+            own, group.labels, users, items, own.scores(users, items, context), context, plan.explain
+        )
+        answers.pop("title", None)
+        tables.append(Table({"user": picked(group.labels.users.names, users), **answers, "score": cells(scores[best])}))
+        places.append(-scores[best])
+    columns = {name: type(column)(column[: query.n]) for name, column in Table.merged(tables, places).columns.items()}
+    return Table({"rank": [*range(1, len(columns["user"]) + 1)], **columns})
 
 
 def _find_item(predictor: Predictor, labels: Labels, name: str, domain: str | None) -> tuple[int, int]:

@@ -11,6 +11,7 @@ from tastebridge.core.base.packing import storable
 from tastebridge.core.base.table import Table
 from tastebridge.core.data.ids import UNKNOWN, Labels
 from tastebridge.core.model.answers import answer_columns
+from tastebridge.core.model.lookup import UserGroup, picked
 from tastebridge.core.scoring.top_n import EMPTY
 from tastebridge.core.stages.pipeline import RowQuery, every_allowed, list_lengths, make_lists
 from tastebridge.core.stages.predictor import Predictor
@@ -30,6 +31,21 @@ class ListPlan:
     unknown_candidates: list[str] | None
     """If the query has candidates, those to list last. The others are the allowed items, and are each listed."""
     explain: bool
+    refolded: "ListPlan | None" = None
+    """If only some of the users have fresh events, the plan that answers for those: the users of its `labels`."""
+
+    @classmethod
+    def of(
+        cls, groups: list[UserGroup], users: list[str], query: RowQuery, unknown: list[str] | None, explain: bool
+    ) -> "ListPlan":
+        """`query` has the rows of the first group."""
+        plan = cls(groups[0].predictor, groups[0].labels, users, query, unknown, explain)
+        if len(groups) > 1:
+            rows = np.full(len(users), UNKNOWN, np.int32)
+            rows[groups[0].positions] = query.users
+            plan.refolded = cls(groups[1].predictor, groups[1].labels, [], query, unknown, explain)
+            plan.query = replace(query, users=rows)
+        return plan
 
     @property
     def batch_size(self) -> int:
@@ -45,6 +61,19 @@ class ListPlan:
             yield self.for_users(self.users[batch], self.query.users[batch]).lists(context)
 
     def lists(self, context: Context) -> Table:
+        if self.refolded is None:
+            return self._lists(context)[0]
+        refolded_rows, tables, owners = self.refolded.labels.users.rows(self.users), [], []
+        parts = (self, self.query.users, refolded_rows < 0), (self.refolded, refolded_rows, refolded_rows >= 0)
+        for plan, rows, chosen in parts:
+            positions = np.flatnonzero(chosen)
+            table, lengths = plan.for_users(picked(self.users, positions), rows[positions])._lists(context)
+            tables.append(table)
+            owners.append(positions.repeat(lengths))
+        return Table.merged(tables, owners)
+
+    def _lists(self, context: Context) -> tuple[Table, list[int]]:
+        """With the length of each user's."""
         query, names, unknown = self.query, self.users, self.unknown_candidates
         lists = make_lists(self.predictor, query, context, None if unknown is None else every_allowed)
         items, scores, lengths = lists.items.ravel(), lists.scores.ravel(), [lists.items.shape[1]] * len(names)
@@ -68,11 +97,6 @@ class ListPlan:
         answers = answer_columns(
             self.predictor, self.labels, users, items, scores, context, self.explain, listed=True, stated=query.stated
         )
-        return Table(
-            {
-                "user": [name for name, length in zip(names, lengths, strict=True) for _ in range(length)],
-                "rank": [rank for length in lengths for rank in range(1, length + 1)],
-                **columns,
-                **answers,
-            }
-        )
+        owners = [name for name, length in zip(names, lengths, strict=True) for _ in range(length)]
+        ranks = [rank for length in lengths for rank in range(1, length + 1)]
+        return Table({"user": owners, "rank": ranks, **columns, **answers}), lengths

@@ -1,24 +1,22 @@
 """A fitted model that speaks in ids."""
 
-import logging
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
 from tastebridge.core.base import defaults
-from tastebridge.core.base.arrays import Mask, Rows
+from tastebridge.core.base.arrays import Mask
 from tastebridge.core.base.config import validate
 from tastebridge.core.base.context import Context, using_threads
 from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.base.table import Table
-from tastebridge.core.data.diagnosis.lookalikes import described
-from tastebridge.core.data.events import Side, other
-from tastebridge.core.data.ids import UNKNOWN, Ids, Labels, domain_places
+from tastebridge.core.data.events import Side
+from tastebridge.core.data.ids import UNKNOWN, Labels, domain_places
 from tastebridge.core.data.reading import (
     HistoryFile,
     IdColumn,
@@ -26,7 +24,6 @@ from tastebridge.core.data.reading import (
     TableFile,
     id_of,
     read_history,
-    read_ids,
     read_pairs,
 )
 from tastebridge.core.data.reading.records import ANONYMOUS
@@ -35,6 +32,7 @@ from tastebridge.core.model.answers import answer_columns
 from tastebridge.core.model.candidates import unknown_candidates
 from tastebridge.core.model.criteria import stated_preferences
 from tastebridge.core.model.criteria_tables import item_criteria, population_weights, user_weights, weight_intervals
+from tastebridge.core.model.event_log import LogView
 from tastebridge.core.model.filters import Filters, list_fault, require_listed
 from tastebridge.core.model.history import KnownUsers, number_history
 from tastebridge.core.model.history_attributes import NewAttributes
@@ -42,18 +40,19 @@ from tastebridge.core.model.history_rows import HistoryRow, records_of
 from tastebridge.core.model.history_titles import matched_by_title
 from tastebridge.core.model.item_answers import SIMILAR_FIELDS, audience_of, row_of, similar_items
 from tastebridge.core.model.lists import ListPlan
-from tastebridge.core.model.query import IdList, Query
+from tastebridge.core.model.lookup import UserGroup, picked, rows_of, user_groups
+from tastebridge.core.model.query import IdList, Query, ids_as_text
 from tastebridge.core.model.rules import rules_of
 from tastebridge.core.model.vectors import vector_table, write_vectors
 from tastebridge.core.stages.pipeline import RowQuery
-from tastebridge.core.stages.predictor import Predictor
+from tastebridge.core.stages.predictor import WARM, Predictor
 from tastebridge.core.stages.reranker import Reranker
 
 if TYPE_CHECKING:
     import pyarrow
 
 _NOBODY: tuple[str, ...] = ()
-log = logging.getLogger("tastebridge")
+_ELSEWHERE = -2
 
 
 @storable
@@ -66,6 +65,8 @@ class Model:
     filters: Filters | None = None
     rerankers: tuple[Reranker, ...] = added_field(())
     """A deployment's. They have the last word on every list."""
+    fresh: LogView | None = added_field(None)
+    """The events that have been stored for it since its fit."""
 
     def __repr__(self) -> str:
         return (
@@ -136,11 +137,20 @@ class Model:
     def _predict(
         self, users: IdColumn, items: IdColumn, explain: bool, interval: float | None, context: Context
     ) -> Table:
-        user_rows = _rows(self.labels, users.names, "users", "get the fallback")[users.codes]
-        item_rows = _rows(self.labels, items.names, "items", "get the fallback")[items.codes]
-        scores = self.predictor.scores(user_rows, item_rows, context)
-        answers = answer_columns(self.predictor, self.labels, user_rows, item_rows, scores, context, explain, interval)
-        return Table({"user": _pick(users.names, users.codes), "item": _pick(items.names, items.codes), **answers})
+        item_rows, tables, positions = rows_of(self.labels, items.names, "items", "get the fallback"), [], []
+        for group in self._groups(users.names, "get the fallback", context):
+            by_name = np.full(len(users.names), _ELSEWHERE, np.int32)
+            by_name[group.positions] = group.rows
+            positions.append(pairs := np.flatnonzero(by_name[users.codes] != _ELSEWHERE))
+            rows = by_name[users.codes[pairs]], item_rows[items.codes[pairs]]
+            scores = group.predictor.scores(*rows, context)
+            tables.append(
+                Table(answer_columns(group.predictor, group.labels, *rows, scores, context, explain, interval))
+            )
+        return Table({"user": users.cells(), "item": items.cells(), **Table.merged(tables, positions).columns})
+
+    def _groups(self, names: Sequence[str], consequence: str, context: Context) -> list[UserGroup]:
+        return user_groups(self.predictor, self.labels, self.fresh, names, consequence, context)
 
     def recommend(
         self,
@@ -206,27 +216,32 @@ class Model:
                     given, unknown_ids = self._candidates(query.candidates, allow, deny)
                     allowed, n = allowed & given, query.n or max(int(given.sum()) + len(unknown_ids), 1)
                 if query.history is not None or query.attributes is not None:
-                    known = None if query.users is None else KnownUsers.of(names, self.predictor.data, self.labels)
+                    data = self.predictor.data
+                    known = None if query.users is None else KnownUsers.of(names, data, self.labels, self.fresh)
                     records = self._records([] if query.history is None else query.history)
                     model = self._with_records(records, query.history_domain, "users", context, known, query.attributes)
                     names = names if known else model.labels.users.names
         if query.own_items:
             allowed = allowed & self._own_items
         fallback = "get the most popular items" if stated is None else "get a stranger's list"
-        rows = np.array([UNKNOWN], np.int32) if is_stranger else _rows(model.labels, names, "users", fallback)
+        groups = (
+            [UserGroup(self.predictor, self.labels, np.array([UNKNOWN], np.int32), slice(None))]
+            if is_stranger
+            else model._groups(names, fallback, context)
+        )
         if unknown_ids and (
             query.own_items or any(each.allowed(self.predictor.item_data) is not None for each in rerankers)
         ):
             unknown_ids = []  # Nothing is known of them, so they meet no condition.
-        by_row = RowQuery(rows, n, allowed, query.repeats, rerankers=rerankers, stated=stated)
-        return ListPlan(model.predictor, model.labels, names, by_row, unknown_ids, query.explain)
+        by_row = RowQuery(groups[0].rows, n, allowed, query.repeats, rerankers=rerankers, stated=stated)
+        return ListPlan.of(groups, names, by_row, unknown_ids, query.explain)
 
     def _candidates(self, candidates: IdList | Mask, allow: Any, deny: Any) -> tuple[Mask, list[str]]:
         """The known ones as a mask, and the ids of the others that no filter keeps out."""
         if _is_mask(candidates):
             return self.allowed(candidates), []
-        names = _as_text(candidates, "item", self.labels.items)
-        rows, known = _rows(self.labels, names, "items", "come last"), np.zeros_like(self._on_offer)
+        names = ids_as_text(candidates, "item", self.labels.items)
+        rows, known = rows_of(self.labels, names, "items", "come last"), np.zeros_like(self._on_offer)
         known[rows[rows >= 0]] = True
         own = Filters([] if _is_mask(allow) else allow, None if _is_mask(deny) else deny)
         return known, unknown_candidates(names, self.labels.items, [own, self.filters])
@@ -258,7 +273,8 @@ class Model:
     ) -> Table:
         """The `n` users most likely to want an item that they have not had. Their scores compare across users."""
         context, query = context or Context(), Query(_NOBODY, n, domain=domain, repeats=repeats, explain=explain)
-        return audience_of(self.plan(query, context), item, context)
+        changed = self._groups(self.fresh.users(), "", context) if self.fresh else []
+        return audience_of(self.plan(query, context), changed, item, context)
 
     def vectors(
         self, side: Side = "items", *, domain: str | None = None, output: str | Path | None = None
@@ -282,7 +298,10 @@ class Model:
 
     def user_ids(self, users: IdList | None) -> list[str]:
         """The ids that `recommend` would serve, in order."""
-        return self.labels.users.names if users is None else _as_text(users, "user", self.labels.users)
+        known = self.labels.users
+        if users is not None:
+            return ids_as_text(users, "user", known)
+        return known.listed + [user for user in self.fresh.users() if user not in known] if self.fresh else known.listed
 
     def allowed(self, allow: IdList | Mask | None = None, deny: IdList | None = None) -> Mask:
         """Filters as a mask over the items, which `allow` takes too."""
@@ -296,7 +315,7 @@ class Model:
             allowed = np.full(len(self.labels.items), allow is None)
         for listed, verdict in ((allow, True), (deny, False)):
             if listed is not None:
-                rows = _rows(self.labels, self._listed(listed), "items", "are never recommended")
+                rows = rows_of(self.labels, self._listed(listed), "items", "are never recommended")
                 allowed[rows[rows >= 0]] = verdict
         return allowed & self._on_offer
 
@@ -306,7 +325,7 @@ class Model:
             return listed
         if isinstance(listed, str) and id_of(listed) not in self.labels.items:
             raise TastebridgeError(f"the model has no item {listed!r}; give a file of items as a `Path`")
-        names = _as_text(listed, "item", self.labels.items)
+        names = ids_as_text(listed, "item", self.labels.items)
         if isinstance(listed, Path | TableFile):
             self._check_list_file(names, validate(TableFile, listed).origin)
         return names
@@ -321,7 +340,7 @@ class Model:
 
     @cached_property
     def _own_items(self) -> Mask:
-        return self.predictor.item_data.target.events.counts("items") > 0
+        return self.predictor.item_basis(np.arange(len(self.labels.items))) == WARM
 
     @cached_property
     def _on_offer(self) -> Mask:
@@ -355,8 +374,9 @@ class Model:
         return records_of(history) if isinstance(history, list | tuple) else self._read_history(history)
 
     def _read_history(self, history: object) -> RatingRecords:
-        items = {name for ids in (self.labels.items, *self.labels.sources) for name in ids.names}
-        return read_history(validate(HistoryFile, history), items, list(self.predictor.method.criterion_weights()))
+        return read_history(
+            validate(HistoryFile, history), self.labels, list(self.predictor.method.criterion_weights())
+        )
 
     def _with_records(
         self,
@@ -377,7 +397,7 @@ class Model:
         predictor = self.predictor.with_history(history, side, context or Context())
         if side == "items":
             labels = replace(self.labels, items=newcomers, fitted_items=self.labels.fitted_items or self.labels.items)
-            return replace(self, predictor=predictor, labels=labels).with_filters(self.filters)
+            return replace(self, predictor=predictor, labels=labels, fresh=None).with_filters(self.filters)
         labels = replace(self.labels, users=newcomers, fitted_users=self.labels.fitted_users or self.labels.users)
         return Model(predictor, labels, self.offered, self.filters, self.rerankers)
 
@@ -387,12 +407,15 @@ class Model:
         With `intervals` there is a row for each user and criterion, which says how well the weight is known.
         """
         names, table = self.within(domain).user_ids(users), weight_intervals if intervals else user_weights
-        return table(self.predictor, names, _rows(self.labels, names, "users", "get the population's weights"))
+        groups = self._groups(names, "get the population's weights", Context())
+        tables = [table(group.predictor, picked(names, group.positions), group.rows) for group in groups]
+        rows_each, places = sum(map(len, tables)) // max(len(names), 1), np.arange(len(names))
+        return Table.merged(tables, [places[group.positions].repeat(rows_each) for group in groups])
 
     def item_criteria(self, items: IdList | None = None, *, domain: str | None = None) -> Table:
         """Each item's rating on each criterion, and the gain in its overall rating that is associated with each."""
         ids = self.within(domain).labels.items
-        names = ids.names if items is None else _as_text(items, "item", ids)
+        names = ids.names if items is None else ids_as_text(items, "item", ids)
         return item_criteria(self.predictor, ids, np.array([row_of(ids, name, self.domain) for name in names], int))
 
     def population_weights(self, *, domain: str | None = None) -> Table:
@@ -402,36 +425,3 @@ class Model:
 
 def _is_mask(given: object) -> TypeGuard[Mask]:
     return isinstance(given, np.ndarray) and given.dtype == bool
-
-
-def _as_text(ids: IdList, role: Literal["user", "item"], known: Ids) -> list[str]:
-    if isinstance(ids, str):
-        return [id_of(ids)]
-    if isinstance(ids, Path | TableFile):
-        return read_ids(validate(TableFile, ids), role, known)
-    return [*map(id_of, ids)] if isinstance(ids, Iterable) else [id_of(ids)]
-
-
-def _pick(names: Sequence[str], positions: Rows) -> list[str]:
-    return [names[position] for position in positions.tolist()]
-
-
-def _rows(labels: Labels, names: Sequence[str], kind: Side, consequence: str) -> Rows:
-    ids = labels.of(kind)
-    rows = ids.rows(names)
-    if UNKNOWN in rows.tolist():
-        missing = list(dict.fromkeys(_pick(names, np.flatnonzero(rows < 0))))
-        examples = ", ".join(map(repr, missing[:3])) + (", ..." if len(missing) > 3 else "")
-        log.info(
-            f"{len(missing):,} of {len(set(names)):,} {kind} are unknown to the model ({examples}); "
-            f"unknown {kind} {consequence}."
-        )
-        if pairs := ids.lookalikes.pairs(missing[:1000]):
-            log.warning(f"Some of them and the model's ids {described(pairs)}.")
-        swapped = [name for name in missing[:1000] if name in labels.of(other(kind))]
-        if len(swapped) > len(missing[:1000]) / 2:
-            log.warning(
-                f"{swapped[0]!r:.60} is among the model's {other(kind)}, not its {kind}. If a file has the item first "
-                "and the user second, swap them with `columns: {user: 2, item: 1}`."
-            )
-    return rows

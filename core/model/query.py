@@ -7,11 +7,22 @@ from pathlib import Path
 from typing import Literal
 
 from tastebridge.core.base.arrays import Mask
+from tastebridge.core.base.config import validate
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.data.reading import TableFile
+from tastebridge.core.data.ids import Ids
+from tastebridge.core.data.reading import TableFile, id_of, read_ids
 
 IdList = Iterable[str | int] | str | int | Path | TableFile
 """One id, several, or a file of them."""
+
+
+def ids_as_text(ids: IdList, role: Literal["user", "item"], known: Ids) -> list[str]:
+    """`known` ids help to tell a file's header and column."""
+    if isinstance(ids, str):
+        return [id_of(ids)]
+    if isinstance(ids, Path | TableFile):
+        return read_ids(validate(TableFile, ids), role, known)
+    return [*map(id_of, ids)] if isinstance(ids, Iterable) else [id_of(ids)]
 
 
 @dataclass(slots=True)

@@ -48,6 +48,15 @@ def check_probe(model: AnyModel, stored: dict[str, Any] | None, catalog: Catalog
             _check_probe(target, Probe.model_validate(probe), catalog, description)
 
 
+def retaken_probe(model: AnyModel, stored: dict[str, Any] | None, catalog: Catalog) -> dict[str, Any] | None:
+    """With the answers of a model that has been changed on purpose. If its plugins have changed too, as it was."""
+    if stored is None or _changed_plugins(Probe.model_validate(stored), catalog):
+        return stored
+    probes = zip(model.targets.values(), [stored, *stored.get("other_targets", ())], strict=True)
+    first, *others = (probe | {"answers": _answers(target, Probe.model_validate(probe))} for target, probe in probes)
+    return first | {"other_targets": others} if others else first
+
+
 def _take_probe(model: Model, choice: Choice[Method]) -> dict[str, Any] | None:
     components = [inner.component for inner in choices_in(choice)]
     plugins = sorted({(kind.stage, kind.name, code) for kind in components if (code := plugin_version(kind))})
@@ -73,13 +82,16 @@ def _take_probe(model: Model, choice: Choice[Method]) -> dict[str, Any] | None:
     return probe.model_dump() | {"answers": _answers(model, probe)}
 
 
-def _check_probe(model: Model, probe: Probe, catalog: Catalog, description: str) -> None:
-    changed = [
+def _changed_plugins(probe: Probe, catalog: Catalog) -> list[str]:
+    return [
         f"the {stage} '{name}' from {entry.origin.name}"
         for stage, name, code in probe.plugins
         if (entry := catalog.entries.get((stage, name))) and plugin_version(entry.provided) != code
     ]
-    if not changed:
+
+
+def _check_probe(model: Model, probe: Probe, catalog: Catalog, description: str) -> None:
+    if not (changed := _changed_plugins(probe, catalog)):
         return
     answers = _answers(model, probe)
     if all(_same(answers.get(question), answer) for question, answer in probe.answers.items()):

@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,21 +14,28 @@ from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.config import validate
 from tastebridge.core.base.context import Context, Progress, all_cores, no_progress, using_threads
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.base.packing import Packed, fingerprint, pack, unpack
+from tastebridge.core.base.packing import fingerprint
+from tastebridge.core.base.table import Table
+from tastebridge.core.data.amendments import Amendments
 from tastebridge.core.data.attribute_options import with_attributes
 from tastebridge.core.data.dataset import Dataset
-from tastebridge.core.data.ids import Labels
+from tastebridge.core.data.ids import Ids, Labels
 from tastebridge.core.data.loading import load_dataset
 from tastebridge.core.data.spec import DatasetSpec, settings_of
 from tastebridge.core.model.model import Model
-from tastebridge.core.model.multi_target import AnyModel, MultiTargetModel, StoredTargets, model_of
+from tastebridge.core.model.multi_target import AnyModel, model_of
+from tastebridge.core.model.query import IdList, ids_as_text
 from tastebridge.core.project.document import Document
-from tastebridge.core.project.probes import check_probe, take_probe
+from tastebridge.core.project.events import add_events, event_summary, export_events
+from tastebridge.core.project.forgetting import Forgetting, forget, revised
+from tastebridge.core.project.probes import take_probe
 from tastebridge.core.project.registry import ModelSpec, Registry, entry
+from tastebridge.core.project.stored_model import OpenVersion, pack_model
 from tastebridge.core.stages.method import Method
 from tastebridge.core.stages.predictor import Predictor, check_targets
 from tastebridge.core.stages.reranker import Reranker, rerankers_of
 from tastebridge.core.store import Store
+from tastebridge.core.store.events import Receipt
 from tastebridge.core.store.filters import FilterChange
 from tastebridge.core.store.models import Version
 from tastebridge.core.store.runs import Run
@@ -43,19 +50,6 @@ Trainer = Callable[[Choice[Method], Sequence[Dataset], Labels, Context], AnyMode
 def train_targets(choice: Choice[Method], datasets: Sequence[Dataset], labels: Labels, context: Context) -> AnyModel:
     predictors, shared = Predictor.fit_targets(choice, datasets, context), datasets[0].shared
     return model_of([Model(each, labels.with_target(place, shared)) for place, each in enumerate(predictors)])
-
-
-def pack_model(model: AnyModel) -> Packed:
-    return pack(StoredTargets.of(model) if isinstance(model, MultiTargetModel) else model)
-
-
-def unpack_model(packed: Packed, catalog: Catalog) -> AnyModel:
-    model = unpack(packed, catalog)
-    if isinstance(model, StoredTargets):
-        return model.model()
-    if not isinstance(model, Model):
-        raise TastebridgeError(f"expected a model, but found a {type(model).__name__}")
-    return model
 
 
 class Project:
@@ -167,7 +161,10 @@ class Project:
         train: Trainer = train_targets,
         filters: FilterChange | None = None,
     ) -> AnyModel:
-        """Fit a model and store it under `name`. `dataset` and `model` are registry entries or their names."""
+        """Fit a model and store it under `name`. `dataset` and `model` are registry entries or their names.
+
+        It is also fitted on the events that are stored for the name.
+        """
         self.store.models.check_name(name, kind)
         choice, started = self.method(model), time.perf_counter()
         spec = (
@@ -176,7 +173,9 @@ class Project:
             else validate(DatasetSpec, dataset, catalog=self.catalog)
         )
         with using_threads(self._threads):
-            data, labels = load_dataset(spec)
+            data, labels = load_dataset(spec, amendments=(amendments := self.amendments(name)))
+        trained_through = amendments.events.last if amendments.events else 0
+        del amendments
         check_targets(choice, datasets := data.each_target(spec.target_count(data)))
         loaded = time.perf_counter()
         config = {"dataset": spec.model_dump(mode="json"), "model": choice.settings()}
@@ -185,7 +184,17 @@ class Project:
             fitted = train(choice, datasets, labels, self.context(seed))
             timings = {"read": loaded - started, "fit": time.perf_counter() - loaded}
             probe = take_probe(fitted, choice)
-            stored = self.store.models.add(name, pack_model(fitted), run_id, timings, probe, filters)
+            without = partial(revised, fitted, probe, self.catalog)
+            stored = self.store.models.add(
+                name,
+                pack_model(fitted),
+                run_id,
+                timings,
+                probe,
+                filters,
+                trained_through=trained_through,
+                without=without,
+            )
         for domain, target in fitted.targets.items():
             if summary := target.predictor.method.summary():
                 log.info(summary if len(datasets) == 1 else f"In {domain}: {summary}")
@@ -196,11 +205,54 @@ class Project:
         log.info(f"Stored '{stored.name}', version {stored.version} (run {stored.run}), in {self.store.database.path}.")
 
     def load(self, name: str) -> AnyModel:
-        """The current model of that name, or with `name@2` an earlier version, with the name's present filters."""
-        stored = self.store.models.read(name)
-        model = unpack_model(stored.packed, self.catalog)
-        check_probe(model, stored.probe, self.catalog, f"model '{stored.version.reference}'")
-        return model.with_filters(stored.filters)
+        """The current model of that name, or with `name@2` an earlier version, with the name's filters and events."""
+        opened = OpenVersion(self.store, self.catalog, name)
+        opened.catch_up(self.store.events.marks())
+        return opened.model.with_filters(opened.filters)
+
+    def amendments(self, name: str | None = None) -> Amendments:
+        """What the store changes in any data that is read; with a `name`, that name's events are added too."""
+        return Amendments(self.store.forgotten.test(), None if name is None else self.store.events.all(name))
+
+    def add_events(
+        self, name: str, events: object, *, domain: str | None = None, accept_unknown: bool = False
+    ) -> Receipt:
+        """Store events for a model: a file, a frame, or a list of dicts with a `user` and an `item` each."""
+        if "@" in name:
+            raise TastebridgeError(f"events belong to a name, for all its versions: give it alone, not '{name}'")
+        with using_threads(self._threads):
+            return add_events(self.store, name, self.load(name), events, domain, accept_unknown)
+
+    def event_summary(self, name: str) -> Table:
+        """For each domain: its stored events, those of them that the current version was not fitted on, and when."""
+        return event_summary(self.store, name)
+
+    def export_events(
+        self,
+        name: str,
+        path: str | os.PathLike[str],
+        *,
+        before: object = None,
+        domain: str | None = None,
+        prune: bool = False,
+    ) -> int:
+        """Write a name's stored events to a file, and with `prune` then delete them. Gives their number."""
+        return export_events(self.store, name, path, before, domain, prune)
+
+    def forget(self, users: IdList) -> Forgetting:
+        """Remove users from every version, event and run in the store, and from later fits."""
+        return forget(self.store, self.catalog, _user_ids(users))
+
+    def unforget(self, users: IdList) -> None:
+        """Let later fits and events have these users again. Nothing that was removed comes back."""
+        self.store.database.require()
+        log.info(f"{self.store.forgotten.remove(_user_ids(users)):,} users are no longer left out.")
+
+
+def _user_ids(users: IdList) -> list[str]:
+    if not (names := ids_as_text(users, "user", Ids([]))) or "" in names:
+        raise TastebridgeError("give at least one user, and none with a blank id")
+    return list(dict.fromkeys(names))
 
 
 def fit(

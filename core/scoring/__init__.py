@@ -5,6 +5,8 @@ from tastebridge.core.data.clock import DAY, has_order, is_clock, latest_time
 from tastebridge.core.scoring.attribute_features import AttributeEncoder
 from tastebridge.core.scoring.biases import Biases, fit_biases
 from tastebridge.core.scoring.candidates import Candidates
+from tastebridge.core.scoring.erasure import Erasure
+from tastebridge.core.scoring.fresh_counts import FreshCounts
 from tastebridge.core.scoring.item_space import support
 from tastebridge.core.scoring.rated_vectors import RatedVectors
 from tastebridge.core.scoring.top_n import TopLists
@@ -16,6 +18,8 @@ __all__ = [
     "Attributes",
     "Biases",
     "Candidates",
+    "Erasure",
+    "FreshCounts",
     "RatedVectors",
     "TopLists",
     "decayed_counts",

@@ -18,6 +18,8 @@ SHRINKAGE_RANGE = (0.5, 100.0)
 class Biases:
     """A bias is the sum of a row's residuals over (its number of ratings + its side's shrinkage)."""
 
+    per_user = ("users",)
+
     mean: float
     users: Floats
     items: Floats

@@ -18,6 +18,8 @@ from tastebridge.core.scoring.item_panels import panels_of
 class Factors:
     """Each row of `users` and `items` is a vector of factors with the row's bias as its last column."""
 
+    per_user = ("users",)
+
     users: Floats
     items: Floats
     mean: float = 0.0

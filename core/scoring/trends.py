@@ -9,13 +9,13 @@ from tastebridge.core.data.events import Events, Ratings
 HALF_LIVES = (1.0, 2.0, 4.0, 7.0, 14.0, 30.0, 60.0, 120.0, 365.0)
 _VALIDATION_SHARE = 0.1
 _MOST_EVENTS_TO_CHOOSE_ON = 500_000
-_MOST_PER_PAIR = 3
+MOST_PER_PAIR = 3
 
 
 def without_bursts(events: Events) -> Events:
     """Of each user's events on one item, the last three, so that no one user can make a trend."""
     keys, keep = events.pair_keys(), np.ones(len(events), bool)
-    keep[:-_MOST_PER_PAIR] = keys[:-_MOST_PER_PAIR] != keys[_MOST_PER_PAIR:]
+    keep[:-MOST_PER_PAIR] = keys[:-MOST_PER_PAIR] != keys[MOST_PER_PAIR:]
     return events if keep.all() else events.take(keep)
 
 

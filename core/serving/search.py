@@ -13,9 +13,8 @@ import pyarrow.compute as pc
 
 from tastebridge.core.base.arrays import Mask, Rows
 from tastebridge.core.base.errors import TastebridgeError, unknown
-from tastebridge.core.data.ids import UNKNOWN, Ids
+from tastebridge.core.data.ids import UNKNOWN, Ids, domain_places
 from tastebridge.core.data.reading.roles import plain
-from tastebridge.core.data.ids import domain_places
 from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.serving.description import domains, first_target
 from tastebridge.core.serving.replies import Body

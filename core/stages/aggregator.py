@@ -1,6 +1,7 @@
 """Criterion ratings to an overall rating."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from tastebridge.core.data.events import Ratings
 class Aggregator(Component, ABC):
     stage = "aggregator"
     _hook = "tastebridge_aggregators"
+    per_user: ClassVar[tuple[str, ...]] = ("weights",)
     weights: Floats
     """Users x criteria; each row is non-negative and sums to one."""
 

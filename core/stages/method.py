@@ -17,7 +17,9 @@ from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.scoring.biases import Biases, fit_biases
+from tastebridge.core.scoring.erasure import Erasure
 from tastebridge.core.scoring.factors import Factors
+from tastebridge.core.scoring.fresh_counts import FreshCounts
 from tastebridge.core.stages.search_space import as_tuned
 
 Extra = Literal["source", "criteria"]
@@ -136,6 +138,17 @@ class Method(Component, ABC):
         The other side is numbered as in training. `history` has sources only if `side` is the shared one.
         """
         raise UnsupportedError(f"'{self.name}' cannot work from a new history")
+
+    def with_fresh_events(self, fresh: FreshCounts) -> "Method":
+        """A copy whose counts of items, such as popularity and trends, include the events since the fit.
+
+        A server asks the fitted method several times a second, so copy nothing large. Core sees to users and new items.
+        """
+        return self
+
+    def without_users(self, erasure: Erasure) -> Self:
+        """A copy without what it holds of some users. Define it where `per_user` cannot say where that is."""
+        return erasure.inside(self)
 
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
         """The standard deviation of each pair's rating about its prediction."""

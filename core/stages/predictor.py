@@ -1,7 +1,7 @@
 """A fitted method with the rules that hold for every method: fallbacks, clipping, and the basis of each answer."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -37,12 +37,16 @@ _REFERENCE_ITEMS = 128
 class Predictor:
     """Answers by row number; a negative row is a user or item that the model has never seen."""
 
+    per_user = ("criterion_counts",)
+
     method: Method
     data: Dataset
     """The training pairs and values: what users have rated already."""
     biases: Biases | None
     trend: Floats | None = added_field(None)
     """Each item's decayed count, where the target has dates."""
+    half_life: float | None = added_field(None)
+    """Of `trend`, in days."""
     item_criteria: ItemCriteria | None = added_field(None)
     criterion_counts: Rows | None = added_field(None)
     """Users x criteria: how often each user has rated each."""
@@ -69,16 +73,21 @@ class Predictor:
         factors = method.ranking_factors()
         if factors is not None and not (np.isfinite(factors.users).all() and np.isfinite(factors.items).all()):
             raise TastebridgeError(f"training '{method.name}' diverged: its factors are not finite")
-        kept = Dataset(_bare(data.target), tuple(map(_bare, data.sources)), data.shared)
+        # A user who is folded in again, with further events, needs their earlier ratings of the criteria.
+        target = data.target.without("parts") if method.uses_criteria else _bare(data.target)
+        kept = Dataset(target, tuple(map(_bare, data.sources)), data.shared)
         biases = None if data.target.values is None else method.fallback(data.target)
         counts, half_life = trend_of(data.target)
         item_criteria = ItemCriteria.of(data.target, method.criterion_weights())
         trend = None if half_life is None else counts
-        return cls(method, kept, biases, trend, item_criteria, criterion_counts(method, data.target))
+        return cls(method, kept, biases, trend, half_life, item_criteria, criterion_counts(method, data.target))
 
     def __repr__(self) -> str:
         users, items = self.data.target.shape
         return f"<Predictor: {self.method.name}, {users:,} users, {items:,} items>"
+
+    def fields(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(Predictor)}
 
     @property
     def trained_on(self) -> Dataset:
@@ -107,7 +116,7 @@ class Predictor:
         biases = self.biases and self.biases.fold_in(history.target, side)
         method = self.method.fold_in(history, side, context)
         counts = criterion_counts(method, history.target) if side == "users" else self.criterion_counts
-        return _Newcomers(method, history, biases, criterion_counts=counts, trained=self, side=side)
+        return FoldedIn(method, history, biases, criterion_counts=counts, trained=self, side=side)
 
     def ratings(self, users: Rows, items: Rows, context: Context, scores: Floats | None = None) -> Floats:
         """Within the target's scale, or NaN without one. A method that only ranks leaves ratings to the biases.
@@ -162,18 +171,19 @@ class Predictor:
 
     def basis(self, users: Rows, items: Rows) -> Rows:
         """For each pair, a position in BASES."""
-        return np.maximum(self._bases["users"][users], self._bases["items"][items])
+        return np.maximum(self.bases["users"][users], self.bases["items"][items])
 
     def item_basis(self, items: Rows) -> Rows:
         """For each item, a position in BASES, whoever the user."""
-        return self._bases["items"][items]
+        return self.bases["items"][items]
 
     def user_basis(self, users: Rows) -> Rows:
         """For each user, a position in BASES, whatever the item."""
-        return self._bases["users"][users]
+        return self.bases["users"][users]
 
     @cached_property
-    def _bases(self) -> dict[Side, Rows]:
+    def bases(self) -> dict[Side, Rows]:
+        """A position in BASES for each user and each item, and a last one for the unknown."""
         return {"users": self._bases_of("users"), "items": self._bases_of("items")}
 
     def _bases_of(self, side: Side) -> Rows:
@@ -240,7 +250,7 @@ class Predictor:
 
 @storable
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class _Newcomers(Predictor):
+class FoldedIn(Predictor):
     """`data` holds the newcomers' ratings. What is known of the other side still comes from the trained model."""
 
     trained: Predictor
@@ -264,7 +274,14 @@ class _Newcomers(Predictor):
         return self.trained.with_history(history, side, context)
 
     def _bases_of(self, side: Side) -> Rows:
-        return super()._bases_of(side) if side == self.side else self.trained._bases[side]
+        return super()._bases_of(side) if side == self.side else self.trained.bases[side]
+
+    @cached_property
+    def scores_are_ratings(self) -> bool:
+        return self.trained.scores_are_ratings
+
+    def item_cosines(self, items: Rows) -> Floats:
+        return self.trained.item_cosines(items) if self.side == "users" else super().item_cosines(items)
 
     @cached_property
     def popularity(self) -> Factors:
@@ -277,10 +294,6 @@ class _Newcomers(Predictor):
     @cached_property
     def item_space(self) -> ItemSpace:
         return self.trained.item_space if self.side == "users" else super().item_space
-
-    @cached_property
-    def item_users(self) -> "csr_array[Any, Any]":
-        return self.trained.item_users if self.side == "users" else super().item_users
 
 
 def check_targets(choice: Choice[Method], datasets: Sequence[Dataset]) -> None:

@@ -1,9 +1,11 @@
 """Packed values in the store: a manifest and arrays, in chunks, under one checksum."""
 
+import contextlib
 import json
 import math
 import sqlite3
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -43,22 +45,43 @@ def write_artifact(database: "sqlite_utils.Database", packed: Packed, run: int |
     return artifact
 
 
-def read_artifact(connection: sqlite3.Connection, artifact: int, description: str) -> Packed:
-    damaged = DamagedError(f"{description} is damaged in the store: it does not match its checksum")
+class ArtifactLayout(NamedTuple):
+    parts: list[tuple[str, list[int]]]
+    """The type and the shape of each array."""
+    digest: str
+    size: int
+
+
+def damaged(description: str) -> DamagedError:
+    return DamagedError(f"{description} is damaged in the store: it does not match its checksum")
+
+
+def read_layout(connection: sqlite3.Connection, artifact: int, description: str) -> ArtifactLayout:
     row = connection.execute("SELECT layout, digest, bytes FROM artifacts WHERE id = ?", [artifact]).fetchone()
+    with contextlib.suppress(ValueError, TypeError):
+        layout = ArtifactLayout(json.loads(row[0]), row[1], row[2])
+        size = sum(np.dtype(dtype).itemsize * math.prod(shape) for dtype, shape in layout.parts)
+        if size == layout.size and layout.digest.isalnum():
+            return layout
+    raise damaged(description)
+
+
+def chunks_of(connection: sqlite3.Connection, artifact: int, parts: int = 1 << 62) -> Iterable[tuple[int, int, bytes]]:
+    """The part, start and bytes of each chunk of the first so many parts, in order. Part 0 is the manifest."""
+    query = "SELECT part, start, data FROM chunks WHERE artifact = ? AND part < ? ORDER BY part, start"
+    return connection.execute(query, [artifact, parts])
+
+
+def read_artifact(connection: sqlite3.Connection, artifact: int, description: str) -> Packed:
+    layout = read_layout(connection, artifact, description)
+    require_memory(layout.size, f"loading {description}", "use a machine with more memory")
     try:
-        layout, digest, size = json.loads(row[0]), row[1], row[2]
-        if sum(np.dtype(dtype).itemsize * math.prod(shape) for dtype, shape in layout) != size:
-            raise damaged
-        require_memory(size, f"loading {description}", "use a machine with more memory")
-        parts = [np.zeros(shape, dtype) for dtype, shape in layout]
-        for number, start, data in connection.execute(
-            "SELECT part, start, data FROM chunks WHERE artifact = ?", [artifact]
-        ):
+        parts = [np.zeros(shape, dtype) for dtype, shape in layout.parts]
+        for number, start, data in chunks_of(connection, artifact):
             parts[number].reshape(-1).view(np.uint8)[start : start + len(data)] = np.frombuffer(data, np.uint8)
         packed = Packed.of_parts(parts)
-        if packed.digest() != digest:
-            raise damaged
+        if packed.digest() != layout.digest:
+            raise damaged(description)
     except (ValueError, TypeError, IndexError) as error:
-        raise damaged from error
+        raise damaged(description) from error
     return packed

@@ -33,6 +33,10 @@ _ADVICE = {
 }
 
 
+class StoreError(TastebridgeError):
+    """The file could not be read or written: the fault is not in what was asked."""
+
+
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -64,16 +68,19 @@ class Database:
     @contextlib.contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """One consistent view, whose rows can be read by column name."""
-        if not self.path.exists():
-            raise TastebridgeError(
-                f"there is no store at {self.path}: `fit` or `run` makes one, and --store names another"
-            )
+        self.require()
         with self._connection("rw") as connection:
             if self._version(connection) < FORMAT_VERSION:
                 self._migrate_for_reading(connection)
             connection.row_factory = sqlite3.Row
             connection.execute("BEGIN")
             yield connection
+
+    def require(self) -> None:
+        if not self.path.exists():
+            raise TastebridgeError(
+                f"there is no store at {self.path}: `fit` or `run` makes one, and --store names another"
+            )
 
     def _migrate_for_reading(self, connection: sqlite3.Connection) -> None:
         """Migrate the file or, if it cannot be written, give this connection the new tables as temporary ones."""
@@ -104,7 +111,7 @@ class Database:
                 yield connection
         except (sqlite3.DatabaseError, OSError) as error:
             advice = _ADVICE.get(_code_of(error), "")
-            raise TastebridgeError(f"cannot use the store {self.path}: {error}{advice and '; '}{advice}") from error
+            raise StoreError(f"cannot use the store {self.path}: {error}{advice and '; '}{advice}") from error
 
     def _version(self, connection: sqlite3.Connection) -> int:
         version, application, tables = _when_unlocked(

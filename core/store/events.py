@@ -1,5 +1,6 @@
 """The table of events that were sent to each model's name."""
 
+import json
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -72,8 +73,18 @@ class EventTable:
             query = f"DELETE FROM events WHERE name = ? AND number <= ? AND {_OLD}"
             return database.execute(query, [name, last, moment, domain]).rowcount
 
+    def delete_users(self, users: Sequence[str], name: str | None = None, domain: str | None = None) -> int:
+        """Delete their events, by default of every name and domain. Gives their count."""
+        query = """
+        DELETE FROM events WHERE user IN (SELECT value FROM json_each(?))
+        AND name = coalesce(?, name) AND domain = coalesce(?, domain)
+        """
+        with self._database.writing() as database:
+            count_erasure(database.conn)
+            return database.execute(query, [json.dumps(list(users)), name, domain]).rowcount
+
     def summary(self, name: str, trained_through: int) -> list[sqlite3.Row]:
-        """For each domain: how many events it has, how many of them a fit has not seen, and their first and last times."""
+        """For each domain: its number of events, how many of them came after a fit, and their first and last times."""
         query = """
         SELECT domain, count(*) AS events, sum(number > ?) AS fresh,
             min(coalesce(time, stored_at)) AS first, max(coalesce(time, stored_at)) AS last

@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import json
+import re
 import socket
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -142,6 +143,26 @@ class Runs:
                 "SELECT split, artifact FROM trials WHERE run = ? AND artifact ORDER BY split", [run]
             )
             return {split: read_artifact(connection, artifact, f"run {run}") for split, artifact in rows.fetchall()}
+
+    def blank_out(self, ids: Sequence[str]) -> None:
+        """Take ids out of the runs' errors and queries, where they stand in quotation marks."""
+        wanted = {spelling for name in ids for spelling in (name, repr(name)[1:-1], name.replace("'", "''"))}
+
+        def blanked(text: str | None) -> str | None:
+            for spelling in [each for each in wanted if each in text] if text else ():
+                text = re.sub(f"(['\"]){re.escape(spelling)}\\1", "'(forgotten)'", text or "")
+            return text
+
+        def blank_queries(node: dict[str, Any]) -> dict[str, Any]:
+            return node | {"query": blanked(node["query"])} if isinstance(node.get("query"), str) else node
+
+        with self._database.writing() as database:
+            database.conn.create_function("blanked", 1, blanked)
+            for table in ("runs", "trials"):
+                database.execute(f"UPDATE {table} SET error = blanked(error) WHERE error != blanked(error)")
+            for run, text in database.execute("SELECT id, config FROM runs").fetchall():
+                if (config := json.loads(text, object_hook=blank_queries)) != json.loads(text):
+                    database.table("runs").update(run, {"config": config})
 
     def delete(self, runs: Sequence[int]) -> None:
         """Delete runs with their metrics and models. A name whose current model goes falls back to its latest other."""

@@ -4,6 +4,7 @@ import click
 
 from tastebridge.core import hookimpl
 from tastebridge.plugins.commands import (
+    add,
     audience,
     cache,
     check,
@@ -11,8 +12,10 @@ from tastebridge.plugins.commands import (
     criteria,
     datasets,
     deploy,
+    events,
     export,
     export_runs,
+    forget,
     import_,
     plugins,
     report,
@@ -41,6 +44,9 @@ def tastebridge_commands() -> list[click.Command]:
         datasets.datasets,
         deploy.deploy,
         serve.serve,
+        add.add,
+        events.events,
+        forget.forget,
         export.export,
         import_.import_,
         plugins.plugins,

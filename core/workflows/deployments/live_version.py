@@ -11,7 +11,8 @@ from tastebridge.core.base.packing import Packed
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Events, Ratings, Side
 from tastebridge.core.data.ids import Ids, Labels
-from tastebridge.core.project.project import Project, unpack_model
+from tastebridge.core.project.project import Project
+from tastebridge.core.project.stored_model import unpack_model
 from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.split import Split
 

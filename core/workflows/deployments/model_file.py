@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import zipfile
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,9 +16,11 @@ from tastebridge.core.base.memory import require_memory
 from tastebridge.core.base.packing import Packed
 from tastebridge.core.data.saving import whole_file
 from tastebridge.core.model.filters import Filters
+from tastebridge.core.project.forgetting import revised
 from tastebridge.core.project.probes import check_probe
-from tastebridge.core.project.project import Project, unpack_model
+from tastebridge.core.project.project import Project
 from tastebridge.core.project.references import Seed
+from tastebridge.core.project.stored_model import unpack_model
 from tastebridge.core.store.format_2 import filters_of_masks, offered_items
 from tastebridge.core.store.models import DEPLOY, Version
 from tastebridge.core.store.runs import Run
@@ -110,7 +113,8 @@ def import_model(project: Project, path: str | os.PathLike[str], name: str | Non
         return merged
 
     with project.store.runs.recording([run]) as (run_id,):
-        stored = project.store.models.add(name, packed, run_id, {}, header.probe, change)
+        without = partial(revised, model, header.probe, project.catalog)
+        stored = project.store.models.add(name, packed, run_id, {}, header.probe, change, without=without)
     project.report_stored(stored)
     now = project.store.models.filters(name)
     denials = ((now.lists_of(domain).deny, filters.lists_of(domain).deny) for domain in now.scopes)

@@ -26,7 +26,7 @@ from tastebridge.core import (
     choose,
 )
 from tastebridge.core.kernels import SparseMatrix, spans
-from tastebridge.core.scoring import Biases, fit_biases, is_clock
+from tastebridge.core.scoring import Biases, FreshCounts, fit_biases, is_clock
 from tastebridge.plugins.methods.auto.attribute_answers import AttributeAnswers
 from tastebridge.plugins.methods.auto.attribute_fit import AttributeFit
 from tastebridge.plugins.methods.auto.blend import Blend
@@ -84,6 +84,7 @@ class Auto(CriterionOffsets):
     name = "auto"
     config: AutoConfig
     state_version = 2
+    per_user = (*CriterionOffsets.per_user, "met")
 
     has_ratings = True
     graph: Graph
@@ -311,6 +312,16 @@ class Auto(CriterionOffsets):
         if side == "items":
             folded._index = CandidateIndex.of(folded._ranker, self.blend)
         return folded
+
+    def with_fresh_events(self, fresh: FreshCounts) -> Method:
+        refreshed = self.copy_with(
+            graph=self.graph.with_fresh_events(fresh),
+            signals=tuple(signal.with_fresh_events(fresh) for signal in self.signals),
+            newcomers=self.newcomers and replace(self.newcomers),  # Without the order of popularity that it has kept.
+            _similarity=self._similarity,
+        )
+        refreshed._index = CandidateIndex.of(refreshed._ranker, self.blend)
+        return refreshed
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)

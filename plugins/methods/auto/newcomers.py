@@ -86,6 +86,8 @@ class NewItems:
 class NewUsers:
     """A weighted sum of the features of `UserAttributes`, the item's log popularity and, with dates, its trends."""
 
+    per_user = ("is_new",)
+
     attributes: UserAttributes
     is_new: Mask
     weights: Floats

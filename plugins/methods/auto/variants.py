@@ -7,6 +7,7 @@ import numpy as np
 
 from tastebridge.core import Context, Dataset, Floats, Mask, Ratings, Rows, Side
 from tastebridge.core.kernels import SparseMatrix, storable
+from tastebridge.core.scoring import Erasure
 from tastebridge.plugins.methods.shared.pruned_product import pruned_product
 
 # Tuned on validation parts of the Amazon markets. The spread is in standard deviations of the ratings.
@@ -25,6 +26,8 @@ class Variants:
 
     A catalogue has far more such families than a model has factors, so no factor model finds the small ones.
     """
+
+    per_user = ("ratings",)
 
     strengths: list[float]
     """For each domain with the target's items, the target first."""
@@ -57,6 +60,9 @@ class Variants:
             for ratings, known in zip(item_domains(history), self.raters, strict=True)
         ]
         return replace(self, links=_links(new, self.raters, self.strengths, context))
+
+    def without_users(self, erasure: Erasure) -> "Variants":
+        return erasure.inside(self, raters=[erasure.rows(raters, place) for place, raters in enumerate(self.raters)])
 
     def sums(self, users: Rows, items: Rows) -> tuple[Floats, Floats]:
         """For each pair, the sum of the links to the user's items, and the sum of those times the user's ratings."""

@@ -1,11 +1,13 @@
 """User-based collaborative filtering: a rating is the user's baseline plus their nearest neighbours' deviations."""
 
+from typing import Self
+
 import numpy as np
 from pydantic import Field
 
 from tastebridge.core import Config, Context, Dataset, Floats, Method, Ratings, Rows, Side
 from tastebridge.core.kernels import for_kernel, spans, stable_order, starts_of
-from tastebridge.core.scoring import fit_biases
+from tastebridge.core.scoring import Erasure, fit_biases
 from tastebridge.plugins.methods.criteria.neighbours import neighbour_means
 from tastebridge.plugins.methods.shared.criteria import without_blanks
 
@@ -33,6 +35,7 @@ class UserCf(Method):
 
     name = "user-cf"
     config: UserCfConfig
+    per_user = ("pairs", "user_biases")
 
     def fit(self, data: Dataset, context: Context) -> None:
         self.fit_columns(data, data.target.rated[:, None], context)
@@ -113,6 +116,11 @@ class UserCf(Method):
             spans(len(users), len(users) // _JOBS + 8),
         )  # fmt: skip
         return means
+
+    def without_users(self, erasure: Erasure) -> Self:
+        stays = erasure.kept(self.raters)
+        by_item = {"rater_starts": starts_of(stays)[self.rater_starts], "raters": self.raters[stays]}
+        return erasure.inside(self, own=self.own[erasure.kept(self.pairs.users)], theirs=self.theirs[stays], **by_item)
 
     def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
         return self.fold_in_columns(history, history.target.rated[:, None], side, context)

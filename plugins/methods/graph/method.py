@@ -9,6 +9,7 @@ from pydantic import Field
 
 from tastebridge.core import Config, Context, Dataset, Floats, Mask, Method, Rows, Side
 from tastebridge.core.kernels import SparseMatrix, require_memory
+from tastebridge.core.scoring import Erasure, FreshCounts
 from tastebridge.plugins.methods.graph.neighbours import head_regression, nearest_items, one_step, stand_ins
 from tastebridge.plugins.methods.graph.similarity import ItemSimilarity
 from tastebridge.plugins.methods.graph.spaces import TASTE_ITEM_POWER, Spaces, new_item_vectors
@@ -234,6 +235,20 @@ class Graph(Method):
         taste = new_item_vectors(target, self.spaces.target, new_target, context)
         folded._take_items(history, histories, walk, taste, new_target.column_sums())
         return folded
+
+    def without_users(self, erasure: Erasure) -> "Graph":
+        return erasure.inside(
+            self,
+            history=erasure.rows(self.history),
+            source_histories=[erasure.rows(each, place) for place, each in enumerate(self.source_histories, start=1)],
+            coldness=erasure.rows(self.coldness) if self.shared == "users" else self.coldness,
+        )
+
+    def with_fresh_events(self, fresh: FreshCounts) -> "Graph":
+        users = fresh.users(len(self.items["popularity"]))
+        counts = {name: self.items[name] for name in ("popularity", "times rated")}
+        counts = {name: logs + np.log1p(users * np.exp(-logs)) for name, logs in counts.items()}
+        return self.copy_with(items=self.items | counts, _similarity=self._similarity)
 
     @property
     def _all_histories(self) -> list[SparseMatrix]:

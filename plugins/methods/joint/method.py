@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -22,12 +22,15 @@ from tastebridge.core import (
     other,
 )
 from tastebridge.core.kernels import require_memory
+from tastebridge.core.scoring import Erasure
 from tastebridge.plugins.methods.joint.attribute_covariates import Described, learn_attribute_covariates
 from tastebridge.plugins.methods.joint.chain import NOISE_SHAPE, Chain, Partners, noise_shapes
 from tastebridge.plugins.methods.joint.covariates import covariates_of
 from tastebridge.plugins.methods.joint.sampler import Summary, sample, standardised, varying_raters
 
 MAX_SOURCES = 16
+_UNRATED = (0, 1)
+"""The moments of a domain without ratings."""
 _FOLD_IN_SWEEPS = 8
 _SOURCE_RATINGS_AT_HALF = 8
 
@@ -72,7 +75,7 @@ class Joint(FactorMethod):
         domains, width, self.shared = (*data.sources, data.target), self.config.factors + 1, data.shared
         needed = sum(24 * len(ratings) + sum(ratings.shape) * (40 * width + 300) for ratings in domains)
         require_memory(needed, f"'joint' with {self.config.factors} factors", "use fewer factors")
-        self.moments = [(0, 1) if ratings.values is None else ratings.moments for ratings in domains]
+        self.moments = [_UNRATED if ratings.values is None else ratings.moments for ratings in domains]
         standard = [*map(standardised, domains, self.moments)]
         learnt = self._attribute_covariates(data, standard, context.child("attributes"))
         described = [None if each is None else each[1] for each in learnt]
@@ -179,6 +182,27 @@ class Joint(FactorMethod):
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
         deviations: Floats = np.sqrt(self.variances["users"][users] + self.variances["items"][items])
         return deviations * np.float32(self.moments[-1][1] * self.common["tails"])
+
+    def without_users(self, erasure: Erasure) -> Self:
+        """The chains have the sources first. A chain of items has a `projection` with a row per user of each domain."""
+
+        def of_users(summary: Summary, place: int) -> Summary:
+            return summary | {key: erasure.rows(summary[key], place, axis=1) for key in ("vectors", "variances")}
+
+        def of_items(summary: Summary, places: Sequence[int]) -> Summary:
+            encoders = zip(summary["encoders"], places, strict=True)
+            projected = [each | {"projection": erasure.rows(each["projection"], place)} for each, place in encoders]
+            return summary | {"encoders": projected}
+
+        if self.shared == "users":
+            common, own = of_users(self.common, 0), [of_items(summary, [0]) for summary in self.own]
+        else:
+            places = [*range(1, len(self.moments)), 0]
+            rated = [place for place, moments in zip(places, self.moments, strict=True) if moments != _UNRATED]
+            common, own = of_items(self.common, places), [*map(of_users, self.own, rated)]
+        by_side = {name: getattr(self, name) for name in ("variances", "described")}
+        by_side = {name: sides | {"users": erasure.rows(sides["users"])} for name, sides in by_side.items()}
+        return erasure.inside(self, common=common, own=own, **by_side)
 
     def known_by_attributes(self, side: Side) -> Mask | None:
         return self.described[side]

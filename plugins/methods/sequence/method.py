@@ -29,6 +29,7 @@ class Sequence(Method):
 
     name = "sequence"
     config: SequenceConfig
+    per_user = ("latest",)
     curve_axes = ("pass", "softmax loss")
 
     vectors: Floats

@@ -1,6 +1,7 @@
 """What EMCDR and its paper's cross-domain baselines have in common."""
 
 from abc import abstractmethod
+from typing import Self
 
 import numpy as np
 from pydantic import Field
@@ -21,6 +22,7 @@ from tastebridge.core import (
     TastebridgeError,
     choose,
 )
+from tastebridge.core.scoring import Erasure
 
 
 class TransferConfig(Config):
@@ -64,6 +66,15 @@ class Transfer(FactorMethod):
 
     def without(self, extra: Extra) -> Method:
         return NoTransfer(latent_model=self.config.latent_model) if extra == "source" else self
+
+    def without_users(self, erasure: Erasure) -> Self:
+        """A subclass keeps a source's latent model as `source`, or several as `sources`."""
+        state, sources = self.state(), dict[str, object]()
+        if "source" in state:
+            sources["source"] = erasure.of(state["source"], 1)
+        if "sources" in state:
+            sources["sources"] = [erasure.of(model, place) for place, model in enumerate(state["sources"], start=1)]
+        return erasure.inside(self, **sources)
 
     def check(self, data: Dataset) -> None:
         if not data.sources:

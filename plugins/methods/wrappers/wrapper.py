@@ -2,7 +2,7 @@
 
 from tastebridge.core import Context, Dataset, Factors, Floats, Mask, Method, Ratings, Rows, Side
 from tastebridge.core.kernels import SparseMatrix
-from tastebridge.core.scoring import Biases
+from tastebridge.core.scoring import Biases, FreshCounts
 
 
 class Wrapper(Method):
@@ -45,6 +45,9 @@ class Wrapper(Method):
 
     def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
         return self.inner.fold_in(history, side, context)
+
+    def with_fresh_events(self, fresh: FreshCounts) -> Method:
+        return self.copy_with(inner=self.inner.with_fresh_events(fresh))
 
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
         return self.inner.spread(users, items, context)

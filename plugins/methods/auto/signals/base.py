@@ -7,7 +7,7 @@ import numpy as np
 
 from tastebridge.core import Context, Dataset, Floats, Side
 from tastebridge.core.kernels import SparseMatrix
-from tastebridge.core.scoring import AttributeEncoder, Attributes
+from tastebridge.core.scoring import AttributeEncoder, Attributes, FreshCounts
 from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.shared.pairs import Pairs
 
@@ -35,6 +35,10 @@ class Signal(ABC):
     def item_features(self) -> dict[str, Floats]:
         """Those of the features that are the same for every user, for every item."""
         return {}
+
+    def with_fresh_events(self, fresh: FreshCounts) -> Self:
+        """As `Method.with_fresh_events`."""
+        return self
 
     @abstractmethod
     def with_users(self, history: Dataset) -> Self:

@@ -36,6 +36,8 @@ class ItemAttributes(Signal):
     label = "item attributes"
     needs_proof = True
 
+    per_user = ("latest",)
+
     encoder: AttributeEncoder
     known: SparseMatrix
     """X, for the items of histories."""

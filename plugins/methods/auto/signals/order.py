@@ -7,6 +7,7 @@ import numpy as np
 
 from tastebridge.core import Context, Dataset, Floats
 from tastebridge.core.kernels import SparseMatrix, runs_of, starts_of, storable
+from tastebridge.core.scoring import Erasure
 from tastebridge.plugins.methods.auto.signals.base import Signal
 from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.sequence.method import Sequence
@@ -43,6 +44,7 @@ class Order(Signal):
     """The user's last item, and their last ten at 0.7 a step back, through each item x item matrix and vector space."""
 
     label = "order"
+    per_user = ("recent", "last")
 
     model: Sequence
     following: SparseMatrix
@@ -83,6 +85,9 @@ class Order(Signal):
 
     def products(self, graph: Graph) -> list[tuple[SparseMatrix, SparseMatrix]]:
         return [(self.recent, self.following), (self.recent, graph.steps)]
+
+    def without_users(self, erasure: Erasure) -> Self:
+        return erasure.inside(self, in_target=erasure.rows(self.in_target, axis=1))
 
     def with_users(self, history: Dataset) -> Self:
         sequences = sequences_of(history, self.model.domains, self.model.thresholds)

@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 
 from tastebridge.core import Context, Dataset, Events, Floats, Mask
-from tastebridge.core.kernels import SparseMatrix, storable
+from tastebridge.core.kernels import SparseMatrix, added_field, storable
+from tastebridge.core.scoring import DAY, FreshCounts
 from tastebridge.plugins.methods.auto.signals.base import Signal
-from tastebridge.plugins.methods.auto.signals.recency import recencies
+from tastebridge.plugins.methods.auto.signals.recency import fading, recencies
 from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.shared.pairs import Pairs, entries_at, neighbour_sums
 
@@ -39,6 +40,7 @@ class EventTypes(Signal):
     """
 
     label = "event types"
+    per_user = ("by_type", "own")
 
     by_type: dict[str, SparseMatrix]
     """Users x known items."""
@@ -47,6 +49,8 @@ class EventTypes(Signal):
     items: dict[str, Floats]
     usual_rates: dict[str, float]
     now: float | None
+    faded: float = added_field(1.0)
+    """What the recencies by date are to be multiplied with, as `now` has moved on since they were found."""
 
     @classmethod
     def learn(cls, data: Dataset, whole: Events, now: float | None) -> Self:
@@ -74,15 +78,21 @@ class EventTypes(Signal):
         return self.items
 
     def features(self, pairs: Pairs, graph: Graph) -> list[Floats]:
+        own = [entries_at(matrix, pairs) for matrix in self.own]
+        for by_date in own[len(self.by_type) + 1 :: 2]:
+            by_date *= np.float32(self.faded)
         return [
-            *(entries_at(matrix, pairs) for matrix in self.own),
+            *own,
             *(np.log(1 + 100 * neighbour_sums(matrix, graph.steps, pairs, 1)) for matrix in self.by_type.values()),
             *(column[pairs.items] for column in self.items.values()),
         ]
 
     def with_users(self, history: Dataset) -> Self:
         by_type, own = _by_type(history.target.events, list(self.by_type), self.now)
-        return replace(self, by_type=by_type, own=own)
+        return replace(self, by_type=by_type, own=own, faded=1.0)
+
+    def with_fresh_events(self, fresh: FreshCounts) -> Self:
+        return replace(self, now=self.now and self.now + fresh.elapsed * DAY, faded=fading(fresh.elapsed))
 
     def with_items(self, history: Dataset, stand_ins: SparseMatrix, context: Context) -> Self:
         by_type, own = _by_type(history.target.events, list(self.by_type), self.now)
@@ -121,6 +131,7 @@ class Repeats(Signal):
     """For an item that the user has had: how much, how lately, and how many of its users came back to it."""
 
     label = "repeats"
+    per_user = ("totals", "recency")
     FEATURES = ("had", "how much", "rate of return", "last had, by order", "last had, by date")
 
     totals: SparseMatrix
@@ -128,6 +139,7 @@ class Repeats(Signal):
     rates: Floats
     usual_rate: float
     now: float | None
+    faded: float = added_field(1.0)
 
     @staticmethod
     def are_in(events: Events) -> bool:
@@ -145,16 +157,15 @@ class Repeats(Signal):
     def features(self, pairs: Pairs, graph: Graph) -> list[Floats]:
         totals = entries_at(self.totals, pairs)
         had = np.sign(totals)
-        return [
-            had,
-            np.log(1 + totals),
-            had * self.rates[pairs.items],
-            *(entries_at(each, pairs) for each in self.recency),
-        ]
+        by_order, by_date = (entries_at(each, pairs) for each in self.recency)
+        return [had, np.log(1 + totals), had * self.rates[pairs.items], by_order, by_date * np.float32(self.faded)]
 
     def with_users(self, history: Dataset) -> Self:
         totals, recency = _had(history, self.now)
-        return replace(self, totals=totals, recency=recency)
+        return replace(self, totals=totals, recency=recency, faded=1.0)
+
+    def with_fresh_events(self, fresh: FreshCounts) -> Self:
+        return replace(self, now=self.now and self.now + fresh.elapsed * DAY, faded=fading(fresh.elapsed))
 
     def with_items(self, history: Dataset, stand_ins: SparseMatrix, context: Context) -> Self:
         totals, recency = _had(history, self.now)

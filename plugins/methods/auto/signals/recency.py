@@ -12,6 +12,11 @@ from tastebridge.plugins.methods.shared.sequences import times_of
 _HALF_LIFE_DAYS = 14
 
 
+def fading(days: float) -> float:
+    """What so many further days multiply a recency by date with."""
+    return float(2 ** (-days / _HALF_LIFE_DAYS))
+
+
 def recencies(events: Events, groups: list[Mask], now: float | None) -> list[SparseMatrix]:
     """Users x items, for the last event of each pair within each group of the events: by order, then by date.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from tastebridge.core import Context, Dataset, Events, Floats, Mask, Rows
 from tastebridge.core.kernels import SparseMatrix, storable
-from tastebridge.core.scoring import DAY, decayed_counts, latest_time, trend_of, without_bursts
+from tastebridge.core.scoring import DAY, FreshCounts, decayed_counts, latest_time, trend_of, without_bursts
 from tastebridge.plugins.methods.auto.signals.base import Signal
 from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.shared.pairs import Pairs
@@ -16,6 +16,8 @@ from tastebridge.plugins.methods.shared.sequences import times_of
 _PRIORS = {0.5: 0.1, 3: 0.3, 14: 0.3, 60: 0.3, 365: 0}
 """By half-life in days. Tuned on validation parts of the public event logs."""
 _NAME = "trend over {:g} days"
+_AGE, _LAST = "age", "days since last picked"
+_LEAST_TOTAL = 1e-3
 _LONGEST_DAYS = 20 * 365
 _WEEK, _RISEN, _FEWEST_RISING = 7, 2, 3
 
@@ -29,6 +31,7 @@ class Trends(Signal):
     """
 
     label = "trends"
+    per_user = ("absences",)
 
     now: float
     best: str
@@ -46,7 +49,7 @@ class Trends(Signal):
         # The target's own: from the end of a source that goes on for years, no item would have a trend left.
         now = latest_time([times := times_of(events)])
         events = events.take(times <= now)
-        totals = np.array([decayed_counts(events, now, half_life).mean() for half_life in _PRIORS]) + 1e-3
+        totals = np.array([decayed_counts(events, now, half_life).mean() for half_life in _PRIORS]) + _LEAST_TOTAL
         chosen = trend_of(data.target)[1] or max(_PRIORS)
         best = _NAME.format(min(_PRIORS, key=lambda half_life: abs(np.log(half_life / chosen))))
         return cls(now, best, totals, *_of_items(events, now, totals), _absences(data, now))
@@ -62,6 +65,22 @@ class Trends(Signal):
 
     def notes(self, items: Rows) -> list[str]:
         return ["rising this week" if rising else "" for rising in self.rising[items]]
+
+    def with_fresh_events(self, fresh: FreshCounts) -> Self:
+        items, count, days = dict(self.items), len(self.rising), np.float32(fresh.elapsed)
+        names = {half_life: _NAME.format(half_life) for half_life in _PRIORS}
+        fitted = (
+            np.expm1(items[name]) * np.float32(total) for name, total in zip(names.values(), self.totals, strict=True)
+        )
+        counts = [*map(fresh.added_to, fitted, names)]
+        totals = np.array([each.mean() for each in counts]) + _LEAST_TOTAL
+        relative = [each / np.float32(total) for each, total in zip(counts, totals, strict=True)]
+        items |= {name: np.log1p(each) for name, each in zip(names.values(), relative, strict=True)}
+        since = np.minimum(np.expm1(items[_LAST]) + days, fresh.days_since_last(count))
+        items |= {_AGE: _older(items[_AGE], days), _LAST: np.log1p(since, dtype=np.float32)}
+        is_busy = (self.rising & (days < _WEEK)) | (fresh.decayed(_WEEK, count).round() >= _FEWEST_RISING)
+        rising, now = is_busy & _has_risen(relative), self.now + fresh.elapsed * DAY
+        return replace(self, now=now, totals=totals, items=items, rising=rising, absences=_older(self.absences, days))
 
     def with_users(self, history: Dataset) -> Self:
         return replace(self, absences=_absences(history, self.now))
@@ -90,9 +109,18 @@ def _of_items(events: Events, now: float, totals: Floats) -> tuple[dict[str, Flo
     first, last = np.full(events.item_count, now), np.full(events.item_count, -np.inf)
     np.minimum.at(first, events.items, events.times)
     np.maximum.at(last, events.items, events.times)
-    features |= {"age": _days_before(now, first), "days since last picked": _days_before(now, last)}
+    features |= {_AGE: _days_before(now, first), _LAST: _days_before(now, last)}
     this_week = np.bincount(events.items[events.times > now - _WEEK * DAY], minlength=events.item_count)
-    return features, (this_week >= _FEWEST_RISING) & (relative[1] > _RISEN * relative[3])
+    return features, (this_week >= _FEWEST_RISING) & _has_risen(relative)
+
+
+def _has_risen(relative: list[Floats]) -> Mask:
+    return relative[1] > _RISEN * relative[3]
+
+
+def _older(log_days: Floats, days: np.float32) -> Floats:
+    older: Floats = np.log(np.exp(log_days) + days)
+    return older
 
 
 def _absences(data: Dataset, now: float) -> Floats:

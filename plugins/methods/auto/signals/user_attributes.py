@@ -42,6 +42,8 @@ class UserAttributes(Signal):
     label = "user attributes"
     needs_proof = True
 
+    per_user = ("users",)
+
     encoder: AttributeEncoder
     users: SparseMatrix
     """Users x features."""

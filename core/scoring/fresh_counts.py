@@ -1,0 +1,79 @@
+"""What has happened to each of the target's items since the fit."""
+
+from itertools import accumulate
+
+import numpy as np
+
+from tastebridge.core.base.arrays import Floats, Mask, Rows
+from tastebridge.core.base.growing import GrowingColumns
+from tastebridge.core.data.clock import DAY, is_clock, latest_time
+
+_RECENT_SHARE = 0.1
+_MOST_SLOWDOWN = 10
+
+
+class FreshCounts:
+    """Each array that it gives has `item_count` entries, whether or not there are more items by now.
+
+    It keeps a clock, which starts at the fit's latest event and follows the events' times. No event moves it by more
+    than ten times the usual gap between two events. So neither a wild time nor a first event after a long pause makes
+    all that came before look old.
+    """
+
+    def __init__(self, training_times: Floats | None) -> None:
+        self._start = self._now = self._longest_step = 0.0
+        if training_times is not None and is_clock(training_times):
+            self._start = self._now = latest_time([training_times])
+            span = self._start - float(np.nanquantile(training_times, 1 - _RECENT_SHARE))
+            self._longest_step = _MOST_SLOWDOWN * max(span, DAY) / (_RECENT_SHARE * len(training_times))
+        self._events = GrowingColumns()
+        self._sums: dict[tuple[float, bool], tuple[int, float, Floats]] = {}
+        """By question: how many events the answer covers, the clock at that point, and the answer."""
+        self._users, self._last = np.zeros(0), np.zeros(0)
+
+    @property
+    def elapsed(self) -> float:
+        """Days since the fit's latest event; 0 where the target has no dates."""
+        return (self._now - self._start) / DAY
+
+    def users(self, item_count: int) -> Floats:
+        """How many users have had each item who had not had it before."""
+        return _resized(self._users, item_count).astype(np.float32)
+
+    def days_since_last(self, item_count: int) -> Floats:
+        """Infinite for an item without fresh events."""
+        last = _resized(self._last, item_count)
+        return np.where(last > 0, (self._now - last) / DAY, np.inf)
+
+    def decayed(self, half_life: float, item_count: int, *, goals_only: bool = False) -> Floats:
+        """For each item, the sum over its fresh events of 2^(-age in days / half_life)."""
+        done, then, sums = self._sums.get((half_life, goals_only), (0, self._now, np.zeros(0)))
+        sums = _resized(sums, len(self._last)) * 2 ** ((then - self._now) / DAY / half_life)
+        if done < len(self._events):
+            items, times, is_goal = (self._events[name][done:] for name in ("items", "times", "is_goal"))
+            weights = np.exp2((times - self._now) / DAY / half_life) * (is_goal | (not goals_only))
+            sums += np.bincount(items, weights, len(sums))
+        self._sums[half_life, goals_only] = len(self._events), self._now, sums
+        return _resized(sums, item_count).astype(np.float32)
+
+    def added_to(self, counts: Floats, half_life: float | None, *, goals_only: bool = False) -> Floats:
+        """The fit's decayed counts as they are now. Without a half-life, the counts are of users."""
+        if half_life is None:
+            return counts + self.users(len(counts))
+        earlier = counts * np.float32(2 ** (-self.elapsed / half_life))
+        return earlier + self.decayed(half_life, len(counts), goals_only=goals_only)
+
+    def add(self, items: Rows, times: Floats, is_goal: Mask, is_new_user: Mask) -> None:
+        """For core alone: take in the next events."""
+        step = self._longest_step
+        clock = [*accumulate(times.tolist(), lambda now, time: min(max(now, time), now + step), initial=self._now)]
+        self._now, times = clock[-1], np.minimum(times, clock[1:])
+        self._events.append({"items": items, "times": times, "is_goal": is_goal})
+        size = max(len(self._last), int(items.max(initial=-1)) + 1)
+        self._users = _resized(self._users, size) + np.bincount(items, is_new_user, size)
+        self._last = _resized(self._last, size)
+        np.maximum.at(self._last, items, times)
+
+
+def _resized(values: Floats, size: int) -> Floats:
+    return values[:size] if size <= len(values) else np.pad(values, (0, size - len(values)))

@@ -1,0 +1,104 @@
+"""A predictor whose items are up to date with the events since its fit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tastebridge.core.base.arrays import Floats, Mask, Rows
+from tastebridge.core.base.context import Context
+from tastebridge.core.base.errors import UnsupportedError
+from tastebridge.core.base.packing import storable
+from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.events import Side
+from tastebridge.core.scoring.item_space import ItemSpace
+from tastebridge.core.stages.method import Method
+from tastebridge.core.stages.predictor import FALLBACK, WARM, FoldedIn, Predictor
+from tastebridge.core.stages.with_new_items import WithNewItems
+
+
+@storable
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Refreshed(Predictor):
+    """`data` has the fit's events, with room for the new items. `trend` is always set.
+
+    A server makes several of these a second, so each takes what is costly to compute from the `original`.
+    """
+
+    original: Predictor
+    has_fresh_events: Mask
+    """For each item."""
+
+    def with_history(self, history: Dataset, side: Side, context: Context) -> Predictor:
+        return (super() if side == "users" else self.original).with_history(history, side, context)
+
+    def with_users(self, history: Dataset, rows: Rows, context: Context) -> Predictor:
+        """`with_history` for users who had these `rows` in the fit, or none.
+
+        If the method cannot work from a history, they keep their scores, and only what they have had changes.
+        """
+        try:
+            return self.with_history(history, "users", context)
+        except UnsupportedError:
+            method = _AsFitted(self.method, rows, self.popularity.items[:, 0])
+            biases = self.biases and self.biases.fold_in(history.target, "users")
+            return FoldedIn(method, history, biases, trained=self, side="users")
+
+    def _bases_of(self, side: Side) -> Rows:
+        if side == "users":
+            return self.original.bases[side]
+        fitted = self.original.bases[side][:-1]
+        bases = np.pad(fitted, (0, len(self.has_fresh_events) - len(fitted)))
+        return np.append(np.where(self.has_fresh_events, WARM, bases), FALLBACK)
+
+    @cached_property
+    def scores_are_ratings(self) -> bool:
+        return self.original.scores_are_ratings
+
+    @cached_property
+    def reference_items(self) -> Rows:
+        return self.original.reference_items
+
+    @cached_property
+    def item_space(self) -> ItemSpace:
+        return super().item_space if isinstance(self.method, WithNewItems) else self.original.item_space
+
+    @cached_property
+    def source_directions(self) -> list[Floats]:
+        return self.original.source_directions
+
+    def item_cosines(self, items: Rows) -> Floats:
+        return self.original.item_cosines(self._nearest(items))
+
+    def typical_criteria(self, items: Rows) -> Floats:
+        return self.original.typical_criteria(self._nearest(items))
+
+    def _nearest(self, items: Rows) -> Rows:
+        return self.method.nearest(items) if isinstance(self.method, WithNewItems) else items
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class _AsFitted(Method):
+    """User `u` is the inner method's user `rows[u]`. One whom that does not know gets the items' popularity."""
+
+    name = "fitted"
+
+    inner: Method
+    rows: Rows
+    popularity: Floats
+
+    @property
+    def predicts_ratings(self) -> bool:
+        return self.inner.predicts_ratings
+
+    def fit(self, data: Dataset, context: Context) -> None:
+        raise NotImplementedError("it is made from a method that is fitted already")
+
+    def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
+        rows = self.rows[users]
+        return np.where(rows < 0, np.float32("nan"), self.inner.predict(np.maximum(rows, 0), items, context))
+
+    def score(self, users: Rows, items: Rows, context: Context) -> Floats:
+        rows = self.rows[users]
+        return np.where(rows < 0, self.popularity[items], self.inner.score(np.maximum(rows, 0), items, context))
