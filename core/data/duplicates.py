@@ -38,6 +38,7 @@ def already_held(training: EventColumns, events: EventColumns, states_time: Mask
         return [np.append(getattr(training, name)[rows], getattr(events, name)) for name in present]
 
     keys, own_keys = np.split(_numbered(stacked("pairs", "types", "values", "quantities")), [len(rows)])
+    own_times: Floats
     if training.dates is None or events.dates is None:
         times, own_times, slack = np.zeros(len(rows)), np.zeros(len(held)), np.ones(len(held))
     else:

@@ -70,16 +70,17 @@ def weights_as_text(intervals: Table) -> Table:
     return Table.of(rows.values())
 
 
-def item_criteria(predictor: Predictor, ids: Ids, items: Rows) -> Table:
-    """A row per item and criterion, the greatest `gain` first.
+def item_criteria(predictor: Predictor, ids: Ids, asked: list[int] | None) -> Table:
+    """A row per item and criterion, the greatest `gain` first. By default the items are all those of the fit.
 
     gain = the criterion's weight among the item's raters * (the top of its scale - its rating), on the overall's scale.
     """
     names, stored = criterion_names(predictor), predictor.criteria.of_items
-    if predictor.has_new_items:
-        raise TastebridgeError("the ratings of criteria are kept for the items of the fit, not for new items")
     if stored is None:
         raise UnsupportedError("this model does not hold its items' criterion ratings: fit it again, with --criteria")
+    items = np.arange(len(stored.counts)) if asked is None else np.array(asked, int)
+    if predictor.has_new_items or (items >= len(stored.counts)).any():
+        raise TastebridgeError("the ratings of criteria are kept for the items of the fit, not for new items")
     (bottom, top), counts, is_rated = stored.scales.T, stored.counts[items], stored.counts > 0
     middle, margins = np.where(counts > 0, stored.ratings[items], np.nan), stored.margins[items]
     rating, low, high = np.clip([middle, middle - margins, middle + margins], bottom, top)

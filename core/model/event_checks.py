@@ -144,27 +144,14 @@ def _require_dates(times: Floats, origin: str, domain: str) -> None:
 
 def _checked_criteria(records: RatingRecords, rows: Mask, target: Model | None) -> dict[str, Floats]:
     given = {name: column[rows] for name, column in records.criteria.items() if not np.isnan(column[rows]).all()}
-    scales = criterion_scales(target) if target and given else {}
-    spellings, checked = {plain(name): name for name in scales}, {}
+    names = target.predictor.criteria.names if target else []
+    spellings, checked = {plain(name): name for name in names}, {}
     for name, column in given.items():
-        if (own := name if name in scales else spellings.get(plain(str(name)))) is None:
-            raise TastebridgeError(f"{records.origin}: {unknown('criterion', name, scales)}")
-        low, high = scales[own]
-        if (outside := (column < low) | (column > high)).any():
-            raise TastebridgeError(
-                f"{records.origin}: the rating {column[outside][0]:g} of '{own}' is outside its scale, {low:g} to {high:g}"
-            )
+        if target is None or (own := name if name in names else spellings.get(plain(str(name)))) is None:
+            raise TastebridgeError(f"{records.origin}: {unknown('criterion', name, names)}")
+        target.predictor.criteria.require_on_scale(own, column, records.origin)
         checked[own] = column
     return checked
-
-
-def criterion_scales(model: Model) -> dict[str, tuple[float, float]]:
-    predictor = model.predictor
-    if not (names := list(predictor.method.criterion_weights())):
-        return {}
-    slopes, intercepts = predictor.criterion_rescalings
-    ends = ((np.array(predictor.scale)[:, None] - intercepts) / slopes).round(4).astype(np.float32)
-    return dict(zip(names, zip(*ends.tolist(), strict=True), strict=True))
 
 
 def _as_json(criteria: dict[str, Floats], count: int) -> list[str | None]:

@@ -8,7 +8,6 @@ from tastebridge.core.data.events import Events
 from tastebridge.core.data.ids import UNKNOWN, Ids, domain_rows, linked_id
 from tastebridge.core.data.reading import IdColumn
 from tastebridge.core.data.stored_events import StoredEvents
-from tastebridge.core.model.event_checks import criterion_scales
 from tastebridge.core.model.history_events import NumberedRows, events_of, type_codes
 from tastebridge.core.model.model import Model
 
@@ -48,8 +47,10 @@ def numbered_events(
             fitted = events_of(domain.events, labels.users.rows(own.names))
             is_held[mine] = _held(fitted, own.codes, item_rows[mine], types[mine], events.take(mine), has_dates)
     assert records.quantities is not None
-    scales = criterion_scales(model) if records.criteria else {}
-    criteria = {name: np.clip(records.criteria[name], *scales[name]) for name in scales.keys() & records.criteria}
+    known = model.predictor.criteria
+    criteria = {
+        name: np.clip(records.criteria[name], *known.scales[name]) for name in records.criteria.keys() & known.names
+    }
     rows = NumberedRows(
         places.astype(np.int8), users.codes, item_rows, values, records.times, records.quantities, types, criteria
     )

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -113,7 +114,7 @@ class Follower:
         if (self._lacked_events & self._has_events).any():
             stand_ins = self._stand_ins(method, trend, biases, context)
             method = WithNewItems(method, stand_ins, len(self._fitted.labels.items), count, original.scores_are_ratings)
-        changes = {"method": method, "data": data, "biases": biases, "trend": trend}
+        changes: dict[str, Any] = {"method": method, "data": data, "biases": biases, "trend": trend}
         predictor = Refreshed(
             **original.fields() | changes, original=original, has_fresh_events=self._has_events.copy()
         )

@@ -25,7 +25,7 @@ def without_users(model: AnyModel, are_forgotten: ForgottenTest) -> AnyModel | N
 
     def erased(target: Model) -> Model:
         predictor, labels, by_domain = target.predictor, target.labels, _users_by_domain(target)
-        erasure = Erasure([rows[ids] for ids in by_domain], [*map(len, by_domain)], made)
+        erasure = Erasure([rows[ids] for ids in by_domain], predictor.data.domains, made)
         first, *sources = (erasure.rows(domain, place) for place, domain in enumerate(predictor.data.domains))
         predictor = erasure.inside(predictor, data=Dataset(first, tuple(sources), predictor.data.shared))
         if predictor.data.shared == "users":

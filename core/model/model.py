@@ -340,7 +340,7 @@ class Model:
 
     @cached_property
     def _own_items(self) -> Mask:
-        return self.predictor.item_basis(np.arange(len(self.labels.items))) == WARM
+        return np.equal(self.predictor.bases["items"][:-1], WARM)
 
     @cached_property
     def _on_offer(self) -> Mask:
@@ -394,6 +394,8 @@ class Model:
             catalogues = [self.labels.items, *(self.labels.sources if data.shared == "users" else ())]
             records = matched_by_title(records, catalogues, data.names, domain)
         history, newcomers = number_history(records, domain, side, data, self.labels, known, described)
+        for name in history.target.criteria.keys() & self.predictor.criteria.names:
+            self.predictor.criteria.require_on_scale(name, history.target.criteria[name], records.origin)
         predictor = self.predictor.with_history(history, side, context or Context())
         if side == "items":
             labels = replace(self.labels, items=newcomers, fitted_items=self.labels.fitted_items or self.labels.items)
@@ -415,8 +417,8 @@ class Model:
     def item_criteria(self, items: IdList | None = None, *, domain: str | None = None) -> Table:
         """Each item's rating on each criterion, and the gain in its overall rating that is associated with each."""
         ids = self.within(domain).labels.items
-        names = ids.names if items is None else ids_as_text(items, "item", ids)
-        return item_criteria(self.predictor, ids, np.array([row_of(ids, name, self.domain) for name in names], int))
+        rows = None if items is None else [row_of(ids, name, self.domain) for name in ids_as_text(items, "item", ids)]
+        return item_criteria(self.predictor, ids, rows)
 
     def population_weights(self, *, domain: str | None = None) -> Table:
         """The one set of weights that fits everyone best, with 95% intervals."""

@@ -71,8 +71,12 @@ class Project:
 
     def reopened(self) -> "Project":
         """The same store, with the registry and its plugin files read afresh."""
-        registry = None if self.is_demo else self._path
-        return Project(registry, self.store.database.path, threads=self._threads, progress=self._progress)
+        return Project(**self.arguments(), progress=self._progress)
+
+    def arguments(self) -> dict[str, Any]:
+        """With which another process opens the same project, from the same folder."""
+        registry = None if self.is_demo else str(self._path)
+        return {"registry": registry, "store": str(self.store.database.path), "threads": self._threads}
 
     @cached_property
     def _document(self) -> Document:

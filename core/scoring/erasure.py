@@ -22,13 +22,13 @@ class Erasure:
     in another way defines `without_users(erasure)`. A domain is given by its place, and 0 is the target.
     """
 
-    def __init__(self, users: Sequence[Rows], counts: Sequence[int], made: dict[int, Array]) -> None:
-        """For each domain: the users' rows, and how many users it has. `made` keeps shared arrays shared."""
-        self._users, self._counts, self._made = users, counts, made
+    def __init__(self, users: Sequence[Rows], domains: Sequence[Ratings], made: dict[int, Array]) -> None:
+        """`users` has their rows in each of the `domains` that were fitted. `made` keeps shared arrays shared."""
+        self._users, self.domains, self._made = users, domains, made
 
     def of(self, value: T, domain: int = 0) -> T:
         """Any value, with the users out of every component and record in it."""
-        erasure = Erasure(self._users[domain:], self._counts[domain:], self._made) if domain else self
+        erasure = Erasure(self._users[domain:], self.domains[domain:], self._made) if domain else self
         erased: Any = value
         if isinstance(value, list | tuple | dict):
             erased = _each(value, erasure.of)
@@ -39,7 +39,7 @@ class Erasure:
         return erased  # type: ignore[no-any-return]
 
     def inside(self, owner: T, **seen_to: object) -> T:
-        """A copy of a component or a record, with `seen_to` in place of some attributes and the users out of the rest."""
+        """A copy of a component or record: `seen_to` replaces some attributes, and the users leave the rest."""
         is_component = isinstance(owner, Component)
         state: dict[str, Any] = owner.state() if isinstance(owner, Component) else _fields(owner)
         per_user = getattr(owner, "per_user", ())
@@ -55,7 +55,7 @@ class Erasure:
 
     def rows(self, value: T, domain: int = 0, axis: int = 0) -> T:
         """A matrix or events lose the users' entries. In an array, their rows along `axis` become the mean row."""
-        users, count, erased = self._users[domain], self._counts[domain], None
+        users, count, erased = self._users[domain], self.domains[domain].user_count, None
         if isinstance(value, list | tuple | dict):
             erased = _each(value, lambda each: self.rows(each, domain, axis))
         elif isinstance(value, np.ndarray) and value.shape[axis] == count and len(users):
@@ -65,7 +65,7 @@ class Erasure:
             erased = self._sharing(value, value.take(~np.isin(value.rows, users)))
         elif isinstance(value, Events) and value.user_count == count:
             erased = self._events(value, users)
-        return value if erased is None else erased  # type: ignore[return-value]
+        return value if erased is None else erased
 
     def kept(self, users: Rows) -> Array:
         """For entries that each belong to one of the target's users: which stay."""

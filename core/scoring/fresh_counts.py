@@ -29,7 +29,8 @@ class FreshCounts:
         self._events = GrowingColumns()
         self._sums: dict[tuple[float, bool], tuple[int, float, Floats]] = {}
         """By question: how many events the answer covers, the clock at that point, and the answer."""
-        self._users, self._last = np.zeros(0), np.zeros(0)
+        self._users: Floats = np.zeros(0)
+        self._last: Floats = np.zeros(0)
 
     @property
     def elapsed(self) -> float:

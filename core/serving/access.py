@@ -11,12 +11,13 @@ from fastapi.security import HTTPBearer
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tastebridge.core.serving.locality import TOKEN_VARIABLE, is_loopback
+from tastebridge.core.serving.locality import TOKEN_VARIABLE, WRITE_TOKEN_VARIABLE, is_loopback
 from tastebridge.core.serving.page_files import PAGE_FILES
 from tastebridge.core.serving.schemas import MAX_BODY_BYTES
 
 OPEN_PATHS = frozenset({*PAGE_FILES, "/health", "/openapi.json"})
 """These hold nothing of any model, and need no token."""
+_WRITE_PATHS = re.compile(r"(/forget|/deployments/[^/]+/events)/?")
 BODY_SECONDS = 30
 
 
@@ -32,11 +33,28 @@ class BearerToken(HTTPBearer):
             raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
 
 
+class WriteToken(HTTPBearer):
+    """Without a token, nobody may write."""
+
+    def __init__(self, token: str | None) -> None:
+        super().__init__(scheme_name="write token", auto_error=False)
+        self._token = token and token.encode()
+
+    async def __call__(self, request: Request) -> None:  # type: ignore[override]
+        if not self._token:
+            raise HTTPException(403, f"this server takes no writes: start it with {WRITE_TOKEN_VARIABLE} set")
+        advice = "writing needs the server's write token, as `Authorization: Bearer TOKEN`"
+        if (given := await super().__call__(request)) is None:
+            raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
+        if not hmac.compare_digest(given.credentials.strip().encode(), self._token):
+            raise HTTPException(403, advice)
+
+
 class AccessMiddleware:
     """Refuses a request before its body is read; FastAPI reads a body before it runs a route's dependencies."""
 
-    def __init__(self, app: ASGIApp, bearer: BearerToken | None) -> None:
-        self._app, self._bearer = app, bearer
+    def __init__(self, app: ASGIApp, bearer: BearerToken | None, write_token: WriteToken) -> None:
+        self._app, self._bearer, self._write_token = app, bearer, write_token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -45,7 +63,9 @@ class AccessMiddleware:
                 if self._bearer is None:
                     _require_local(headers)
                     _require_direct(headers, scope["http_version"])
-                elif scope["path"] not in OPEN_PATHS:
+                if scope["method"] == "POST" and _WRITE_PATHS.fullmatch(scope["path"]):
+                    await self._write_token(Request(scope))
+                elif self._bearer and scope["path"] not in OPEN_PATHS:
                     await self._bearer(Request(scope))
                 _require_small(int(headers.get(b"content-length", 0)))
                 return await self._app(scope, _limited(receive), send)

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import AsyncIterator
 from importlib.metadata import version
+from typing import Any
 from urllib.parse import quote
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -11,18 +12,19 @@ from fastapi.responses import RedirectResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.serving.access import AccessMiddleware, BearerToken
+from tastebridge.core.serving.access import AccessMiddleware, BearerToken, WriteToken
 from tastebridge.core.serving.fast_path import FastListMiddleware
 from tastebridge.core.serving.live import LiveModels
 from tastebridge.core.serving.metrics import MetricsMiddleware
 from tastebridge.core.serving.page_files import add_page
 from tastebridge.core.serving.responses import RequestPool, json_response
-from tastebridge.core.serving.routes import deployment_routes
+from tastebridge.core.serving.routes import deployment_routes, writing_routes
 from tastebridge.core.serving.schemas import ErrorResponse
-from tastebridge.core.serving.validation import describe_invalid
+from tastebridge.core.serving.validation import describe_invalid, is_oversized_write
+from tastebridge.core.serving.writing import Writer
 
 
-def create_app(models: LiveModels, token: str | None, threads: int) -> FastAPI:
+def create_app(models: LiveModels, token: str | None, threads: int, write_token: str | None = None) -> FastAPI:
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with models.watching():
@@ -37,14 +39,14 @@ def create_app(models: LiveModels, token: str | None, threads: int) -> FastAPI:
     security = [Depends(bearer)] if bearer else []
     # The last to be added sees a request first.
     app.add_middleware(FastListMiddleware, models=models, routes=router.routes)
-    app.add_middleware(AccessMiddleware, bearer=bearer)
+    app.add_middleware(AccessMiddleware, bearer=bearer, write_token=(may_write := WriteToken(write_token)))
     app.add_middleware(MetricsMiddleware, models=models, registry=registry)
 
     @app.exception_handler(TastebridgeError)
     @app.exception_handler(RequestValidationError)
     async def invalid_request(request: Request, error: Exception) -> Response:
         detail = describe_invalid(error) if isinstance(error, RequestValidationError) else str(error)
-        return json_response({"detail": detail}, 422)
+        return json_response({"detail": detail}, 413 if is_oversized_write(error, request) else 422)
 
     @app.get("/health")
     async def health() -> Response:
@@ -52,6 +54,8 @@ def create_app(models: LiveModels, token: str | None, threads: int) -> FastAPI:
         return json_response({"status": "ready"})
 
     app.include_router(router, dependencies=security, responses={"4XX": {"model": ErrorResponse}})
+    faults: dict[int | str, dict[str, Any]] = {status: {"model": ErrorResponse} for status in ("4XX", 503)}
+    app.include_router(writing_routes(models, Writer(models)), dependencies=[Depends(may_write)], responses=faults)
 
     @app.get("/metrics", response_class=Response, dependencies=security)
     async def metrics() -> Response:

@@ -1,16 +1,21 @@
 """Prometheus metrics. Labels come from routes and deployments, never from a request, so there are few of them."""
 
 import functools
+import os
 import time
 from collections.abc import Awaitable, Iterator
 
-from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
+import psutil
+from prometheus_client import CollectorRegistry, Histogram, Metric, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tastebridge.core.serving.live import LiveModels
 
+FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+"""Where it is set, the client library keeps its counts in files there, for any worker to add up."""
 _BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 
 
@@ -34,18 +39,37 @@ class _VersionCollector(Collector):
             yield family
 
 
+class _WorkersCollector(Collector):
+    """The process metrics of all the workers, added up; the start time is the earliest."""
+
+    def collect(self) -> Iterator[Metric]:
+        workers = [child.pid for child in psutil.Process(os.getppid()).children()]
+        families: dict[str, list[Metric]] = {}
+        for worker in workers:
+            for family in ProcessCollector(pid=functools.partial(int, worker), registry=None).collect():
+                families.setdefault(family.name, []).append(family)
+        for name, (first, *others) in families.items():
+            combined = min if name.endswith("start_time_seconds") else sum
+            first.samples = [first.samples[0]._replace(value=combined(f.samples[0].value for f in (first, *others)))]
+            yield first
+
+
 class MetricsMiddleware:
     """Times every request into `registry`."""
 
     def __init__(self, app: ASGIApp, models: LiveModels, registry: CollectorRegistry) -> None:
         self._app, self._models = app, models
         labels = ["route", "deployment", "status"]
-        seconds = Histogram(
-            "tastebridge_request_seconds", "Time to answer", labels, buckets=_BUCKETS, registry=registry
-        )
+        is_worker = FOLDER_VARIABLE in os.environ
+        own = None if is_worker else registry
+        seconds = Histogram("tastebridge_request_seconds", "Time to answer", labels, buckets=_BUCKETS, registry=own)
         self._series = functools.cache(seconds.labels)
         registry.register(_VersionCollector(models))
-        ProcessCollector(registry=registry)
+        if is_worker:
+            MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+            registry.register(_WorkersCollector())
+        else:
+            ProcessCollector(registry=registry)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

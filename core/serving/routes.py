@@ -1,6 +1,7 @@
-"""The routes under `/deployments`. A function's name is its `operationId`, and its label in the metrics."""
+"""The routes that read and that write. A function's name is its `operationId`, and its label in the metrics."""
 
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 
@@ -9,17 +10,40 @@ from tastebridge.core.serving import replies, schemas, search
 from tastebridge.core.serving.live import Live, LiveModels
 from tastebridge.core.serving.responses import RequestPool, json_response, with_version
 from tastebridge.core.serving.validation import JsonRoute
+from tastebridge.core.serving.writing import Writer
 
 
-def deployment_routes(models: LiveModels, pool: RequestPool) -> APIRouter:
-    router = APIRouter(route_class=JsonRoute, generate_unique_id_function=lambda route: route.name)
+def _router() -> APIRouter:
+    return APIRouter(route_class=JsonRoute, generate_unique_id_function=lambda route: route.name)
+
+
+def _served(models: LiveModels) -> Any:
+    """The dependency that gives the live version of the deployment in the path."""
 
     async def live_version(name: str) -> Live:
         if (live := models.current.get(name)) is None:
             raise HTTPException(404, unknown("deployment", name, models.current))
         return live
 
-    served = Depends(live_version)
+    return Depends(live_version)
+
+
+def writing_routes(models: LiveModels, writer: Writer) -> APIRouter:
+    router, served = _router(), _served(models)
+
+    @router.post("/deployments/{name}/events", response_model=schemas.EventsResponse)
+    async def add_events(body: schemas.EventBatch, live: Live = served) -> Response:
+        return json_response(with_version(live, vars(await writer.add(live, body))))
+
+    @router.post("/forget", response_model=schemas.ForgetResponse)
+    async def forget(body: schemas.ForgetRequest) -> Response:
+        return json_response(vars(await writer.forget(body.users)))
+
+    return router
+
+
+def deployment_routes(models: LiveModels, pool: RequestPool) -> APIRouter:
+    router, served = _router(), _served(models)
 
     @router.get("/deployments/{name}/recommendations", response_model=schemas.ListResponse)
     async def recommend_to_user(query: Annotated[schemas.ListQuery, Query()], live: Live = served) -> Response:
@@ -59,11 +83,11 @@ def deployment_routes(models: LiveModels, pool: RequestPool) -> APIRouter:
 
     @router.get("/deployments/{name}/users", response_model=schemas.SearchResponse)
     async def find_users(query: Annotated[schemas.SearchQuery, Query()], live: Live = served) -> Response:
-        return await pool.respond(live, search.matching_users, query)
+        return await pool.respond(live, partial(search.matching_users, live.fitted), query)
 
     @router.get("/deployments/{name}/items", response_model=schemas.SearchResponse)
     async def find_items(query: Annotated[schemas.ItemSearchQuery, Query()], live: Live = served) -> Response:
-        return await pool.respond(live, search.matching_items, query)
+        return await pool.respond(live, partial(search.matching_items, live.fitted), query)
 
     @router.get("/deployments", response_model=list[schemas.DeploymentSummary])
     async def deployments() -> Response:
@@ -78,4 +102,4 @@ def deployment_routes(models: LiveModels, pool: RequestPool) -> APIRouter:
 
 def _summary(live: Live) -> replies.Body:
     facts = {"method": live.version.method, "started": live.version.started}
-    return with_version(live, facts | live.description.of(live.model))
+    return with_version(live, facts | live.description.of(live.fitted))

@@ -17,6 +17,7 @@ MAX_SCORED = 1_000_000
 MAX_RULES = 20
 MAX_CRITERIA = 64
 MAX_ATTRIBUTES = 1000
+MAX_EVENTS = 5000
 MAX_EXPLAINED = 100
 """Users whose answers one request may have explained."""
 
@@ -84,6 +85,28 @@ class RatedItem(RequestModel):
     )
     event: Id | None = Field(default=None, description="One of the model's event types; by default the goal")
     count: float | None = Field(default=None, ge=0, description="How many plays, units or hours; by default 1")
+
+
+class NewEvent(RatedItem):
+    user: Id
+    id: Id | None = Field(default=None, description="An event whose id is stored already counts once")
+    rating: float | None = None
+    domain: Id | None = Field(default=None, description="Where it happened, if its item cannot tell")
+    time: StrictFloat | Id | None = Field(
+        default=None, description="An ISO 8601 date, or seconds since 1970; by default the time at which it is stored"
+    )
+    criteria: dict[Id, float | None] | None = Field(default=None, max_length=MAX_ATTRIBUTES)
+
+
+class EventBatch(RequestModel):
+    """All of the events are stored, or none."""
+
+    events: list[NewEvent] = Field(max_length=MAX_EVENTS, fail_fast=True)
+    domain: Id | None = Field(default=None, description="That of the events which name none")
+
+
+class ForgetRequest(RequestModel):
+    users: list[Id] = Field(min_length=1, max_length=MAX_USERS, fail_fast=True)
 
 
 Cell = str | int | float | bool | None
@@ -364,6 +387,17 @@ class SearchResult(BaseModel):
 
 class SearchResponse(VersionedResponse):
     matches: list[SearchResult]
+
+
+class EventsResponse(VersionedResponse):
+    added: int
+    duplicates: int = Field(description="Events whose ids were stored already")
+    forgotten: int = Field(description="Events of forgotten users, which are dropped")
+
+
+class ForgetResponse(BaseModel):
+    versions: int = Field(description="Stored versions that held any of the users")
+    events: int = Field(description="Stored events that were deleted")
 
 
 class ErrorResponse(BaseModel):

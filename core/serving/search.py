@@ -28,24 +28,33 @@ _SPELLINGS = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d
 _EXACT, _FIRST_WORDS, _WHOLE_WORDS, _FIRST_LETTERS, _WORD_STARTS, _INSIDE, _HIDDEN_ID, _NO_MATCH = range(8)
 
 
-def matching_users(model: AnyModel, query: SearchQuery) -> Body:
-    first = first_target(model)
-    is_common = query.domain is None and first.predictor.data.shared == "users"
-    users = (first if is_common else model.within(query.domain)).labels.users
-    return _matches(users, np.zeros(len(users), np.int64), [], query)
+def matching_users(fitted: AnyModel, model: AnyModel, query: SearchQuery) -> Body:
+    """`model` is `fitted` with its fresh events. A user or item that only those have is found by its whole id."""
+    first = first_target(fitted)
+    domain = first.domain if query.domain is None and first.predictor.data.shared == "users" else query.domain
+    users, fresh, text = fitted.within(domain).labels.users, model.within(domain).fresh, query.search.strip()
+    found = _matches(users, np.zeros(len(users), np.int64), [np.array(users.unknown, int)], query)
+    return _led_by(text, found, query.n) if fresh and text in fresh and text not in users else found
 
 
-def matching_items(model: AnyModel, query: ItemSearchQuery) -> Body:
-    first = first_target(model)
+def _led_by(name: str, found: Body, n: int) -> Body:
+    return {"matches": [{"id": name, "title": name}, *found["matches"]][:n]}
+
+
+def matching_items(fitted: AnyModel, model: AnyModel, query: ItemSearchQuery) -> Body:
+    first = first_target(fitted)
     known, asked = domains(first), query.domain or model.within(None).domain
     if (place := domain_places(list(known)).get(plain(asked))) is None:
         raise TastebridgeError(unknown("domain", asked, known))
     name, (ratings, ids) = list(known.items())[place]
     # A source has no filters of its own, but where it shares the targets' items it must not show what they deny.
-    sharing = list(model.targets.values()) if first.predictor.data.shared == "items" else []
-    deniers = [model.targets[name]] if name in model.targets else sharing
+    sharing = list(fitted.targets.values()) if first.predictor.data.shared == "items" else []
+    deniers = [fitted.targets[name]] if name in fitted.targets else sharing
     denied = [rows for target in deniers for rows in target.labels.denied[:1]]
-    return _matches(ids, ratings.counts("items"), denied, query)
+    found, text = _matches(ids, ratings.counts("items"), denied, query), query.search.strip()
+    if (target := model.targets.get(name)) and (row := target.labels.items.rows([text])[0]) >= len(ids):
+        return _led_by(text, found, query.n) if target.allowed()[row] else found
+    return found
 
 
 def _matches(ids: Ids, counts: Rows, denied: Sequence[Rows], query: SearchQuery) -> Body:

@@ -59,3 +59,10 @@ def query_values(request: Request) -> dict[str, Any]:
 def describe_invalid(error: RequestValidationError) -> str:
     """FastAPI begins each place with `query` or `body`, which is worth saying only if there is no more."""
     return describe_faults([fault | {"loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors()])
+
+
+def is_oversized_write(error: Exception, request: Request) -> bool:
+    """Whether a batch of events, or of users to forget, is past its limit. The client should send it in parts."""
+    batch = {"add_events": "events", "forget": "users"}.get(getattr(request.scope.get("route"), "name", ""))
+    faults = error.errors() if isinstance(error, RequestValidationError) else ()
+    return any(fault["type"] == "too_long" and tuple(fault["loc"]) == ("body", batch) for fault in faults)

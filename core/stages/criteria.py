@@ -1,5 +1,6 @@
 """What a fitted method says of criteria, with the rules that hold for every method. It goes by row number."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Floats, Rows, sample_by_count
 from tastebridge.core.base.context import Context
+from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.events import Ratings
 from tastebridge.core.scoring.item_criteria import ItemCriteria
 from tastebridge.core.stages.method import Method
@@ -23,7 +25,9 @@ class Criteria:
     item_count: int
     of_items: ItemCriteria | None
     before_new_users: "Criteria | None"
-    """If the method's users are newcomers, the same for those that it was fitted on."""
+    """If the method's users are newcomers, or it has met fresh events, the same for the method as it was before."""
+    earlier_items: Callable[[Rows], Rows] = np.asarray
+    """Gives the items that stand for these in `before_new_users`."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -48,8 +52,12 @@ class Criteria:
         if (known := (users >= 0) & (items >= 0)).any():
             ratings[known] = self.method.criterion_ratings(users[known], items[known], context)[0]
         if (strangers := (users < 0) & (items >= 0)).any():
-            ratings[strangers] = (self.before_new_users or self)._typical_ratings[items[strangers]]
+            ratings[strangers] = self._typical_at(items[strangers])
         return ratings
+
+    def _typical_at(self, items: Rows) -> Floats:
+        before = self.before_new_users
+        return before._typical_at(self.earlier_items(items)) if before else self._typical_ratings[items]
 
     @cached_property
     def _typical_ratings(self) -> Floats:
@@ -71,6 +79,21 @@ class Criteria:
         low, high = (self.of_items.scales if self.of_items else np.tile(overall, (len(self.names), 1))).T
         slopes = (np.ptp(overall) or 1) / np.where(high > low, high - low, 1)
         return np.array([slopes, overall[0] - slopes * low])
+
+    @cached_property
+    def scales(self) -> dict[str, tuple[float, float]]:
+        """By criterion, its lowest and highest rating: on the method's scale for it, or among those of the fit."""
+        slopes, intercepts = self.rescalings
+        ends = (np.array(self.trained_on.scale)[:, None] - intercepts) / slopes
+        ends = np.vstack([ends, self.of_items.scales.T]) if self.of_items else ends
+        return {name: (float(own.min()), float(own.max())) for name, own in zip(self.names, ends.T, strict=True)}
+
+    def require_on_scale(self, name: str, ratings: Floats, origin: str) -> None:
+        low, high = self.scales[name]
+        slack = (high - low) / 20  # The scale may be the overall's range, which averages do not quite fill.
+        if (outside := (ratings < low - slack) | (ratings > high + slack)).any():
+            problem = f"{ratings[outside][0]:g} is outside the scale of '{name}', {low:.4g} to {high:.4g}"
+            raise TastebridgeError(f"{origin}: {problem}")
 
     def on_overall_scale(self, ratings: Floats) -> Floats:
         rescaled: Floats = ratings * self.rescalings[0] + self.rescalings[1]

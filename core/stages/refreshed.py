@@ -1,6 +1,6 @@
 """A predictor whose items are up to date with the events since its fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from tastebridge.core.base.packing import storable
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Side
 from tastebridge.core.scoring.item_space import ItemSpace
+from tastebridge.core.stages.criteria import Criteria
 from tastebridge.core.stages.method import Method
 from tastebridge.core.stages.predictor import FALLBACK, WARM, FoldedIn, Predictor
 from tastebridge.core.stages.with_new_items import WithNewItems
@@ -30,7 +31,9 @@ class Refreshed(Predictor):
     """For each item."""
 
     def with_history(self, history: Dataset, side: Side, context: Context) -> Predictor:
-        return (super() if side == "users" else self.original).with_history(history, side, context)
+        if side == "items":
+            return self.original.with_history(history, side, context)
+        return super().with_history(history, side, context)
 
     def with_users(self, history: Dataset, rows: Rows, context: Context) -> Predictor:
         """`with_history` for users who had these `rows` in the fit, or none.
@@ -70,8 +73,9 @@ class Refreshed(Predictor):
     def item_cosines(self, items: Rows) -> Floats:
         return self.original.item_cosines(self._nearest(items))
 
-    def typical_criteria(self, items: Rows) -> Floats:
-        return self.original.typical_criteria(self._nearest(items))
+    @cached_property
+    def criteria(self) -> Criteria:
+        return replace(super().criteria, before_new_users=self.original.criteria, earlier_items=self._nearest)
 
     def _nearest(self, items: Rows) -> Rows:
         return self.method.nearest(items) if isinstance(self.method, WithNewItems) else items

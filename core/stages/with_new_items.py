@@ -73,7 +73,7 @@ class WithNewItems(Method):
         """The inner method's `scores` of some pairs, completed."""
         places = self.stand_ins.places(items)
         if (new := places >= 0).any():
-            own = self.stand_ins.scores(users[new], places[new], lambda *pairs: self.inner.score(*pairs, context))
+            own = self.stand_ins.scores(users[new], places[new], lambda u, i: self.inner.score(u, i, context))
             scores[new] = np.fmax(scores[new], own)
         return scores
 
@@ -164,6 +164,9 @@ class WithNewItems(Method):
 
     def criterion_weights(self) -> dict[str, Floats]:
         return self.inner.criterion_weights()
+
+    def criterion_intervals(self) -> Floats | None:
+        return self.inner.criterion_intervals()
 
     def population_weights(self) -> dict[str, Floats]:
         return self.inner.population_weights()

@@ -33,6 +33,7 @@ log = logging.getLogger("tastebridge")
 
 def pass_gate(
     project: Project,
+    name: str,
     gate: GateSpec,
     candidate: Choice[Method],
     spec: DatasetSpec,
@@ -62,7 +63,7 @@ def pass_gate(
     if live:
         choice = _also_measuring(choice, usual)
     evaluator = choice.build()
-    data, labels, splits = load_and_split(spec, choice, context, 2, loaded)
+    data, labels, splits = load_and_split(spec, choice, context, 2, lambda: project.amendments(name), loaded)
     baseline = gate.baseline or _usual_baseline(Fold(data, splits[0].expanded()), of_ratings)
 
     def measured(model: Choice[Method], version: LiveVersion | None = None) -> list[Measures]:

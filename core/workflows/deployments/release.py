@@ -61,7 +61,9 @@ def deploy(project: Project, name: str, *, accept_smaller: bool = False, accept_
                     reranker.check(data)
                 if spec.gate:
                     dataset, seeded = project.registry.datasets[spec.dataset].testing(domain), context.child("gate")
-                    pass_gate(project, spec.gate, choice, dataset, (data, ids), live.get(domain), seeded, spec.rerank)
+                    pass_gate(
+                        project, name, spec.gate, choice, dataset, (data, ids), live.get(domain), seeded, spec.rerank
+                    )
         trained = train_targets(choice, datasets, labels, context)
         models = [replace(model, rerankers=rerankers) for model in trained.targets.values()]
         for model in models if rerankers else ():  # One that fails must do so now, while the live version is current.

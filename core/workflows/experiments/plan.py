@@ -75,9 +75,17 @@ class Plan:
 
     @classmethod
     def of(
-        cls, name: str, dataset: DatasetSpec, choice: Choice[Evaluator], context: Context, seeds: Seeds, models: int = 1
+        cls,
+        project: Project,
+        name: str,
+        dataset: DatasetSpec,
+        choice: Choice[Evaluator],
+        seed: int,
+        seeds: Seeds,
+        models: int = 1,
     ) -> "Plan":
-        data, labels, splits = load_and_split(dataset, choice, context, models * seed_count(seeds))
+        context = project.context(seed)
+        data, labels, splits = load_and_split(dataset, choice, context, models * seed_count(seeds), project.amendments)
         cold_share = _cold_share(data, splits) if data.sources else 0
         return cls(
             name, dataset, choice, context.seed, data, labels, fingerprint((data, labels)), splits, cold_share, seeds
@@ -161,7 +169,7 @@ def plan_experiment(project: Project, name: str, seeds: Seeds | None = None) -> 
     count = len(spec.models) * len(points)
     fewest = count + len({*(defaults.BASELINES if spec.baselines is None else spec.baselines)} - {*spec.models})
     dataset = project.registry.datasets[spec.dataset].testing(spec.domain)
-    plan = Plan.of(name, dataset, spec.evaluator, project.context(spec.seed), spec.seeds, fewest)
+    plan = Plan.of(project, name, dataset, spec.evaluator, spec.seed, spec.seeds, fewest)
     for each in spec.slices:
         if each.by != HISTORY:
             attribute_groups(each, plan.data, plan.labels)

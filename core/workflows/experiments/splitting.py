@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.context import Context, using_threads
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.memory import require_memory
+from tastebridge.core.data.amendments import Amendments
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ids import Labels
 from tastebridge.core.data.loading import load_dataset
@@ -27,6 +29,7 @@ def load_and_split(
     choice: Choice[Evaluator],
     context: Context,
     models: int,
+    amendments: Callable[[], Amendments],
     loaded: tuple[Dataset, Labels] | None = None,
 ) -> tuple[Dataset, Labels, list[SmallSplit]]:
     """`loaded` is the dataset if it has been read already. It is read again if the evaluator needs other rows."""
@@ -36,7 +39,7 @@ def load_and_split(
 
     def load(spec: DatasetSpec) -> tuple[Dataset, Labels]:
         with using_threads(context):
-            return load_dataset(spec, files)
+            return load_dataset(spec, files, amendments())
 
     # Rows after a cut must have no say in who is kept, so each split does its own pruning.
     prunes = spec.min_ratings > 1 and evaluator.cuts_by_time

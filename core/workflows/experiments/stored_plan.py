@@ -46,7 +46,7 @@ def work_of(project: Project, run: Run, *, absolute: bool = False) -> Work:
 def plan_of(project: Project, run: Run, purpose: str) -> Plan:
     """Without models. `purpose` ends the sentence "it cannot be"."""
     dataset, evaluator = recorded(DatasetSpec, run.config["dataset"], project, run), work_of(project, run).evaluator
-    plan = Plan.of(run.name, dataset, evaluator, project.context(run.seed), run.config.get("seeds", 1))
+    plan = Plan.of(project, run.name, dataset, evaluator, run.seed, run.config.get("seeds", 1))
     if plan.data_hash != run.data_hash:
         raise TastebridgeError(f"the data has changed since run {run.id}, so it cannot be {purpose}")
     return plan

@@ -30,7 +30,7 @@ class CriterionOffsets(CriteriaMethod):
 
     def fold_in_offsets(self, history: Ratings, side: Side, context: Context) -> Ratings:
         """Changes this copy, and returns the history less what the preferences explain."""
-        columns = self.history_columns(history)
+        columns = self.columns_of(history)
         differences = _differences(history, columns)
         self.offsets = [biases.fold_in(own, side) for biases, own in zip(self.offsets, differences, strict=True)]
         if side == "users":

@@ -145,7 +145,7 @@ class MultiCriteria(CriteriaMethod):
 
     def fold_in(self, history: Dataset, side: Side, context: Context) -> Method:
         """Where a newcomer gives no criteria, the overall rating stands for each of them."""
-        given = self.history_columns(history.target)
+        given = self.columns_of(history.target)
         columns = np.where(np.isnan(given).all(axis=1, keepdims=True), history.target.rated[:, None], given)
         if self._fits_at_once:
             folded = self.copy_with(predictors=[self.predictors[0].fold_in_columns(history, columns, side, context)])

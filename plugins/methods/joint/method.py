@@ -29,8 +29,6 @@ from tastebridge.plugins.methods.joint.covariates import covariates_of
 from tastebridge.plugins.methods.joint.sampler import Summary, sample, standardised, varying_raters
 
 MAX_SOURCES = 16
-_UNRATED = (0, 1)
-"""The moments of a domain without ratings."""
 _FOLD_IN_SWEEPS = 8
 _SOURCE_RATINGS_AT_HALF = 8
 
@@ -75,7 +73,7 @@ class Joint(FactorMethod):
         domains, width, self.shared = (*data.sources, data.target), self.config.factors + 1, data.shared
         needed = sum(24 * len(ratings) + sum(ratings.shape) * (40 * width + 300) for ratings in domains)
         require_memory(needed, f"'joint' with {self.config.factors} factors", "use fewer factors")
-        self.moments = [_UNRATED if ratings.values is None else ratings.moments for ratings in domains]
+        self.moments = [(0, 1) if ratings.values is None else ratings.moments for ratings in domains]
         standard = [*map(standardised, domains, self.moments)]
         learnt = self._attribute_covariates(data, standard, context.child("attributes"))
         described = [None if each is None else each[1] for each in learnt]
@@ -198,7 +196,7 @@ class Joint(FactorMethod):
             common, own = of_users(self.common, 0), [of_items(summary, [0]) for summary in self.own]
         else:
             places = [*range(1, len(self.moments)), 0]
-            rated = [place for place, moments in zip(places, self.moments, strict=True) if moments != _UNRATED]
+            rated = [place for place in places if erasure.domains[place].values is not None]
             common, own = of_items(self.common, places), [*map(of_users, self.own, rated)]
         by_side = {name: getattr(self, name) for name in ("variances", "described")}
         by_side = {name: sides | {"users": erasure.rows(sides["users"])} for name, sides in by_side.items()}

@@ -1,6 +1,7 @@
 """A target's criteria on the overall rating's scale, and what any method with criterion weights offers."""
 
 from abc import abstractmethod
+from typing import ClassVar
 
 import numpy as np
 
@@ -54,6 +55,7 @@ class CriteriaMethod(Method):
     (users x criteria x 2) and `everyone` (3 x criteria: the population's weights and their 95% intervals).
     """
 
+    per_user: ClassVar[tuple[str, ...]] = ("weights", "intervals")
     criteria: list[str] = []  # noqa: RUF012  Replaced, never changed.
     weights: Floats
     intervals: Floats | None = None
@@ -95,17 +97,6 @@ class CriteriaMethod(Method):
         low, high = (self.scale + np.ptp(self.scale) * np.array([-0.5, 0.5])).astype(np.float32)
         clipped: Floats = np.clip(scaled, low, high)  # Outliers stay within half a scale of its ends.
         return clipped
-
-    def history_columns(self, history: Ratings) -> Floats:
-        """`columns_of`, refusing what is off a criterion's scale."""
-        for name, (low, high) in zip(self.criteria, self.scales, strict=True):
-            column = history.criteria.get(name, np.zeros(0))
-            slack = (high - low) / 20  # The scale may be the overall's range, which averages do not quite fill.
-            if (outside := (column < low - slack) | (column > high + slack)).any():
-                raise TastebridgeError(
-                    f"the history's {column[outside][0]:g} is outside the scale of '{name}', {low:g} to {high:g}"
-                )
-        return self.columns_of(history)
 
     @abstractmethod
     def predict_columns(self, users: Rows, items: Rows, context: Context) -> Floats:

@@ -135,7 +135,7 @@ def test_a_history_of_several_users_goes_to_its_owners():
         ({"time": "yesterday"}, "'yesterday' is no time"),
         ({"time": float("inf")}, "is no time"),
         ({"count": -1}, "is no count"),
-        ({"when": 3}, "each row of a history"),
+        ({"when": 3}, "each row of the history"),
     ],
 )
 def test_a_bad_row_is_named(row, message):

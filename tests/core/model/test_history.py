@@ -63,7 +63,6 @@ def test_what_a_newcomer_has_rated_is_not_recommended():
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ((None, "no such book", 5), "knows none"),
         (("shelf", "Amber Engine (horror)", 5), "unknown domain"),
         ((None, "Amber Engine (horror)", 9), "outside the source's scale"),
     ],

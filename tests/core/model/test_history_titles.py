@@ -32,6 +32,6 @@ def test_titles_and_years_find_their_items(model, caplog):
     assert "fit no item: 'Heat (2013)'" in caplog.text
 
 
-def test_an_unknown_id_is_no_title(model):
-    with pytest.raises(core.TastebridgeError, match="knows none"):
-        model.with_rated([(None, "1917", 5)])
+def test_an_unknown_id_is_no_title(model, caplog):
+    assert set(model.with_rated([(None, "1917", 5)]).recommend()["basis"]) == {"fallback"}
+    assert "knows none of its items ('1917')" in caplog.text

@@ -10,7 +10,7 @@ from helpers import columns, multi_criteria, several_domains, write_csv
 from tastebridge import core
 from tastebridge.core import Project, TastebridgeError
 from tastebridge.core.base.packing import pack
-from tastebridge.core.project.project import pack_model
+from tastebridge.core.project.stored_model import pack_model
 
 HEADER = ("domain", "user", "item", "rating")
 ROWS = several_domains()

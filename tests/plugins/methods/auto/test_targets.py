@@ -9,7 +9,7 @@ from helpers import columns, loaded, multi_criteria, several_domains
 from tastebridge import core
 from tastebridge.core import Context, Dataset
 from tastebridge.core.base.catalog import installed_catalog
-from tastebridge.core.project.project import pack_model, unpack_model
+from tastebridge.core.project.stored_model import pack_model, unpack_model
 from tastebridge.plugins.methods.auto.parts import SharedParts
 from tastebridge.plugins.methods.auto.shared_split import shared_splits
 from tastebridge.plugins.methods.graph.method import GraphConfig
