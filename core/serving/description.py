@@ -67,7 +67,7 @@ class Description:
             offered = int(np.count_nonzero(target.allowed()))
             described[name] |= {"offered": offered, "attributes": self._attributes[name][1]}
         return {
-            "users": sum(map(len, {target.labels.users for target in model.targets.values()})),
+            "users": sum(len(users.listed) for users in {target.labels.users for target in model.targets.values()}),
             "shared": first.predictor.data.shared,
             "domains": list(described.values()),
             "targets": list(model.targets),
