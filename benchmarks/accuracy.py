@@ -12,6 +12,7 @@ import numpy as np
 import public_cold_items as cold_items
 import public_data as public
 from accuracy_attributes import newcomers, next_with_tags
+from accuracy_live import fresh_events
 from accuracy_weights import criteria_weights
 
 from tastebridge import core
@@ -226,6 +227,7 @@ SECTIONS = {
     for section in (
         later,
         next_event,
+        fresh_events,
         newcomers,
         next_with_tags,
         play_counts,

@@ -4,6 +4,7 @@ import ctypes
 import gc
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -66,7 +67,7 @@ class Bench:
 
     def forget_store(self):
         for file in self.scratch.glob("runs.db*"):
-            file.unlink()
+            shutil.rmtree(file) if file.is_dir() else file.unlink()
 
     def call(self, function, *arguments, **settings):
         """The result, with the time taken and how far resident memory rose above its level at the start."""

@@ -92,7 +92,7 @@ def search(bench):
 
     def seconds(text):
         started = time.process_time()
-        matching_items(model, ItemSearchQuery(search=text))
+        matching_items(model, model, ItemSearchQuery(search=text))
         return time.process_time() - started
 
     yield {"Search": "The first", "Time": duration(seconds("a"))}

@@ -77,7 +77,7 @@ def test_a_batch_of_fresh_fitted_and_unknown_users_has_the_lists_of_each_alone(p
 
 def test_workers_give_the_same_lists(project, cli):
     project.add_events("shop", [*liked("Zoe", JAZZ[:3]), *run_on("hit", JAZZ_FANS)])
-    assert cli.rows("recommend", "shop", "--all", "--jobs", 2) == cli.rows("recommend", "shop", "--all")
+    assert cli.rows("recommend", "shop", "--all", "--workers", 2) == cli.rows("recommend", "shop", "--all")
 
 
 def test_a_run_on_an_item_lifts_it_for_those_who_have_sent_nothing(project):

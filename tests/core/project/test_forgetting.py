@@ -24,7 +24,10 @@ def renamed(rows, old="u50"):
 
 
 def store_bytes():
-    return b"".join(path.read_bytes() for path in Path().glob("tastebridge.db*/**/*")) + Path("tastebridge.db").read_bytes()
+    return (
+        b"".join(path.read_bytes() for path in Path().glob("tastebridge.db*/**/*"))
+        + Path("tastebridge.db").read_bytes()
+    )
 
 
 def leaves(value, path=""):
@@ -59,7 +62,9 @@ def traces(model, rows_by_count):
 
 def test_the_stores_bytes_no_longer_hold_the_id(cli):
     write_csv("log.csv", renamed(log_rows()), HEADER)
-    people = [(user, f"town {k % 3}", f"note-on-{user}") for k, user in enumerate({row[0] for row in renamed(log_rows())})]
+    people = [
+        (user, f"town {k % 3}", f"note-on-{user}") for k, user in enumerate({row[0] for row in renamed(log_rows())})
+    ]
     write_csv("people.csv", people, ("user", "town", "note"))
     Path("registry.yaml").write_text(
         "datasets: {log: {target: {path: log.csv, user_attributes: people.csv}}}\n"
@@ -107,7 +112,11 @@ def test_no_method_keeps_a_row_of_theirs_and_others_keep_their_lists(method, sha
     user, other = ("u50", "u51") if shared == "users" else ("t7", "t8")
     # With shared items, the source has one of the same name, in another row and among fewer users.
     source = renamed([row for row in planted.source if row[0] not in ("s1", "s2")], "s9" if shared == "items" else user)
-    spec = {"target": columns(with_criteria(renamed(planted.target, user))), "source": columns(source), "shared": shared}
+    spec = {
+        "target": columns(with_criteria(renamed(planted.target, user))),
+        "source": columns(source),
+        "shared": shared,
+    }
     if reason := refusal(method, loaded(**spec)[0]):
         pytest.skip(reason)
     project = Project()
@@ -123,7 +132,9 @@ def test_no_method_keeps_a_row_of_theirs_and_others_keep_their_lists(method, sha
     else:
         assert after.recommend(other, explain=True) == before.recommend(other, explain=True)
     new_item = {"user": [other], "item": ["new"], "rating": [5]}
-    assert None not in after.with_history(new_item, side="items", domain="target").recommend(other, repeats=True)["score"]
+    assert (
+        None not in after.with_history(new_item, side="items", domain="target").recommend(other, repeats=True)["score"]
+    )
 
 
 @pytest.mark.parametrize("method", ["auto", "sequence"])
@@ -136,7 +147,9 @@ def test_nor_does_a_model_of_dates_types_repeats_and_attributes(method):
         "item_attributes": {"data": {"item": [f"t{k}" for k in range(84)], "genre": [f"g{k % 4}" for k in range(84)]}},
     }
     project = Project()
-    before = project.fit("m", {"target": columns(rows, ("user", "item", "event", "time")) | tables, "goal": "buy"}, method)
+    before = project.fit(
+        "m", {"target": columns(rows, ("user", "item", "event", "time")) | tables, "goal": "buy"}, method
+    )
     project.forget(ADA)
     after = project.load("m")
     assert traces(after, {131: users.index(ADA)}) == []
