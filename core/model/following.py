@@ -26,7 +26,7 @@ from tastebridge.core.stages.with_new_items import WithNewItems
 
 _LOOK_BACK = 200
 """Of a user's fresh events, those in which a repeat is looked for, and from which stand-ins are found."""
-_FANS_KEPT = 16
+_FANS_KEPT = 32
 _USERS_FOR_LEVELS = 12
 
 

@@ -30,6 +30,7 @@ class FreshCounts:
         self._sums: dict[tuple[float, bool], tuple[int, float, Floats]] = {}
         """By question: how many events the answer covers, the clock at that point, and the answer."""
         self._users: Floats = np.zeros(0)
+        self._first: Floats = np.zeros(0)
         self._last: Floats = np.zeros(0)
 
     @property
@@ -41,10 +42,14 @@ class FreshCounts:
         """How many users have had each item who had not had it before."""
         return _resized(self._users, item_count).astype(np.float32)
 
-    def days_since_last(self, item_count: int) -> Floats:
-        """Infinite for an item without fresh events."""
-        last = _resized(self._last, item_count)
-        return np.where(last > 0, (self._now - last) / DAY, np.inf)
+    def days_since(self, item_count: int) -> Floats:
+        """2 x items: the days since each one's first fresh event, and since its last. Infinite if it has none."""
+        times = np.array([_resized(self._first, item_count), _resized(self._last, item_count)])
+        return np.where(times > 0, (self._now - times) / DAY, np.inf)
+
+    def padded(self, values: Floats, blank: float = 0) -> Floats:
+        """An array over the fitted items, with `blank` for each new item that has been counted."""
+        return np.pad(values, (0, max(len(self._last) - len(values), 0)), constant_values=blank)
 
     def decayed(self, half_life: float, item_count: int, *, goals_only: bool = False) -> Floats:
         """For each item, the sum over its fresh events of 2^(-age in days / half_life)."""
@@ -72,7 +77,9 @@ class FreshCounts:
         self._events.append({"items": items, "times": times, "is_goal": is_goal})
         size = max(len(self._last), int(items.max(initial=-1)) + 1)
         self._users = _resized(self._users, size) + np.bincount(items, is_new_user, size)
-        self._last = _resized(self._last, size)
+        self._first, self._last = _resized(self._first, size), _resized(self._last, size)
+        distinct, places = np.unique(items, return_index=True)
+        self._first[distinct] = np.where(self._first[distinct] > 0, self._first[distinct], times[places])
         np.maximum.at(self._last, items, times)
 
 

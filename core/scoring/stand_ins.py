@@ -10,11 +10,11 @@ from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.base.packing import storable
 from tastebridge.core.kernels.sparse import SparseMatrix
 
-OWN, TYPICAL = 4, 4
-MOST_WITH_OWN = 128
-"""Only so many new items, those of the highest level, get stand-ins of their own. The others seldom reach a list."""
-_USERS_AT_HALF = 4
-_PRIOR_USERS = 5
+# These, and the powers in `aptness`, were tuned on validation parts of the public event logs.
+OWN, TYPICAL = 6, 4
+MOST_WITH_OWN = 64
+"""Only so many new items, those with the highest trend, get stand-ins of their own. The others seldom reach a list."""
+_USERS_AT_HALF = 1
 _RANKED, _SAMPLE = 4096, 96
 
 
@@ -25,11 +25,12 @@ class StandIns:
 
     A fitted item's level is its mean score over a few users. A new item's comes from a regression of those levels on
     what is counted of every item: its trend, its users and its rating bias. Its stand-ins are the fitted items that its
-    users have most in common, and typical items, which weigh less the more users it has. The weights sum to one.
+    users have most in common, preferably ones that are trending too, and typical items, which weigh less the more users
+    it has. The weights sum to one.
     """
 
     items: Rows
-    """The new items, the highest level first."""
+    """The new items, the highest trend first."""
     levels: Floats
     rows: Rows
     """New items x stand-ins, as are the next two. Its own come first, the closest first."""
@@ -52,15 +53,15 @@ class StandIns:
         sample = _sample(np.flatnonzero(is_fitted), statistics[0])
         new = np.flatnonzero(is_new).astype(np.int32)
         levels = _regressed(statistics[:, sample], sample_levels := levels_of(sample), statistics[:, new])
-        order = np.lexsort((-statistics[0, new], -levels))
+        order = np.lexsort((-levels, -statistics[0, new]))
         new, levels = new[order], levels[order]
 
         typical = np.linspace(0, len(sample) - 1, TYPICAL + 2).astype(int)[1:-1]
         rows = np.tile(sample[np.append(typical[:1].repeat(OWN), typical)], (len(new), 1))
         weights, row_levels = np.zeros(rows.shape, np.float32), np.zeros(rows.shape, np.float32)
         row_levels[:, OWN:] = sample_levels[typical]
-        rarities = is_fitted / np.sqrt(statistics[1] + _PRIOR_USERS)
-        _fill_own(rows, weights, *histories_of(new[:MOST_WITH_OWN]), rarities)
+        aptness = is_fitted * (statistics[0] + 0.1) ** 0.5 / (statistics[1] + 5) ** 0.25
+        _fill_own(rows, weights, *histories_of(new[:MOST_WITH_OWN]), aptness)
         own, places = np.unique(rows[:MOST_WITH_OWN, :OWN].ravel(), return_inverse=True)
         row_levels[:MOST_WITH_OWN, :OWN] = levels_of(own)[places].reshape(-1, OWN)
         weights[:, OWN:] = (1 - weights.sum(axis=1, keepdims=True)) / TYPICAL
@@ -75,6 +76,11 @@ class StandIns:
     def places(self, items: Rows) -> Rows:
         """Each item's place in `items`, or -1."""
         return self._by_item[np.minimum(items, len(self._by_item) - 1)]
+
+    def weights_at(self, places: Rows) -> SparseMatrix:
+        """A row for each of these new items, of weights over the fitted ones."""
+        starts, rows = np.arange(len(places) + 1) * self.rows.shape[1], self.rows[places].ravel()
+        return SparseMatrix(starts, rows, int(self.rows.max()) + 1, self.weights[places].ravel())
 
     def scores(self, users: Rows, places: Rows, score: Callable[[Rows, Rows], Floats]) -> Floats:
         """For pairs of a user and a new item's place. `score` is the method's, for fitted items."""
@@ -110,15 +116,15 @@ def _regressed(statistics: Floats, levels: Floats, asked: Floats) -> Floats:
     return regressed
 
 
-def _fill_own(rows: Rows, weights: Floats, fans: SparseMatrix, histories: SparseMatrix, rarities: Floats) -> None:
-    """closeness[j, k] = sum over j's users who have k of 1 / sqrt(their history's length * (k's users + 5))"""
-    histories = histories.take(rarities[histories.columns] > 0)
+def _fill_own(rows: Rows, weights: Floats, fans: SparseMatrix, histories: SparseMatrix, aptness: Floats) -> None:
+    """closeness[j, k] = aptness[k] * the sum, over j's users who have k, of 1 / sqrt(their history's length)"""
+    histories = histories.take(aptness[histories.columns] > 0)
     fans = fans.take(histories.lengths[fans.columns] > 0)
     closeness = fans @ histories.over_row_sums(0.5)
     for item in np.flatnonzero(closeness.lengths):
         entries = slice(closeness.starts[item], closeness.starts[item + 1])
         others = closeness.columns[entries]
-        values = closeness.values[entries] * rarities[others]
+        values = closeness.values[entries] * aptness[others]
         best = np.lexsort((others, -values))[:OWN]
         share = fans.lengths[item] / (fans.lengths[item] + _USERS_AT_HALF)
         rows[item, : len(best)], weights[item, : len(best)] = others[best], share * values[best] / values[best].sum()

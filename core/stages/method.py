@@ -146,6 +146,13 @@ class Method(Component, ABC):
         """
         return self
 
+    def score_new_items(self, users: Rows, items: Rows, stand_ins: SparseMatrix, context: Context) -> Floats | None:
+        """After `with_fresh_events`, `score` for items that had no events at the fit. None leaves it to core.
+
+        `stand_ins` is pairs x fitted items: for each pair, weights that sum to one of items that are like its own.
+        """
+        return None
+
     def without_users(self, erasure: Erasure) -> Self:
         """A copy without what it holds of some users. Define it where `per_user` cannot say where that is."""
         return erasure.inside(self)

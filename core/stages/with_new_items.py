@@ -73,7 +73,9 @@ class WithNewItems(Method):
         """The inner method's `scores` of some pairs, completed."""
         places = self.stand_ins.places(items)
         if (new := places >= 0).any():
-            own = self.stand_ins.scores(users[new], places[new], lambda u, i: self.inner.score(u, i, context))
+            own = self.inner.score_new_items(users[new], items[new], self.stand_ins.weights_at(places[new]), context)
+            if own is None:
+                own = self.stand_ins.scores(users[new], places[new], lambda u, i: self.inner.score(u, i, context))
             scores[new] = np.fmax(scores[new], own)
         return scores
 
@@ -91,7 +93,7 @@ class WithNewItems(Method):
         return scores
 
     def shortlist(self, users: Rows, n: int, allowed: Mask, repeats: bool, context: Context) -> SparseMatrix | None:
-        """The inner method's, and the allowed new items of the highest level."""
+        """The inner method's, and the allowed new items with the highest trend."""
         if (usual := self.inner.shortlist(users, n, allowed[: self.fitted_count], repeats, context)) is None:
             return None
         offered = self.stand_ins.items[allowed[self.stand_ins.items]]

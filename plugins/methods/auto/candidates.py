@@ -12,6 +12,7 @@ from tastebridge.plugins.methods.auto.blend import Blend
 from tastebridge.plugins.methods.auto.proposals import NONE, best_of_product, union
 from tastebridge.plugins.methods.auto.ranker import LIKING, Ranker
 from tastebridge.plugins.methods.auto.signals.order import Order
+from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.graph.method import BROAD
 from tastebridge.plugins.methods.shared.coldness import between
 from tastebridge.plugins.methods.shared.pairs import Pairs, mean_directions
@@ -39,12 +40,13 @@ class CandidateIndex:
     @cached_property
     def _popularity(self) -> Floats:
         """Items x 2: the score from the features of the item alone, as (cold less warm, warm)."""
-        graph, features = self.ranker.graph, self.ranker.graph.item_features()
-        for signal in self.ranker.signals:
-            features |= signal.item_features()
+        graph, features = self.ranker.graph, self.ranker.item_features()
+        # After fresh events some features go on past the fitted items.
+        features = {name: column[: self.ranker.met.item_count] for name, column in features.items()}
         ends = np.array([1, 0], np.float32) if graph.shared == "users" else (graph.coldness, graph.coldness)
         cold, warm = (sum(between(self.weights[name], end) * features[name] for name in features) for end in ends)
-        return np.column_stack([cold - warm, warm]).astype(np.float32)
+        drift = trends.drift(np.arange(self.ranker.met.item_count)) if (trends := self.ranker.signal(Trends)) else 0
+        return np.column_stack([cold - warm, warm + drift]).astype(np.float32)
 
     @cached_property
     def _searched(self) -> Rows:

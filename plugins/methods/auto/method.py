@@ -53,7 +53,7 @@ from tastebridge.plugins.methods.sequence.method import SequenceConfig
 from tastebridge.plugins.methods.sequence.training import Parameters
 from tastebridge.plugins.methods.shared.coldness import between
 from tastebridge.plugins.methods.shared.criteria import check_criteria
-from tastebridge.plugins.methods.shared.pairs import Pairs, score_pairs, score_rows
+from tastebridge.plugins.methods.shared.pairs import PAIRS_PER_JOB, Pairs, score_pairs, score_rows
 from tastebridge.plugins.methods.shared.sequences import ordered_domains
 
 _FEWEST_SWEEPS = 12  # On the inner split of large data.
@@ -244,7 +244,9 @@ class Auto(CriterionOffsets):
         return Ranker(self.graph, self.signals, self._liking, self.met, self.joint.factors, slope)
 
     def _blended(self, pairs: Pairs) -> Floats:
-        return self.blend.scores(*self._ranker.features(pairs))
+        ranker = self._ranker
+        scores = self.blend.scores(*ranker.features(pairs))
+        return scores + trends.drift(pairs.items) if (trends := ranker.signal(Trends)) else scores
 
     def _score(self, pairs: Pairs) -> Floats:
         if self.newcomers is None:
@@ -322,6 +324,13 @@ class Auto(CriterionOffsets):
         )
         refreshed._index = CandidateIndex.of(refreshed._ranker, self.blend)
         return refreshed
+
+    def score_new_items(self, users: Rows, items: Rows, stand_ins: SparseMatrix, context: Context) -> Floats:
+        scores, ranker = np.empty(len(users), np.float32), self._ranker
+        for span in spans(len(users), PAIRS_PER_JOB):
+            own = stand_ins.take_rows(np.arange(len(users))[span])
+            scores[span] = self.blend.scores(*ranker.features_of_new(users[span], items[span], own))
+        return scores + trends.drift_of_new(items, stand_ins) if (trends := ranker.signal(Trends)) else scores
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)

@@ -6,7 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from tastebridge.core import Events, Factors, Floats
+from tastebridge.core import Context, Events, Factors, Floats, Rows
+from tastebridge.core.kernels import SparseMatrix, starts_of
+from tastebridge.plugins.methods.shared.products import times_dense
 from tastebridge.plugins.methods.auto.signals.base import Signal
 from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.graph.method import WEIGHTS, Graph
@@ -41,6 +43,27 @@ class Ranker:
         for own in (_OWN_PRIORS, *(signal.priors() for signal in self.signals)):
             priors |= {name: (weight, weight) for name, weight in own.items()}
         return priors | {"popularity": _POPULARITY_BESIDE_TRENDS} if self.signal(Trends) else priors
+
+    def item_features(self) -> dict[str, Floats]:
+        """Those of the features that are the same for every user, for every item."""
+        features = self.graph.item_features()
+        for signal in self.signals:
+            features |= signal.item_features()
+        return features
+
+    def features_of_new(self, users: Rows, items: Rows, stand_ins: SparseMatrix) -> tuple[Floats, Floats]:
+        """As `features`. Those that are counted of a new item are its own, and the rest are its stand-ins' mean."""
+        keys = (users[stand_ins.rows].astype(np.int64) << 32) + stand_ins.columns
+        distinct, places = np.unique(keys, return_inverse=True)
+        asking, counts = np.unique((distinct >> 32).astype(np.int32), return_counts=True)
+        theirs = np.vstack(self.features(Pairs(asking, starts_of(counts), distinct.astype(np.int32))))
+        shares = SparseMatrix(stand_ins.starts, places.astype(np.int32), len(distinct), stand_ins.values)
+        *features, coldness = times_dense(shares, np.ascontiguousarray(theirs.T), Context(threads=1)).T
+        own = {name: column for name, column in self.item_features().items() if len(column) > items.max()}
+        features = [
+            own[name][items] if name in own else mean for name, mean in zip(self.priors(), features, strict=True)
+        ]
+        return np.array(features, np.float32), np.ascontiguousarray(coldness)
 
     def features(self, pairs: Pairs) -> tuple[Floats, Floats]:
         """Features x pairs, in the order of `priors`; and each pair's coldness."""

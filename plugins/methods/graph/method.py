@@ -245,9 +245,11 @@ class Graph(Method):
         )
 
     def with_fresh_events(self, fresh: FreshCounts) -> "Graph":
-        users = fresh.users(len(self.items["popularity"]))
-        counts = {name: self.items[name] for name in ("popularity", "times rated")}
-        counts = {name: logs + np.log1p(users * np.exp(-logs)) for name, logs in counts.items()}
+        """The counts then cover the new items too."""
+        counts = {name: fresh.padded(self.items[name]) for name in ("popularity", "times rated", "across")}
+        users = fresh.users(len(counts["across"]))
+        for name in ("popularity", "times rated"):
+            counts[name] += np.log1p(users * np.exp(-counts[name]))
         return self.copy_with(items=self.items | counts, _similarity=self._similarity)
 
     @property

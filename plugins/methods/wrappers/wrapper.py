@@ -49,6 +49,9 @@ class Wrapper(Method):
     def with_fresh_events(self, fresh: FreshCounts) -> Method:
         return self.copy_with(inner=self.inner.with_fresh_events(fresh))
 
+    def score_new_items(self, users: Rows, items: Rows, stand_ins: SparseMatrix, context: Context) -> Floats | None:
+        return self.inner.score_new_items(users, items, stand_ins, context)
+
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
         return self.inner.spread(users, items, context)
 

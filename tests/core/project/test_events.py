@@ -200,7 +200,12 @@ def test_a_method_without_fold_in_still_leaves_out_what_was_had():
 
 def test_new_items_answer_every_question_that_a_wrapper_passes_on():
     passed_on = {name for name in vars(Wrapper) if not name.startswith("_")}
-    assert passed_on - set(vars(WithNewItems)) == {"ranking_factors", "fallback", "with_fresh_events"}
+    assert passed_on - set(vars(WithNewItems)) == {
+        "ranking_factors",
+        "fallback",
+        "with_fresh_events",
+        "score_new_items",
+    }
 
 
 def test_a_fresh_rating_keeps_the_weights_that_were_learnt():

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from tastebridge.core import Context, Dataset, Events, Floats, Mask, Rows
-from tastebridge.core.kernels import SparseMatrix, storable
+from tastebridge.core.kernels import SparseMatrix, added_field, storable
 from tastebridge.core.scoring import DAY, FreshCounts, decayed_counts, latest_time, trend_of, without_bursts
 from tastebridge.plugins.methods.auto.signals.base import Signal
 from tastebridge.plugins.methods.graph.method import Graph
@@ -16,6 +16,8 @@ from tastebridge.plugins.methods.shared.sequences import times_of
 _PRIORS = {0.5: 0.1, 3: 0.3, 14: 0.3, 60: 0.3, 365: 0}
 """By half-life in days. Tuned on validation parts of the public event logs."""
 _NAME = "trend over {:g} days"
+_SHORT = _NAME.format(3)
+_DRIFT, _NEW_ITEM_LEAD = np.float32(0.3), np.float32(0.5)  # Tuned on validation parts of the public event logs.
 _AGE, _LAST = "age", "days since last picked"
 _LEAST_TOTAL = 1e-3
 _LONGEST_DAYS = 20 * 365
@@ -42,6 +44,8 @@ class Trends(Signal):
     rising: Mask
     absences: Floats
     """log(1 + the days since each user's last event)."""
+    at_fit: Floats | None = added_field(None)
+    """After fresh events, the trend over three days as it was at the fit."""
 
     @classmethod
     def learn(cls, data: Dataset) -> Self:
@@ -67,20 +71,36 @@ class Trends(Signal):
         return ["rising this week" if rising else "" for rising in self.rising[items]]
 
     def with_fresh_events(self, fresh: FreshCounts) -> Self:
-        items, count, days = dict(self.items), len(self.rising), np.float32(fresh.elapsed)
-        names = {half_life: _NAME.format(half_life) for half_life in _PRIORS}
-        fitted = (
-            np.expm1(items[name]) * np.float32(total) for name, total in zip(names.values(), self.totals, strict=True)
-        )
-        counts = [*map(fresh.added_to, fitted, names)]
+        """The features then cover the new items too."""
+        names, days = [_NAME.format(half_life) for half_life in _PRIORS], np.float32(fresh.elapsed)
+        counts = [
+            fresh.added_to(fresh.padded(np.expm1(self.items[name]) * np.float32(total)), half_life)
+            for name, half_life, total in zip(names, _PRIORS, self.totals, strict=True)
+        ]
         totals = np.array([each.mean() for each in counts]) + _LEAST_TOTAL
         relative = [each / np.float32(total) for each, total in zip(counts, totals, strict=True)]
-        items |= {name: np.log1p(each) for name, each in zip(names.values(), relative, strict=True)}
-        since = np.minimum(np.expm1(items[_LAST]) + days, fresh.days_since_last(count))
-        items |= {_AGE: _older(items[_AGE], days), _LAST: np.log1p(since, dtype=np.float32)}
-        is_busy = (self.rising & (days < _WEEK)) | (fresh.decayed(_WEEK, count).round() >= _FEWEST_RISING)
+        items = {name: np.log1p(each) for name, each in zip(names, relative, strict=True)}
+
+        never = np.log1p(np.float32(_LONGEST_DAYS))
+        ages, pauses = fresh.padded(self.items[_AGE]), fresh.padded(self.items[_LAST], never)
+        since_first, since_last = np.log1p(fresh.days_since(len(ages)), dtype=np.float32)
+        items[_AGE] = np.where(pauses < never, _older(ages, days), np.nan_to_num(since_first, posinf=0))
+        items[_LAST] = np.minimum(np.minimum(_older(pauses, days), since_last), never)
+        is_busy = fresh.decayed(_WEEK, len(ages)).round() >= _FEWEST_RISING
+        is_busy[: len(self.rising)] |= self.rising & (days < _WEEK)
+        absences, at_fit = _older(self.absences, days), self.items[_SHORT]
         rising, now = is_busy & _has_risen(relative), self.now + fresh.elapsed * DAY
-        return replace(self, now=now, totals=totals, items=items, rising=rising, absences=_older(self.absences, days))
+        return replace(self, now=now, totals=totals, items=items, rising=rising, absences=absences, at_fit=at_fit)
+
+    def drift(self, items: Rows) -> Floats | float:
+        """What to add to items' scores. Vectors and neighbours keep some of the trends that they were fitted under."""
+        return 0.0 if self.at_fit is None else _DRIFT * (self.items[_SHORT][items] - self.at_fit[items])
+
+    def drift_of_new(self, items: Rows, stand_ins: SparseMatrix) -> Floats:
+        """A new item's features are its stand-ins', which lack the evidence for it that a fit would find."""
+        assert self.at_fit is not None, "there are new items only after fresh events"
+        theirs = stand_ins.with_values(stand_ins.values * self.at_fit[stand_ins.columns]).row_sums()
+        return _DRIFT * (self.items[_SHORT][items] - theirs) + _NEW_ITEM_LEAD
 
     def with_users(self, history: Dataset) -> Self:
         return replace(self, absences=_absences(history, self.now))
