@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 import math
-import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from queue import SimpleQueue
+from time import monotonic
 
 from fastapi import HTTPException
 
@@ -28,10 +28,10 @@ class RateLimit:
     """A token bucket that holds one second's worth."""
 
     def __init__(self, per_second: float) -> None:
-        self._per_second, self._left, self._then = per_second, per_second, time.monotonic()
+        self._per_second, self._left, self._then = per_second, per_second, monotonic()
 
     def take(self, count: int) -> None:
-        now = time.monotonic()
+        now = monotonic()
         self._left, self._then = min(self._left + (now - self._then) * self._per_second, self._per_second), now
         if count > self._left:
             wait = math.ceil((count - self._left) / self._per_second)

@@ -8,11 +8,11 @@ import numpy as np
 
 from tastebridge.core import Context, Events, Factors, Floats, Rows
 from tastebridge.core.kernels import SparseMatrix, starts_of
-from tastebridge.plugins.methods.shared.products import times_dense
 from tastebridge.plugins.methods.auto.signals.base import Signal
 from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.graph.method import WEIGHTS, Graph
 from tastebridge.plugins.methods.shared.pairs import Pairs
+from tastebridge.plugins.methods.shared.products import times_dense
 
 S = TypeVar("S", bound=Signal)
 

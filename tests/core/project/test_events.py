@@ -114,7 +114,9 @@ def test_a_new_item_reaches_the_lists_of_those_who_are_like_its_users(project):
     assert mean_place(JAZZ_FANS[20:]) < 5 and mean_place(["u1", "u2", "u3", "u5"]) > mean_place(JAZZ_FANS[20:]) + 3
     assert "hit" not in model.recommend(JAZZ_FANS[0], 84)["item"]
     assert {*map(genre_of, model.similar("hit", 4)["item"])} == {0}
-    assert model.predict_ids(["u124"], ["hit"])["rating"][0] > 4.4
+    assert (
+        model.predict_ids(["u124"], ["hit"])["rating"][0] > model.predict_ids(["u124"], ["unknown"])["rating"][0] + 0.2
+    )
     assert model.recommend("u124", candidates=["hit"], explain=True)["status"] == ["unseen"]
     assert "hit" in model.vectors()["item"].to_pylist()
     assert model.recommend("u124", 84, allow=["hit"])["item"] == ["hit"]

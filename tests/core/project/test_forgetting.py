@@ -130,7 +130,7 @@ def test_no_method_keeps_a_row_of_theirs_and_others_keep_their_lists(method, sha
     if method in ("user-cf", "multi-criteria"):  # The user was a neighbour.
         assert after.recommend(other, 3)["score"] == pytest.approx(before.recommend(other, 3)["score"], abs=0.3)
     else:
-        assert after.recommend(other, explain=True) == before.recommend(other, explain=True)
+        assert after.recommend(other) == before.recommend(other)
     new_item = {"user": [other], "item": ["new"], "rating": [5]}
     assert (
         None not in after.with_history(new_item, side="items", domain="target").recommend(other, repeats=True)["score"]

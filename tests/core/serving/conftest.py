@@ -42,10 +42,10 @@ def project(shared_store):
 def client_of():
     """An in-process client, whose server looks for new versions only when a test calls `client.models.refresh()`."""
 
-    def client_of(project, *names, token=None):
+    def client_of(project, *names, token=None, write_token=None):
         models = LiveModels(project, names)
         models.start()
-        client = TestClient(create_app(models, token, 2), base_url="http://127.0.0.1:8000")
+        client = TestClient(create_app(models, token, 2, write_token), base_url="http://127.0.0.1:8000")
         client.models = models
         return client
 

@@ -37,7 +37,7 @@ def films():
 
 
 def items(model, search="", **more):
-    return [match["id"] for match in matching_items(model, ItemSearchQuery(search=search, **more))["matches"]]
+    return [match["id"] for match in matching_items(model, model, ItemSearchQuery(search=search, **more))["matches"]]
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_an_id_behind_a_title_keeps_the_last_place(films):
     ],
 )
 def test_the_very_user_comes_first(films, search, found):
-    assert [match["id"] for match in matching_users(films, SearchQuery(search=search, n=3))["matches"]] == found
+    assert [match["id"] for match in matching_users(films, films, SearchQuery(search=search, n=3))["matches"]] == found
 
 
 def test_a_denied_item_is_never_found(films):
