@@ -33,10 +33,10 @@ end
 
 
 @contextlib.contextmanager
-def _serving(bench, names, before=""):
+def serving(bench, names, before="", environment=None):
     *python, program = TASTEBRIDGE
     command = [*python, before + program, "serve", *names, "--port", "0", "--store", str(bench.store)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=bench.scratch) as server:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=bench.scratch, env=environment) as server:
         try:
             said = ""
             for line in server.stderr:
@@ -66,7 +66,7 @@ def http(bench):
     target, source = (file_of(domain, bench) for domain in domains_of(shape))
     for name in names:
         Project(store=bench.store).fit(name, {"target": target, "source": source}, _MODELS[name])
-    with _serving(bench, names) as address, _serving(bench, names, _NO_FAST_PATH) as ordinary:
+    with serving(bench, names) as address, serving(bench, names, _NO_FAST_PATH) as ordinary:
         for name in names:
             for connections in [1] if bench.quick else [32, 1]:
                 path = f"/deployments/{name}/recommendations?user=%d&n=10"

@@ -81,6 +81,12 @@ def test_the_server_answers_every_request(table):
     assert set(row) == {"Model", "Connections", "/health", "Lists", "Ratio", "Without the fast path"}
 
 
+@pytest.mark.skipif(not shutil.which("wrk"), reason="needs wrk")
+def test_a_live_server_fails_no_request(table):
+    results = {row["Measure"]: row["Result"] for row in table("live", "--only", "events", "memory", "forget")}
+    assert results["Failed requests"] == "0" and results["Memory over requests"].endswith("; 0 failed")
+
+
 def test_each_kind_of_search_is_timed(table):
     assert [row["Time"][-1] for row in table("search")] == ["s"] * 4
 

@@ -31,6 +31,18 @@ def test_the_page_on_commands(cli):
     assert printed[-1].count(" cold ") == 10
 
 
+def test_the_page_on_fresh_events(cli, capsys):
+    Path("today.csv").write_text(blocks("events.md", "csv")[0])
+    printed = list(run_commands(cli, "events.md").values())
+    assert printed[2].count(" warm ") == 3 and "you viewed it" in printed[2] and Path("old-events.parquet").exists()
+    exec(blocks("events.md", "python")[0], {})
+    assert capsys.readouterr().out.startswith("1 0 [")
+
+
+def test_the_page_on_forgetting(cli):
+    assert list(run_commands(cli, "forgetting.md").values())[-1].count(" fallback") == 3
+
+
 def test_the_page_on_criteria(cli):
     assert "service_contribution" in list(run_commands(cli, "multi-criteria.md").values())[-1]
     Path("registry.yaml").write_text(blocks("multi-criteria.md", "yaml")[0])
