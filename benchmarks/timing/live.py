@@ -61,12 +61,11 @@ def _lists(bench, address, users, seconds, connections=4):
 def _send(client, batches, seconds, rate):
     """Events a second that were stored, and the requests that failed."""
     started, stored, failed = time.perf_counter(), 0, 0
-    for number, batch in enumerate(batches):
-        time.sleep(max(started + number * _BATCH / rate - time.perf_counter(), 0))
-        if (elapsed := time.perf_counter() - started) >= seconds:
-            return stored / elapsed, failed
-        answer = client.post(f"{_PATH}/events", json={"events": batch})
+    while (elapsed := time.perf_counter() - started) < seconds:
+        answer = client.post(f"{_PATH}/events", json={"events": next(batches)})
         stored, failed = stored + answer.json().get("added", 0), failed + answer.is_error
+        time.sleep(max(started + stored / rate - time.perf_counter(), 0))
+    return stored / elapsed, failed
 
 
 def _longest_delay(client, seconds):

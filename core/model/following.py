@@ -119,7 +119,8 @@ class Follower:
             **original.fields() | changes, original=original, has_fresh_events=self._has_events.copy()
         )
         labels = replace(self._fitted.labels, items=self._items)
-        return replace(self._fitted, predictor=predictor, labels=labels, fresh=LogView(self._log, len(self._log)))
+        fresh = LogView(self._log, len(self._log))
+        return replace(self._fitted, predictor=predictor, labels=labels, fresh=fresh).with_filters(None)
 
     def _biases(self) -> Biases | None:
         if (biases := self._fitted.predictor.biases) is None:

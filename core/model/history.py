@@ -42,6 +42,24 @@ class KnownUsers:
             events = events_by_domain(rows, rows.users, data, [each.shape for each in events], events)
         return cls(ids, events)
 
+    @classmethod
+    def among(
+        cls,
+        records: RatingRecords,
+        described: NewAttributes | None,
+        domain: str | None,
+        data: Dataset,
+        labels: Labels,
+        fresh: LogView | None,
+    ) -> "KnownUsers | None":
+        """All the users of a history, if the model knows any of them. Another site's users are other people."""
+        named = [name for name in (*records.users.names, *(described.ids if described else ())) if name != ANONYMOUS]
+        count = sum(name in labels.users or (fresh is not None and name in fresh) for name in set(named))
+        if not count or (data.shared == "items" and (stated_domains(records, domain, data.names) > 0).any()):
+            return None
+        log.info(f"{records.origin}: the model knows {count:,} of its users, so it adds to their own events.")
+        return cls.of([*named, *records.users.names] if len(set(named)) > 1 else named, data, labels, fresh)
+
     def own_rows(self, records: RatingRecords) -> RatingRecords:
         """A history that names nobody is that of the one user."""
         if records.users.names in ([], [ANONYMOUS]) and ANONYMOUS not in self.ids:

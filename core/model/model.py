@@ -393,6 +393,7 @@ class Model:
         if side == "users":
             catalogues = [self.labels.items, *(self.labels.sources if data.shared == "users" else ())]
             records = matched_by_title(records, catalogues, data.names, domain)
+            known = known or KnownUsers.among(records, described, domain, self.predictor.data, self.labels, self.fresh)
         history, newcomers = number_history(records, domain, side, data, self.labels, known, described)
         for name in history.target.criteria.keys() & self.predictor.criteria.names:
             self.predictor.criteria.require_on_scale(name, history.target.criteria[name], records.origin)

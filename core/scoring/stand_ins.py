@@ -36,6 +36,8 @@ class StandIns:
     """New items x stand-ins, as are the next two. Its own come first, the closest first."""
     weights: Floats
     row_levels: Floats
+    bias_gaps: Floats
+    """Each new item's rating bias, less the weighted mean of its stand-ins'."""
 
     @classmethod
     def find(
@@ -65,7 +67,8 @@ class StandIns:
         own, places = np.unique(rows[:MOST_WITH_OWN, :OWN].ravel(), return_inverse=True)
         row_levels[:MOST_WITH_OWN, :OWN] = levels_of(own)[places].reshape(-1, OWN)
         weights[:, OWN:] = (1 - weights.sum(axis=1, keepdims=True)) / TYPICAL
-        return cls(new, levels, rows, weights, row_levels)
+        bias_gaps = statistics[2, new] - (statistics[2, rows] * weights).sum(axis=1)
+        return cls(new, levels, rows, weights, row_levels, bias_gaps.astype(np.float32))
 
     @cached_property
     def _by_item(self) -> Rows:
@@ -84,12 +87,20 @@ class StandIns:
 
     def scores(self, users: Rows, places: Rows, score: Callable[[Rows, Rows], Floats]) -> Floats:
         """For pairs of a user and a new item's place. `score` is the method's, for fitted items."""
-        keys = (users[:, None].astype(np.int64) << 32) + self.rows[places]
-        distinct, positions = np.unique(keys.ravel(), return_inverse=True)
-        theirs = score((distinct >> 32).astype(np.int32), distinct.astype(np.int32))[positions].reshape(keys.shape)
-        deviations = np.nan_to_num(theirs - self.row_levels[places])
+        deviations = np.nan_to_num(self._theirs(users, places, score) - self.row_levels[places])
         scores: Floats = self.levels[places] + (deviations * self.weights[places]).sum(axis=1)
         return scores
+
+    def ratings(self, users: Rows, places: Rows, predict: Callable[[Rows, Rows], Floats]) -> Floats:
+        """Where ratings are not the scores: the stand-ins' mean rating, with the new item's own bias for theirs."""
+        means: Floats = (self._theirs(users, places, predict) * self.weights[places]).sum(axis=1)
+        return means + self.bias_gaps[places]
+
+    def _theirs(self, users: Rows, places: Rows, answer: Callable[[Rows, Rows], Floats]) -> Floats:
+        """Pairs x stand-ins. Many new items share some, so each is asked about once."""
+        keys = (users[:, None].astype(np.int64) << 32) + self.rows[places]
+        distinct, positions = np.unique(keys.ravel(), return_inverse=True)
+        return answer((distinct >> 32).astype(np.int32), distinct.astype(np.int32))[positions].reshape(keys.shape)
 
 
 def _sample(fitted: Rows, trends: Floats) -> Rows:

@@ -57,7 +57,11 @@ class WithNewItems(Method):
     def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
         if self.scores_are_ratings:
             return self.score(users, items, context)
-        return self._of_fitted(self.inner.predict, users, items, context)
+        ratings = self._of_fitted(self.inner.predict, users, items, context)
+        if (new := items >= self.fitted_count).any():
+            places = self.stand_ins.places(items[new])
+            ratings[new] = self.stand_ins.ratings(users[new], places, lambda u, i: self.inner.predict(u, i, context))
+        return ratings
 
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
         spreads = self.inner.spread(users, self.nearest(items), context)

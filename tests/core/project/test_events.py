@@ -57,6 +57,15 @@ def test_stored_events_give_the_list_of_the_same_events_as_a_history():
     assert project.load("shop").recommend("u1") == wanted
 
 
+def test_a_history_under_a_known_id_adds_to_that_users_events(project):
+    project.add_events("shop", liked("u1", ["t5"]))
+    model, rows = project.load("shop"), {"user": ["u1", "Zoe"], "item": ["t0", "t0"], "rating": [5, 5]}
+    wanted = model.recommend("u1", 83, history=rows)["item"]
+    assert len(wanted) <= 70 and {"t0", "t5"}.isdisjoint(wanted)
+    assert model.with_history(rows).recommend("u1", 83)["item"] == wanted
+    assert model.recommend(n=83, history=rows)["item"][82:] == wanted
+
+
 def test_a_new_user_gets_a_personal_list_and_is_among_everyone(project):
     project.add_events("shop", liked("Zoe", JAZZ[:4]))
     model = project.load("shop")
@@ -114,13 +123,19 @@ def test_a_new_item_reaches_the_lists_of_those_who_are_like_its_users(project):
     assert mean_place(JAZZ_FANS[20:]) < 5 and mean_place(["u1", "u2", "u3", "u5"]) > mean_place(JAZZ_FANS[20:]) + 3
     assert "hit" not in model.recommend(JAZZ_FANS[0], 84)["item"]
     assert {*map(genre_of, model.similar("hit", 4)["item"])} == {0}
-    assert (
-        model.predict_ids(["u124"], ["hit"])["rating"][0] > model.predict_ids(["u124"], ["unknown"])["rating"][0] + 0.2
-    )
     assert model.recommend("u124", candidates=["hit"], explain=True)["status"] == ["unseen"]
     assert "hit" in model.vectors()["item"].to_pylist()
     assert model.recommend("u124", 84, allow=["hit"])["item"] == ["hit"]
     assert len(model.recommend("u124", diversity=0.5)) == 10
+
+
+@pytest.mark.parametrize("method", ["auto", "mf"])
+def test_a_new_items_rating_follows_its_ratings(method):
+    project = Project()
+    project.fit("m", cross_domain().spec(), method)
+    stars = {"loved": 5, "hated": 1}
+    project.add_events("m", [{"user": f"u{k}", "item": i, "rating": stars[i]} for k in range(30, 70) for i in stars])
+    assert np.subtract(*project.load("m").predict_ids(["u90", "u90"], list(stars))["rating"]) > 1
 
 
 def test_a_new_item_with_one_user_does_not_lead(project):

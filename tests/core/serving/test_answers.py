@@ -134,7 +134,15 @@ def test_deployments_users_and_items_can_be_looked_up(client):
     assert found("items?search=s39&domain=source") == ["s39"]
 
 
-def test_openapi_describes_what_is_sent_and_received(client):
+@pytest.mark.parametrize("history", [[], [{"item": "nothing"}]])
+def test_a_history_that_says_nothing_gets_the_fallback(client, history):
+    path = "/deployments/music/recommendations"
+    assert client.post(path, json={"history": history}).json()["items"] == client.get(f"{path}?user=x").json()["items"]
+
+
+def test_openapi_describes_what_is_sent_and_received(client_of, project):
+    client = client_of(project, write_token="writes")
+    client.headers["Authorization"] = "Bearer writes"
     document = client.get("/openapi.json").json()
 
     def check(instance, content):
@@ -146,6 +154,8 @@ def test_openapi_describes_what_is_sent_and_received(client):
         "recommendations": {"users": ["u1"], "explain": True},
         "predictions": {"pairs": [{"user": "u1", "item": "x"}]},
         "similar": {"item": "t1"},
+        "events": {"events": [{"user": "u1", "item": "h1", "criteria": {"value": 3}, "rating": 3}]},
+        "forget": {"users": ["u2"]},
     }
     for path, operations in document["paths"].items():
         for method, operation in operations.items() if path != "/metrics" else ():

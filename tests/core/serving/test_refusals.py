@@ -49,8 +49,6 @@ MISTAKES = [
     (LISTS, {"user": "u" * 1001}, "at most 1000 characters"),
     (LISTS, {"user": "u1", "deny": "t1"}, "deny: "),
     (LISTS, {"history": [{"item": "s1"}] * 10_001}, "at most 10000"),
-    (LISTS, {"history": []}, "empty"),
-    (LISTS, {"history": [{"item": "nothing"}]}, "knows none"),
     (LISTS, {"history": [{"item": "s1", "rating": 1e300}]}, "outside"),
     (LISTS, {"history": [{"item": "s1", "domain": "moon"}]}, "unknown domain"),
     (PAIRS, {"pairs": [PAIR] * 10_001}, "at most 10000"),

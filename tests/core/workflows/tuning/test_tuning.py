@@ -99,7 +99,7 @@ def test_a_wrapper_passes_on_every_call():
     calls = {name for name, member in vars(Method).items() if inspect.isfunction(member)}
     # A wrapper trains by `fit` alone, so it offers nothing that follows `fit_columns`.
     calls -= {"fit_columns", "predict_columns", "fold_in_columns", "leave_one_out"}
-    assert calls - set(vars(Wrapper)) == {"check", "fit", "fit_targets", "copy_with", "without"}
+    assert calls - set(vars(Wrapper)) == {"check", "fit", "fit_targets", "copy_with", "without", "without_users"}
 
 
 def test_test_ratings_choose_nothing():
