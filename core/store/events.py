@@ -7,18 +7,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tastebridge.core.base.context import spans
 from tastebridge.core.data.stored_events import Event, StoredEvents
 from tastebridge.core.store.database import Database
 from tastebridge.core.store.forgotten import count_erasure, forgotten_test
 
-_FIELDS = 'number, stored_at, id, domain, user, item, rating, time, event, "count", criteria'
-_INSERT = f"INSERT OR IGNORE INTO events (name, {_FIELDS}) VALUES (?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-# The plus sign keeps SQLite on the primary key: by the index of ids it would read all the name's events to sort them.
-_SELECT = f"SELECT {_FIELDS} FROM events WHERE +name = ? AND number > ?"
+_INSERT = """
+INSERT OR IGNORE INTO events (name, stored_at, id, domain, user, item, rating, time, event, "count", criteria) VALUES
+"""
+# Many rows go in and out in one step, since each step lets go of the GIL, which a busy server is slow to give back.
+# JSON has only 15 digits, so times are whole microseconds in it. The plus sign keeps SQLite on the primary key.
+_SELECT = """
+SELECT json_group_array(json_array(
+    number, CAST(round(stored_at * 1e6) AS INTEGER), id, domain, user, item, rating, CAST(round(time * 1e6) AS INTEGER),
+    event, "count", criteria
+)) FROM (SELECT * FROM events WHERE +name = ? AND number > ? AND {condition} ORDER BY number LIMIT {limit})
+"""
+_ROWS_PER_INSERT = 2000
 _OLD = "coalesce(time, stored_at) < ? AND domain = coalesce(?, domain)"
 _ROWS_PER_READ = 100_000
 """A reader keeps writers waiting, so it takes only so many at a time."""
-_TICK = 1e-6
+_TICK = 2e-6
 
 
 @dataclass(frozen=True)
@@ -94,16 +103,20 @@ class EventTable:
             return connection.execute(query, [trained_through, name]).fetchall()
 
     def _rows(self, name: str, after: int, condition: str = "1", *values: object) -> Iterator[list[tuple[Any, ...]]]:
-        query = f"{_SELECT} AND {condition} ORDER BY number LIMIT {_ROWS_PER_READ}"
+        query = _SELECT.format(condition=condition, limit=_ROWS_PER_READ)
         while True:
             with self._database.reading() as connection:
-                connection.row_factory = None
-                rows = connection.execute(query, [name, after, *values]).fetchall()
-            if rows:
+                (text,) = connection.execute(query, [name, after, *values]).fetchone()
+            if rows := sorted(map(_in_seconds, json.loads(text))):
                 yield rows
             if len(rows) < _ROWS_PER_READ:
                 return
             after = rows[-1][0]
+
+
+def _in_seconds(row: list[Any]) -> tuple[Any, ...]:
+    row[1], row[7] = row[1] / 1e6, row[7] and row[7] / 1e6
+    return tuple(row)
 
 
 def _append(connection: sqlite3.Connection, name: str, events: Sequence[Event]) -> Receipt:
@@ -112,6 +125,8 @@ def _append(connection: sqlite3.Connection, name: str, events: Sequence[Event]) 
         forgotten = are_forgotten([event.user for event in events])
         kept = [event for event, gone in zip(events, forgotten, strict=True) if not gone]
     # A tick apart, so that events without times keep their order.
-    rows = ((name, now - _TICK * (len(kept) - place), *event) for place, event in enumerate(kept))
-    added = max(connection.executemany(_INSERT, rows).rowcount, 0)
+    rows, added = [(name, now - _TICK * (len(kept) - place), *event) for place, event in enumerate(kept)], 0
+    for some in (rows[span] for span in spans(len(rows), _ROWS_PER_INSERT)):
+        places = ", ".join([f"({', '.join('?' * len(some[0]))})"] * len(some))
+        added += connection.execute(_INSERT + places, [cell for row in some for cell in row]).rowcount
     return Receipt(added, len(kept) - added, len(events) - len(kept))

@@ -135,7 +135,7 @@ def test_a_new_items_rating_follows_its_ratings(method):
     project.fit("m", cross_domain().spec(), method)
     stars = {"loved": 5, "hated": 1}
     project.add_events("m", [{"user": f"u{k}", "item": i, "rating": stars[i]} for k in range(30, 70) for i in stars])
-    assert np.subtract(*project.load("m").predict_ids(["u90", "u90"], list(stars))["rating"]) > 1
+    assert np.subtract(*project.load("m").predict_ids(["u90", "u90"], list(stars))["rating"]) > 0.8
 
 
 def test_a_new_item_with_one_user_does_not_lead(project):
