@@ -59,7 +59,8 @@ def cold_ratings(validation):
         models = {"bias": fitted(fold, "bias")}
         models |= {f"emcdr {mapper}": fitted(fold, "emcdr", mapper=mapper) for mapper in ("linear", "mlp")}
         models |= {name: fitted(fold, name) for name in ("joint", "auto")}
-        row = {"pair": pair, "rows": len(fold.test), "cmfrec": peers.cmfrec_rmse(fold)}
+        cmfrec = peers.cmfrec_rmse(pair, fold, public.cold_fold(pair, validation=True))
+        row = {"pair": pair, "rows": len(fold.test), "cmfrec": cmfrec}
         row |= {name: measured(model, fold, "rmse") for name, model in models.items()}
         yield row | {f"{name} 80%": coverage(models[name], fold) for name in ("joint", "auto")}
 
@@ -67,15 +68,16 @@ def cold_ratings(validation):
 def markets(validation):
     """Cold items. The sets are small, so validation takes the mean of several folds."""
     for source, target in cold_items.MARKETS:
-        rows = []
+        rows, pair = [], f"{source} to {target}"
+        validation_fold = cold_items.market_fold(source, target, cold_items.VALIDATION_SALTS[0])
         for salt in cold_items.VALIDATION_SALTS if validation else [0]:
             fold = cold_items.market_fold(source, target, salt)
             models = {name: fitted(fold, name) for name in ("bias", "joint", "auto")}
-            row = {"cmfrec": peers.cmfrec_rmse(fold)}
+            row = {"cmfrec": peers.cmfrec_rmse(f"Market {pair}", fold, validation_fold)}
             row |= {name: measured(model, fold, "rmse") for name, model in models.items()}
             rows.append(row | {"auto 80%": coverage(models["auto"], fold)})
         means = {label: first and float(np.mean([row[label] for row in rows])) for label, first in rows[0].items()}
-        yield {"pair": f"{source} to {target}"} | means
+        yield {"pair": pair} | means
 
 
 def genres(validation):
@@ -93,10 +95,12 @@ def genres(validation):
 
 
 def cold_lists(validation):
-    folds = [(name, public.amazon_fold(name, validation), {"negatives": 999}) for name in public.AMAZON]
-    folds += [(pair, public.cold_fold(pair, validation), {}) for pair in public.RATED_PAIRS if "Douban" in pair]
-    for name, fold, protocol in folds:
-        models = {"popular": fitted(fold, "popular"), "implicit ALS": peers.joined_als(fold)}
+    tasks = [(name, public.amazon_fold, {"negatives": 999}) for name in public.AMAZON]
+    tasks += [(pair, public.cold_fold, {}) for pair in public.RATED_PAIRS if "Douban" in pair]
+    for name, fold_of, protocol in tasks:
+        fold, figure_of = fold_of(name, validation), functools.partial(ndcg, **protocol)
+        als = peers.tuned_als(f"Cold {name}", fold, fold_of(name, validation=True), figure_of, peers.COLD_ALS_GRID)
+        models = {"popular": fitted(fold, "popular"), "implicit ALS": als}
         for mapper in ("linear", "mlp"):
             models[f"emcdr bpr {mapper}"] = fitted(fold, "emcdr", latent_model="bpr", mapper=mapper)
         models |= {method: fitted(fold, method) for method in ("graph", "auto")}
@@ -114,7 +118,10 @@ def criteria_ratings(validation):
         models = {method: fitted(fold, method) for method in ("bias", "user-cf")}
         models |= {label: fitted(fold, "multi-criteria", aggregator=given) for label, given in aggregators.items()}
         models |= {"ga, mf": fitted(fold, "multi-criteria", predictor="mf"), "auto": fitted(fold, "auto")}
-        row = {"data": name, "Surprise SVD": peers.surprise_rmse(fold)}
+        row = {
+            "data": name,
+            "Surprise SVD": peers.surprise_rmse(name, fold, public.criteria_fold(name, validation=True)),
+        }
         yield (
             row
             | {label: measured(model, fold, "rmse") for label, model in models.items()}
@@ -132,10 +139,10 @@ def criteria_lists(validation):
             yield {"data": name, "relevant from": liked} | figures
 
 
-def list_models(fold, validation_fold, **protocol):
+def list_models(name, fold, validation_fold, **protocol):
     """`auto` and its rivals by label, and the seconds that `auto` took to train."""
     models = {method: fitted(fold, method) for method in ("popular", "trending")}
-    models["implicit ALS"] = peers.tuned_als(fold, validation_fold, functools.partial(ndcg, **protocol))
+    models["implicit ALS"] = peers.tuned_als(name, fold, validation_fold, functools.partial(ndcg, **protocol))
     fitted(validation_fold, "auto")  # Compiles the kernels, which is no part of the training time.
     started = time.perf_counter()
     auto = fitted(fold, "auto")
@@ -149,7 +156,7 @@ def later(validation):
     """What happens after the first nine tenths of all events. `best trend` is chosen on the test, which flatters it."""
     for name in public.LATER:
         fold = public.later_fold(name, validation)
-        models, seconds = list_models(fold, public.later_fold(name, validation=True))
+        models, seconds = list_models(f"Later {name}", fold, public.later_fold(name, validation=True))
         trends = [fitted(fold, "trending", half_life=days) for days in (7, 30, 90)]
         for relevant, settings in relevances(fold).items():
             row = {"target": name, "relevant": relevant}
@@ -162,7 +169,7 @@ def next_event(validation):
     """These sets have an order and no dates, or neither, so `trending` is `popular`."""
     for name, protocol in public.NEXT.items():
         fold = public.next_fold(name, validation)
-        models, seconds = list_models(fold, public.next_fold(name, validation=True), **protocol)
+        models, seconds = list_models(f"Next {name}", fold, public.next_fold(name, validation=True), **protocol)
         figures = {label: ndcg(model, fold, **protocol) for label, model in models.items()}
         yield {"target": name} | figures | {"auto seconds": round(seconds, 1)}
 
@@ -171,7 +178,8 @@ def play_counts(validation):
     for label, implicit in (("counts", False), ("implicit: true", True)):
         fold = public.plays_fold(implicit, validation)
         models = {"popular": fitted(fold, "popular")}
-        models["implicit ALS"] = peers.tuned_als(fold, public.plays_fold(implicit, validation=True), ndcg)
+        validation_fold = public.plays_fold(implicit, validation=True)
+        models["implicit ALS"] = peers.tuned_als(f"Last.fm, {label}", fold, validation_fold, ndcg)
         models |= {method: fitted(fold, method) for method in ("graph", "auto")}
         yield {"Last.fm read with": label} | {name: ndcg(model, fold) for name, model in models.items()}
 

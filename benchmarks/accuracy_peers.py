@@ -1,11 +1,10 @@
 """Other libraries on the same splits. One that is not installed gives None.
 
-Those that predict ratings take the best of a few settings on the test rows, which flatters them.
+Their settings are chosen on a validation fold, and the searches are recorded by `name` in timing/searches.json.
 """
 
 import functools
 import importlib.util
-import itertools
 import os
 import subprocess
 import sys
@@ -15,16 +14,21 @@ from pathlib import Path
 import numpy as np
 from scipy import linalg, sparse
 from threadpoolctl import threadpool_limits
+from timing.search import Search
 
 from tastebridge import core
+
+ALS_GRID = {"regularization": (1, 10, 100), "alpha": (1, 5, 25)}
+COLD_ALS_GRID = {"factors": (8, 128), "regularization": (30, 100, 300), "alpha": (2, 20)}
+"""Cold users need stronger penalties, and on small data few factors."""
 
 
 def needs(library):
     def decorate(function):
         @functools.wraps(function)
-        def run(*arguments):
+        def run(*arguments, **settings):
             if importlib.util.find_spec(library):
-                return function(*arguments)
+                return function(*arguments, **settings)
             print(f"{library} is not installed, so its column is blank.", file=sys.stderr)
             return None
 
@@ -47,58 +51,52 @@ def _joined(data, values):
     return join([ratings.matrix(values(ratings)) for ratings in data.domains])
 
 
-def _predictor(fold, users, items):
-    method = core.Project().method("popular").build()
-    method.factors = core.Factors.of(users, items)
-    return core.Predictor(method, fold.training, None)
+def _tuned_rmse(name, rmse, grid, fold, validation_fold):
+    return rmse(fold, Search(grid).chosen(name, functools.partial(rmse, validation_fold), -1))
 
 
 @needs("cmfrec")
-def cmfrec_rmse(fold):
+def cmfrec_rmse(name, fold, validation_fold):
     from cmfrec import CMF
 
-    mean, deviation = fold.training.target.moments
-    matrix = sparse.coo_matrix(_joined(fold.training, lambda r: (r.values - r.moments[0]) / r.moments[1]))
-    models = (CMF(k=20, lambda_=penalty, verbose=False).fit(matrix) for penalty in (5, 10, 20))
-    return min(_rmse(fold, mean + deviation * model.predict(*test_pairs(fold))) for model in models)
+    def rmse(fold, settings):
+        mean, deviation = fold.training.target.moments
+        matrix = sparse.coo_matrix(_joined(fold.training, lambda r: (r.values - r.moments[0]) / r.moments[1]))
+        model = CMF(k=20, verbose=False, **settings).fit(matrix)
+        return _rmse(fold, mean + deviation * model.predict(*test_pairs(fold)))
+
+    return _tuned_rmse(f"{name}: RMSE of cmfrec", rmse, {"lambda_": (2, 5, 10, 20, 40)}, fold, validation_fold)
 
 
 @needs("surprise")
-def surprise_rmse(fold):
+def surprise_rmse(name, fold, validation_fold):
     import pandas as pd
     from surprise import SVD, Dataset, Reader
 
-    target = fold.training.target
-    frame = pd.DataFrame({"user": target.users, "item": target.items, "rating": target.values})
-    training = Dataset.load_from_df(frame, Reader(rating_scale=target.scale)).build_full_trainset()
-    pairs = list(zip(*(rows.tolist() for rows in test_pairs(fold)), strict=True))
-    models = (SVD(random_state=0, **settings).fit(training) for settings in ({}, {"n_factors": 10, "reg_all": 0.1}))
-    return min(_rmse(fold, [model.predict(*pair).est for pair in pairs]) for model in models)
+    def rmse(fold, settings):
+        target = fold.training.target
+        frame = pd.DataFrame({"user": target.users, "item": target.items, "rating": target.values})
+        training = Dataset.load_from_df(frame, Reader(rating_scale=target.scale)).build_full_trainset()
+        model = SVD(random_state=0, **settings).fit(training)
+        pairs = zip(*(rows.tolist() for rows in test_pairs(fold)), strict=True)
+        return _rmse(fold, [model.predict(*pair).est for pair in pairs])
 
-
-@needs("implicit")
-def joined_als(fold):
-    """One setting for all: the strong confidence and penalty that sparse data needs."""
-    from implicit.cpu.als import AlternatingLeastSquares
-
-    with threadpool_limits(1, "blas"):
-        model = AlternatingLeastSquares(128, regularization=100, alpha=20, iterations=10, random_state=0)
-        model.fit(sparse.csr_matrix(_joined(fold.training, lambda ratings: None)), show_progress=False)
-    return _predictor(fold, model.user_factors, model.item_factors[: fold.training.target.item_count])
+    grid = {"n_factors": (10, 100), "reg_all": (0.02, 0.1)}
+    return _tuned_rmse(f"{name}: RMSE of Surprise", rmse, grid, fold, validation_fold)
 
 
 class _Als(core.FactorMethod):
-    """implicit's ALS, 64 factors and 15 sweeps, on every domain's events. A pair's strength is log2(1 + its count)."""
+    """implicit's ALS with 15 sweeps, on every domain's events. A pair's strength is log2(1 + its count)."""
 
     name, predicts_ratings, uses_sources = "implicit-als", False, True
-    regularization = alpha = None
+    settings = None
 
     def fit(self, data, context):
         from implicit.cpu.als import AlternatingLeastSquares
 
-        settings = {"regularization": self.regularization, "alpha": self.alpha, "num_threads": context.threads}
+        settings = {"factors": 64, "num_threads": context.threads} | self.settings
         with threadpool_limits(1, "blas"):
-            self.model = AlternatingLeastSquares(64, iterations=15, random_state=0, **settings)
+            self.model = AlternatingLeastSquares(iterations=15, random_state=0, **settings)
             self.model.fit(self._strengths(data), show_progress=False)
         self.factors = core.Factors.of(self.model.user_factors, self.model.item_factors[: data.target.item_count])
 
@@ -116,16 +114,18 @@ class _Als(core.FactorMethod):
 
 
 @needs("implicit")
-def tuned_als(fold, validation_fold, figure_of):
-    """With the penalty and the confidence that give the best `figure_of(predictor, fold)` on the validation fold."""
+def tuned_als(name, fold, validation_fold, figure_of, grid=ALS_GRID):
+    """With the settings that give the best `figure_of(predictor, fold)` on the validation fold."""
 
     def fitted(fold, settings):
-        method = _Als().copy_with(regularization=settings[0], alpha=settings[1])
+        method = _Als().copy_with(settings=settings)
         method.fit(fold.training, core.Context())
         return core.Predictor(method, fold.training, None)
 
-    grid = itertools.product((1, 10, 100), (1, 5, 25))
-    return fitted(fold, max(grid, key=lambda settings: figure_of(fitted(validation_fold, settings), validation_fold)))
+    def validation_figure(settings):
+        return figure_of(fitted(validation_fold, settings), validation_fold)
+
+    return fitted(fold, Search(grid).chosen(f"{name}: NDCG@10 of implicit", validation_figure, 1))
 
 
 class _Listed(core.Method):

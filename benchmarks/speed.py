@@ -2,8 +2,8 @@
 
     python benchmarks/speed.py [SECTION...]
 
-Needs Linux. A section or a peer that lacks something is skipped with a note. Data is generated, except that `bpr` and
-`user-cf` use MovieLens 1M and BeerAdvocate if they are in the folder that TASTEBRIDGE_DATA names.
+Needs Linux. A section or a peer that lacks something is skipped with a note. Data is generated, except that `mf`, `bpr`
+and `user-cf` use MovieLens 1M or BeerAdvocate if they are in the folder that TASTEBRIDGE_DATA names.
 """
 
 import argparse

@@ -1,8 +1,9 @@
 """Runs one library on one job, from files to answers, in a process that needs nothing but that library.
 
-    python run_job.py LIBRARY JOB FOLDER THREADS SETTINGS
+    python run_job.py LIBRARY JOB FOLDER THREADS SETTINGS REHEARSALS
 
 A job's folder has train.csv and test.csv, whose ids are numbers from 0, so that peers need not number them.
+A rehearsal does the whole job, from the files, before the run that counts.
 """
 
 import contextlib
@@ -47,9 +48,10 @@ class Job:
         return mean + user_biases[users] + item_biases[items] + products
 
 
-def run(library, name, folder, threads, settings):
-    job = Job(folder, threads)
-    answers = getattr(importlib.import_module(f"with_{library}"), name)(job, **json.loads(settings))
+def run(library, name, folder, threads, settings, rehearsals):
+    job, work = Job(folder, threads), getattr(importlib.import_module(f"with_{library}"), name)
+    for _ in range(int(rehearsals) + 1):
+        answers = work(job, **json.loads(settings))
     np.savez(job.folder / "result.npz", answers=answers, seconds=job.seconds)
 
 

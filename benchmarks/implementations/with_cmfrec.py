@@ -4,9 +4,9 @@ from cmfrec import CMF
 from threadpoolctl import threadpool_limits
 
 
-def mf(job, files=("train",), **settings):
+def mf(job, files=("train",), k=64, **settings):
     ratings = job.matrix(*files)
-    model = CMF(k=64, nthreads=job.threads, finalize_chol=False, precompute_for_predictions=False, **settings)
+    model = CMF(k=k, nthreads=job.threads, finalize_chol=False, precompute_for_predictions=False, **settings)
     # Its own threads do the work, and BLAS's would compete with them.
     with threadpool_limits(1, "blas"), job.timed():
         model.fit(ratings)

@@ -1,4 +1,4 @@
-"""Tastebridge. With `warm`, the timed part is repeated if it is short, so that loading the kernels does not count."""
+"""Tastebridge, which reads ids as text and checks every row."""
 
 from dataclasses import replace
 
@@ -9,14 +9,9 @@ from tastebridge.core.data.loading import load_dataset
 from tastebridge.core.data.spec import DatasetSpec
 
 
-def _timed(job, warm, work):
-    times = []
-    while not times or (warm and len(times) < 4 and sum(times) < 5):
-        with job.timed():
-            result = work()
-        times.append(job.seconds)
-    job.seconds = min(times)
-    return result
+def _timed(job, work):
+    with job.timed():
+        return work()
 
 
 def _fitter(job, settings, **dataset):
@@ -33,26 +28,26 @@ def _lists(job, model):
     return model.recommend(range(len(model.labels.users)), context=Context(threads=job.threads))["item"]
 
 
-def mf(job, warm, **settings):
-    return _predictions(job, _timed(job, warm, _fitter(job, {"method": "mf", "factors": 64} | settings)))
+def mf(job, **settings):
+    return _predictions(job, _timed(job, _fitter(job, {"method": "mf", "factors": 64} | settings)))
 
 
-def joint(job, warm, **settings):
+def joint(job, **settings):
     fit = _fitter(job, {"method": "joint"} | settings, source=job.folder / "source.csv", shared="items")
-    return _predictions(job, _timed(job, warm, fit))
+    return _predictions(job, _timed(job, fit))
 
 
-def bpr(job, warm, **settings):
+def bpr(job, **settings):
     fit = _fitter(job, {"method": "bpr"} | settings, target={"path": job.folder / "train.csv", "implicit": True})
-    return np.array(_lists(job, _timed(job, warm, fit)), int).reshape(-1, 10)
+    return np.array(_lists(job, _timed(job, fit)), int).reshape(-1, 10)
 
 
-def user_cf(job, warm, **settings):
+def user_cf(job, **settings):
     fit = _fitter(job, {"method": "user-cf"} | settings)
-    return _timed(job, warm, lambda: _predictions(job, fit()))
+    return _timed(job, lambda: _predictions(job, fit()))
 
 
-def top_n(job, warm):
+def top_n(job):
     """Through `Model.recommend`, so ids and a table of results are in the time. So is laying out the items."""
     model, planted = _fitter(job, {"method": "mf", "factors": 1, "epochs": 1})(), np.load(job.folder / "factors.npz")
     vectors = [planted[side][np.array(model.labels.of(side).names, int)] for side in ("users", "items")]
@@ -61,13 +56,13 @@ def top_n(job, warm):
         method = model.predictor.method.copy_with(factors=Factors.of(*vectors))
         return _lists(job, replace(model, predictor=replace(model.predictor, method=method)))
 
-    return np.array(_timed(job, warm, lists), int).reshape(-1, 10)
+    return np.array(_timed(job, lists), int).reshape(-1, 10)
 
 
-def ga(job, warm, users, **settings):
+def ga(job, users, **settings):
     file = {"path": job.folder / "train.csv", "criteria": [4, 5, 6, 7]}
     data, labels = load_dataset(DatasetSpec.model_validate({"target": file}))
     kind = Project().catalog.find(Aggregator.stage, "ga")
     choice, criteria = Choice(kind, kind.config_class()(**settings)), np.column_stack([*data.target.criteria.values()])
-    fitted = _timed(job, warm, lambda: Context(threads=job.threads).fit(choice, data.target, criteria))
+    fitted = _timed(job, lambda: Context(threads=job.threads).fit(choice, data.target, criteria))
     return fitted.weights[labels.users.rows(map(str, range(users)))]

@@ -4,15 +4,16 @@ import importlib
 import json
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from timing.bench import Cost, duration, note
+from timing.search import Search
 
 OURS = "Tastebridge"
-_RUNS, _PATIENCE = 3, 7  # No further run starts after this many seconds.
 _IMPLEMENTATIONS = Path(__file__).parents[1] / "implementations"
 
 
@@ -20,6 +21,8 @@ _IMPLEMENTATIONS = Path(__file__).parents[1] / "implementations"
 class Implementation:
     library: str
     settings: dict = field(default_factory=dict)
+    search: Search | None = None
+    """Further settings, which are chosen on the validation data."""
 
     def __str__(self):
         return ", ".join([self.library, *(f"{key} {value}" for key, value in self.settings.items())])
@@ -27,7 +30,6 @@ class Implementation:
 
 @dataclass(frozen=True)
 class Result:
-    implementation: Implementation
     seconds: float
     whole: Cost
     quality: float
@@ -38,31 +40,54 @@ class Comparison:
     job: str
     folder: Path
     metric: str
-    quality: object
+    quality: Callable
     """From an implementation's answers to the metric."""
+    validation: Callable[[], "Comparison"] | None = None
+    """Gives the same job on a split of the training rows alone. Only peers with a `search` need it."""
+    data: str = ""
+    """The name of the data, under which the searches are recorded."""
+    timings: int = 3
+    """How often each implementation is timed, ours and the peers alike."""
 
     def rows(self, bench, implementations):
-        """A peer's ratios are against the fastest of our implementations whose quality is no worse than the peer's."""
-        sign, ours = -1 if "RMSE" in self.metric else 1, []
-        for implementation in implementations:
-            if not self._can_run(bench, implementation):
-                continue
-            result = self._result(bench, implementation)
-            row = {
+        """Ratios are against the first implementation, which is ours with its defaults.
+
+        A time is the shortest of the `timings`, and a quality their median, since peers' threads race.
+        """
+        runnable = [self.tuned(bench, each) for each in implementations if self._can_run(bench, each)]
+        # They take turns, so that a busy moment does not fall on one of them.
+        turns = [[self._timing(bench, each) for each in runnable] for _ in range(1 if bench.quick else self.timings)]
+        results = [_summary(timings) for timings in zip(*turns, strict=True)]
+        for implementation, result in zip(runnable, results, strict=True):
+            ours, is_peer = results[0], implementation.library != OURS
+            caveat = ", at better quality" if self._sign * result.quality > self._sign * ours.quality else ""
+            yield {
                 "Implementation": implementation,
                 self.metric: f"{result.quality:.4f}",
                 "Time": duration(result.seconds),
+                "Ratio": _ratio(result.seconds, ours.seconds) + caveat if is_peer else "",
+                "Whole process": result.whole,
+                "Whole ratio": _ratio(result.whole.seconds, ours.whole.seconds) + caveat if is_peer else "",
             }
-            row |= {"Ratio": "", "Whole process": result.whole, "Whole ratio": ""}
-            if implementation.library == OURS:
-                ours.append(result)
-            elif matches := [own for own in ours if sign * own.quality >= sign * result.quality]:
-                row["Ratio"] = _ratio(result.seconds, min(own.seconds for own in matches))
-                if "users" not in implementation.settings:
-                    row["Whole ratio"] = _ratio(result.whole.seconds, min(own.whole.seconds for own in matches))
-            else:
-                row["Ratio"] = "none: better quality"
-            yield row
+
+    def tuned(self, bench, implementation):
+        """The implementation with the settings that its search chooses."""
+        if implementation.search is None:
+            return implementation
+
+        def given(settings):
+            return Implementation(implementation.library, implementation.settings | settings)
+
+        def validation_quality(settings):
+            return self.validation()._run(bench, given(settings)).quality
+
+        name = f"{self.job} on {self.data}: {self.metric} of {implementation}"
+        return given(implementation.search.chosen(name, validation_quality, self._sign))
+
+    @property
+    def _sign(self):
+        """1 if a higher figure is better, or else -1."""
+        return -1 if "RMSE" in self.metric else 1
 
     def _can_run(self, bench, implementation):
         if implementation.library == OURS or bench.quick or not bench.wants(implementation.library):
@@ -72,23 +97,20 @@ class Comparison:
             note(f"{implementation.library} is not installed, and is skipped")
         return not missing
 
-    def _result(self, bench, implementation):
-        """The best of a few runs, for as many as fit in a short while. Our first run leaves the kernels compiled."""
-        ours, runs = implementation.library == OURS, []
-        warm = [self._run_once(bench, implementation, warm=True)] if ours and not bench.quick else []
-        while len(runs) < (1 if bench.quick else _RUNS) and sum(run.whole.seconds for run in runs) < _PATIENCE:
-            runs.append(self._run_once(bench, implementation, **({"warm": False} if ours else {})))
-        fastest = min(warm + runs, key=lambda run: run.seconds)
-        return replace(fastest, whole=min((run.whole for run in runs), key=lambda cost: cost.seconds))
+    def _timing(self, bench, implementation):
+        """One time for the job and one for the whole process.
 
-    def _run_once(self, bench, implementation, **extra):
-        arguments = (
-            implementation.library.lower(),
-            self.job,
-            self.folder,
-            bench.threads,
-            json.dumps(implementation.settings | extra),
-        )
+        A peer's compiled code is loaded by its imports, but our kernels on first use. So our job's time comes from a
+        process of its own that has rehearsed the job, and only the whole process pays for loading them.
+        """
+        if implementation.library != OURS or bench.quick:
+            return self._run(bench, implementation)
+        seconds = self._run(bench, implementation, rehearsals=1).seconds
+        return replace(self._run(bench, implementation), seconds=seconds)
+
+    def _run(self, bench, implementation, rehearsals=0):
+        settings = json.dumps(implementation.settings)
+        arguments = implementation.library.lower(), self.job, self.folder, bench.threads, settings, rehearsals
         if bench.quick:
             sys.path[:0] = {str(_IMPLEMENTATIONS)} - set(sys.path)
             whole = bench.call(importlib.import_module("run_job").run, *arguments)[1]
@@ -97,7 +119,13 @@ class Comparison:
         with np.load(self.folder / "result.npz") as result:
             # The genetic algorithm's time is for one user.
             seconds = float(result["seconds"]) / implementation.settings.get("users", 1)
-            return Result(implementation, seconds, whole, self.quality(result["answers"]))
+            return Result(seconds, whole, self.quality(result["answers"]))
+
+
+def _summary(timings):
+    whole = min((timing.whole for timing in timings), key=lambda cost: cost.seconds)
+    quality = float(np.median([timing.quality for timing in timings]))
+    return Result(min(timing.seconds for timing in timings), whole, quality)
 
 
 def _python(bench, implementation):
@@ -105,4 +133,5 @@ def _python(bench, implementation):
 
 
 def _ratio(theirs, ours):
-    return f"{theirs / ours:,.{1 if theirs < 100 * ours else 0}f}x"
+    ratio = theirs / ours
+    return f"{ratio:,.{2 if ratio < 1 else 1 if ratio < 100 else 0}f}x"

@@ -1,5 +1,6 @@
 """The jobs that peers do too: their data, their measure of quality, and each implementation's settings."""
 
+import functools
 from dataclasses import replace
 
 import duckdb
@@ -9,6 +10,7 @@ import public_data
 from timing.bench import note
 from timing.comparison import OURS, Comparison, Implementation
 from timing.generated import CRITERIA, PAPER, TINY, Shape, columns_of, file_of, rows_of, write_csv
+from timing.search import Search
 
 _TESTED, _CHECKED_USERS, _GA_PEER_USERS = 200_000, 500, 100
 
@@ -26,55 +28,43 @@ def _split(bench, name, columns, share):
     return folder, train, test
 
 
-def _public(bench, paths, names, stand_in):
+def _comparison(bench, job, data, columns, share, measure, timings=3):
+    """A job on a random split, whose training rows are split in the same way for validation."""
+
+    def on_split(name, columns):
+        folder, train, test = _split(bench, name, columns, share)
+        return Comparison(job, folder, *measure(train, test), data=data, timings=timings), train
+
+    comparison, train = on_split(f"{job} {data}", columns)
+    return replace(comparison, validation=functools.cache(lambda: on_split(f"{job} {data} validation", train)[0]))
+
+
+def _public(bench, name, paths, names, stand_in):
+    """The data's name and its columns."""
     if bench.quick or not paths[0].exists():
         if not bench.quick:
             note(f"{paths[0]} is missing, so generated ratings take its place")
-        return columns_of(TINY if bench.quick else stand_in)
+        return f"a generated stand-in for {name}", columns_of(TINY if bench.quick else stand_in)
     user, item, rating = (f'"{name}"' for name in names)
     query = f"SELECT {user}, {item}, max({rating}) FROM read_csv(?) GROUP BY ALL ORDER BY ALL"
     table = duckdb.execute(query, [[*map(str, paths)]]).fetchnumpy()
-    return dict(zip(("user", "item", "rating"), table.values(), strict=True))
+    return name, dict(zip(("user", "item", "rating"), table.values(), strict=True))
 
 
-def _rating_comparison(job, folder, test):
-    return Comparison(job, folder, "RMSE", lambda ratings: _rmse(np.clip(ratings, 1, 5), test["rating"]))
+def _movielens(bench):
+    names = "user_id:token", "item_id:token", "rating:float"
+    return _public(bench, "MovieLens 1M", [public_data.ML_1M], names, Shape(6040, 3700, 1_000_000))
 
 
 def _rmse(predicted, actual):
     return float(np.sqrt(np.square(predicted - actual).mean()))
 
 
-def _paper_target(bench, job):
-    shape = TINY if bench.quick else replace(PAPER[0], ratings=PAPER[0].ratings + _TESTED)
-    folder, _, test = _split(bench, job, columns_of(shape), min(_TESTED / shape.ratings, 0.1))
-    return _rating_comparison(job, folder, test)
+def _by_rmse(train, test):
+    return "RMSE", lambda ratings: _rmse(np.clip(ratings, 1, 5), test["rating"])
 
 
-def mf(bench):
-    implementations = [
-        Implementation(OURS),
-        Implementation(OURS, {"epochs": 9, "learning_rate": 0.04, "regularization": 0.02, "spread": 0.02}),
-        Implementation("Cornac"),
-        Implementation("Cornac", {"max_iter": 10, "learning_rate": 0.02}),
-        Implementation("cmfrec", {"niter": 5, "lambda_": 0.06, "scale_lam": True}),
-        Implementation("LensKit", {"epochs": 4, "regularization": 0.06}),
-    ]
-    return _paper_target(bench, "mf").rows(bench, implementations)
-
-
-def joint(bench):
-    comparison = _paper_target(bench, "joint")
-    source = file_of(replace(TINY, seed=1, first_user=TINY.users) if bench.quick else PAPER[1], bench)
-    (comparison.folder / "source.csv").symlink_to(source)
-    peer = Implementation("cmfrec", {"niter": 10, "lambda_": 0.06, "scale_lam": True})
-    return comparison.rows(bench, [Implementation(OURS), Implementation(OURS, {"sweeps": 10}), peer])
-
-
-def bpr(bench):
-    names = "user_id:token", "item_id:token", "rating:float"
-    columns = _public(bench, [public_data.ML_1M], names, Shape(6040, 3700, 1_000_000))
-    folder, train, test = _split(bench, "bpr", columns, 0.2)
+def _by_ndcg(train, test):
     relevant = np.zeros((train["user"].max() + 1, train["item"].max() + 1), bool)
     relevant[test["user"], test["item"]] = True
     counts, discounts = relevant.sum(axis=1), 1 / np.log2(np.arange(2, 12))
@@ -83,14 +73,46 @@ def bpr(bench):
         gains = np.take_along_axis(relevant, lists, 1) @ discounts
         return float(np.mean(gains[counts > 0] / np.cumsum(discounts)[np.minimum(counts[counts > 0], 10) - 1]))
 
+    return "NDCG@10", ndcg
+
+
+def _paper_target(bench, job):
+    shape = TINY if bench.quick else replace(PAPER[0], ratings=PAPER[0].ratings + _TESTED)
+    return _comparison(bench, job, "generated ratings", columns_of(shape), min(_TESTED / shape.ratings, 0.1), _by_rmse)
+
+
+def mf(bench):
+    """Everyone has 64 factors."""
+    steps = Search({"learning_rate": (0.01, 0.02), "lambda_reg": (0.02, 0.05)}, {"max_iter": (10, 15, 20, 40)})
     implementations = [
         Implementation(OURS),
-        Implementation(OURS, {"learning_rate": 0.3, "regularization": 0.007}),
-        Implementation("Cornac", {"max_iter": 50, "learning_rate": 0.05}),
-        Implementation("Cornac", {"max_iter": 100, "learning_rate": 0.02}),
-        Implementation("implicit", {"iterations": 50, "learning_rate": 0.05, "regularization": 0.02}),
+        Implementation("Cornac", search=steps),
+        Implementation("cmfrec", {"scale_lam": True}, Search({"lambda_": (0.03, 0.06, 0.1)}, {"niter": (5, 10)})),
+        Implementation("LensKit", search=Search({"regularization": (0.03, 0.06, 0.1)}, {"epochs": (4, 8)})),
     ]
-    return Comparison("bpr", folder, "NDCG@10", ndcg).rows(bench, implementations)
+    for comparison in (_paper_target(bench, "mf"), _comparison(bench, "mf", *_movielens(bench), 0.1, _by_rmse)):
+        yield from ({"Data": comparison.data} | row for row in comparison.rows(bench, implementations))
+
+
+def joint(bench):
+    comparison = _paper_target(bench, "joint")
+    source = file_of(replace(TINY, seed=1, first_user=TINY.users) if bench.quick else PAPER[1], bench)
+    for folder in (comparison.folder, comparison.validation().folder):
+        (folder / "source.csv").symlink_to(source)
+    search = Search({"lambda_": (0.02, 0.04)}, {"k": (16, 64), "niter": (5, 10)})
+    return comparison.rows(bench, [Implementation(OURS), Implementation("cmfrec", {"scale_lam": True}, search)])
+
+
+def bpr(bench):
+    """Everyone has 64 factors."""
+    of_cornac = Search({"learning_rate": (0.02, 0.05), "lambda_reg": (0.003, 0.01)}, {"max_iter": (25, 50, 100)})
+    of_implicit = Search({"learning_rate": (0.01, 0.05), "regularization": (0.005, 0.02)}, {"iterations": (25, 50)})
+    implementations = [
+        Implementation(OURS),
+        Implementation("Cornac", search=of_cornac),
+        Implementation("implicit", search=of_implicit),
+    ]
+    return _comparison(bench, "bpr", *_movielens(bench), 0.2, _by_ndcg).rows(bench, implementations)
 
 
 def top_n(bench):
@@ -118,11 +140,11 @@ def top_n(bench):
 
 
 def user_cf(bench):
+    """Everyone has 30 neighbours, and nothing to tune. The peers take so long that each is timed once."""
     parts = [part["path"] for part in public_data.criteria_parts("BeerAdvocate")]
     stand_in = Shape(10_000, 10_000, 600_000)
-    columns = _public(bench, parts, ("user", "item", "overall"), stand_in)
-    folder, _, test = _split(bench, "user-cf", columns, 0.2)
-    return _rating_comparison("user_cf", folder, test).rows(
+    data = _public(bench, "BeerAdvocate", parts, ("user", "item", "overall"), stand_in)
+    return _comparison(bench, "user_cf", *data, 0.2, _by_rmse, timings=1).rows(
         bench, [Implementation(OURS), Implementation("LensKit"), Implementation("Surprise")]
     )
 
@@ -138,6 +160,6 @@ def ga(bench):
         return _rmse((weights[test["user"]] * criteria).sum(axis=1), test["rating"])
 
     implementations = [Implementation(OURS, {"users": shape.users}), Implementation("PyGAD", {"users": _GA_PEER_USERS})]
-    for row in Comparison("ga", folder, "RMSE", error).rows(bench, implementations):
+    for row in Comparison("ga", folder, "RMSE", error, timings=1).rows(bench, implementations):
         del row["Whole process"], row["Whole ratio"]
         yield row

@@ -91,29 +91,36 @@ def test_each_kind_of_search_is_timed(table):
     assert [row["Time"][-1] for row in table("search")] == ["s"] * 4
 
 
-def test_a_ratio_counts_only_at_no_worse_quality(load, monkeypatch, tmp_path):
+def test_ratios_are_against_our_defaults_after_equally_many_timings(load, monkeypatch, tmp_path):
     comparison, bench = load("timing.comparison"), load("timing.bench")
-    made_up = {
-        "Tastebridge": (2, 0.80),
-        "Tastebridge, rough 1": (1, 0.90),
-        "A": (8, 0.95),
-        "B": (8, 0.85),
-        "C": (8, 0.7),
-    }
+    made_up = {"Tastebridge": (2, 0.80), "Tastebridge, rough 1": (1, 0.90), "A": (8, 0.95), "B": (8, 0.7)}
+    timed = []
 
-    def result(self, _, implementation):
+    def timing(self, _, implementation):
+        timed.append(str(implementation))
         seconds, error = made_up[str(implementation)]
-        return comparison.Result(implementation, seconds, bench.Cost(seconds, 1), error)
+        return comparison.Result(seconds, bench.Cost(seconds, 1), error)
 
-    monkeypatch.setattr(comparison.Comparison, "_result", result)
+    monkeypatch.setattr(comparison.Comparison, "_timing", timing)
     monkeypatch.setattr(comparison.Comparison, "_can_run", lambda *_: True)
     implementations = [
         comparison.Implementation(comparison.OURS),
         comparison.Implementation(comparison.OURS, {"rough": 1}),
-        *map(comparison.Implementation, "ABC"),
+        *map(comparison.Implementation, "AB"),
     ]
-    rows = comparison.Comparison("mf", tmp_path, "RMSE", None).rows(None, implementations)
-    assert [row["Ratio"] for row in rows] == ["", "", "8.0x", "4.0x", "none: better quality"]
+    rows = comparison.Comparison("mf", tmp_path, "RMSE", None).rows(bench.Bench(tmp_path, tmp_path), implementations)
+    assert [row["Ratio"] for row in rows] == ["", "", "4.0x", "4.0x, at better quality"]
+    assert timed == [*made_up] * 3
+
+
+def test_a_search_takes_the_least_effort_that_is_as_good_and_is_recorded(load, monkeypatch, tmp_path):
+    module = load("timing.search")
+    monkeypatch.setattr(module, "RECORD", tmp_path / "searches.json")
+    module.RECORD.write_text("{}")
+    errors = {(5, 1): 0.9, (5, 2): 0.85, (10, 1): 0.802, (10, 2): 0.801, (20, 1): 0.8, (20, 2): 0.81}
+    search = module.Search({"rate": (1, 2)}, {"epochs": (5, 10, 20)})
+    for _ in range(2):  # The second time, every figure must come from the record.
+        assert search.chosen("race", lambda trial: errors.pop((*trial.values(),)), -1) == {"epochs": 10, "rate": 2}
 
 
 def test_a_missing_peer_is_skipped_with_a_note(load, capsys, tmp_path):
