@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Mask
+from tastebridge.core.base.arrays import Mask, Rows
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.packing import added_field, storable
+from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.diagnosis.lookalikes import described
-from tastebridge.core.data.ids import Ids
+from tastebridge.core.data.ids import Ids, Labels
 from tastebridge.core.data.reading.roles import plain
 
 # How a spreadsheet or a data frame writes a whole number that it took for a float: 19.0, 9.78014E+12.
@@ -73,6 +74,14 @@ class Filters:
             rows = items.rows(listed or ())
             offered[rows[rows >= 0]] = verdict
         return offered
+
+    def denied_rows(self, data: Dataset, labels: Labels, targets: Collection[str]) -> tuple[Rows, ...]:
+        """For each domain that has items of its own, those that are denied. Only the `targets` deny any."""
+        catalogues = labels.catalogues[: None if data.shared == "users" else 1]
+        return tuple(
+            ids.rows((self.within(name).deny or ()) if name in targets else ())
+            for name, ids in zip(data.names, catalogues, strict=False)
+        )
 
     def ids(self) -> set[str]:
         return {*(self.allow or ()), *(self.deny or ())}

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,30 +17,20 @@ from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.base.table import Table
 from tastebridge.core.data.events import Side
 from tastebridge.core.data.ids import UNKNOWN, Labels, domain_places
-from tastebridge.core.data.reading import (
-    HistoryFile,
-    IdColumn,
-    RatingRecords,
-    TableFile,
-    id_of,
-    read_history,
-    read_pairs,
-)
+from tastebridge.core.data.reading import IdColumn, TableFile, id_of, read_pairs
 from tastebridge.core.data.reading.records import ANONYMOUS
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.model.answers import answer_columns
-from tastebridge.core.model.candidates import unknown_candidates
 from tastebridge.core.model.criteria import stated_preferences
 from tastebridge.core.model.criteria_tables import item_criteria, population_weights, user_weights, weight_intervals
 from tastebridge.core.model.event_log import LogView
-from tastebridge.core.model.filters import Filters, list_fault, require_listed
-from tastebridge.core.model.history import KnownUsers, number_history
-from tastebridge.core.model.history_attributes import NewAttributes
+from tastebridge.core.model.filters import Filters
+from tastebridge.core.model.history_reading import HistoryReader
 from tastebridge.core.model.history_rows import HistoryRow, records_of
-from tastebridge.core.model.history_titles import matched_by_title
 from tastebridge.core.model.item_answers import SIMILAR_FIELDS, audience_of, row_of, similar_items
 from tastebridge.core.model.lists import ListPlan
 from tastebridge.core.model.lookup import UserGroup, picked, rows_of, user_groups
+from tastebridge.core.model.offer import Offer
 from tastebridge.core.model.query import IdList, Query, ids_as_text
 from tastebridge.core.model.rules import rules_of
 from tastebridge.core.model.vectors import vector_table, write_vectors
@@ -94,13 +84,8 @@ class Model:
 
         `targets` names those of its sources in which the deployment recommends too, and so may deny items.
         """
-        denied, data = [], self.predictor.trained_on
-        if filters:
-            catalogues = self.labels.catalogues[: None if data.shared == "users" else 1]
-            for name, ids in zip(data.names, catalogues, strict=False):
-                is_target = name == self.domain or name in targets
-                denied.append(ids.rows((filters.within(name).deny or ()) if is_target else ()))
-        labels, filters = replace(self.labels, denied=tuple(denied)), filters and filters.within(self.domain)
+        denied = filters.denied_rows(self.predictor.trained_on, self.labels, {self.domain, *targets}) if filters else ()
+        labels, filters = replace(self.labels, denied=denied), filters and filters.within(self.domain)
         return replace(self, labels=labels, offered=filters.mask(labels.items) if filters else None, filters=filters)
 
     def predict(
@@ -206,21 +191,22 @@ class Model:
         is_plain = query.history is query.attributes is query.candidates is query.allow is query.deny is None
         if is_plain and (isinstance(query.users, str) or query.users is _NOBODY):
             # The usual request, in which microseconds count.
-            names, allowed = [id_of(query.users)] if isinstance(query.users, str) else [], self._on_offer
+            names, allowed = [id_of(query.users)] if isinstance(query.users, str) else [], self._offer.mask
         else:
             with using_threads(context):
                 names = [ANONYMOUS] if is_stranger else self.user_ids(query.users)
-                allow, deny = self._listed(query.allow), self._listed(query.deny)
+                allow, deny = self._offer.listed(query.allow), self._offer.listed(query.deny)
                 allowed = self.allowed(allow, deny)
                 if query.candidates is not None:
-                    given, unknown_ids = self._candidates(query.candidates, allow, deny)
+                    given, unknown_ids = self._offer.candidates(query.candidates, allow, deny)
                     allowed, n = allowed & given, query.n or max(int(given.sum()) + len(unknown_ids), 1)
                 if query.history is not None or query.attributes is not None:
-                    data = self.predictor.data
-                    known = None if query.users is None else KnownUsers.of(names, data, self.labels, self.fresh)
-                    records = self._records([] if query.history is None else query.history)
-                    model = self._with_records(records, query.history_domain, "users", context, known, query.attributes)
-                    names = names if known else model.labels.users.names
+                    reader, users = self._history_reader, None if query.users is None else names
+                    records = reader.records([] if query.history is None else query.history)
+                    model = self._with_users(
+                        *reader.folded_in(records, query.attributes, query.history_domain, "users", context, users)
+                    )
+                    names = model.labels.users.names if users is None else users
         if query.own_items:
             allowed = allowed & self._own_items
         fallback = "get the most popular items" if stated is None else "get a stranger's list"
@@ -235,16 +221,6 @@ class Model:
             unknown_ids = []  # Nothing is known of them, so they meet no condition.
         by_row = RowQuery(groups[0].rows, n, allowed, query.repeats, rerankers=rerankers, stated=stated)
         return ListPlan.of(groups, names, by_row, unknown_ids, query.explain)
-
-    def _candidates(self, candidates: IdList | Mask, allow: Any, deny: Any) -> tuple[Mask, list[str]]:
-        """The known ones as a mask, and the ids of the others that no filter keeps out."""
-        if _is_mask(candidates):
-            return self.allowed(candidates), []
-        names = ids_as_text(candidates, "item", self.labels.items)
-        rows, known = rows_of(self.labels, names, "items", "come last"), np.zeros_like(self._on_offer)
-        known[rows[rows >= 0]] = True
-        own = Filters([] if _is_mask(allow) else allow, None if _is_mask(deny) else deny)
-        return known, unknown_candidates(names, self.labels.items, [own, self.filters])
 
     def similar(
         self,
@@ -305,46 +281,20 @@ class Model:
 
     def allowed(self, allow: IdList | Mask | None = None, deny: IdList | None = None) -> Mask:
         """Filters as a mask over the items, which `allow` takes too."""
-        if allow is None and deny is None:
-            return self._on_offer
-        if _is_mask(allow):
-            if allow.shape != self._on_offer.shape:
-                raise TastebridgeError(f"a mask needs an entry for each of the {len(self._on_offer):,} items")
-            allowed, allow = allow.copy(), None
-        else:
-            allowed = np.full(len(self.labels.items), allow is None)
-        for listed, verdict in ((allow, True), (deny, False)):
-            if listed is not None:
-                rows = rows_of(self.labels, self._listed(listed), "items", "are never recommended")
-                allowed[rows[rows >= 0]] = verdict
-        return allowed & self._on_offer
-
-    def _listed(self, listed: IdList | Mask | None) -> Any:
-        """A filter as a list of ids, with any file read and checked. A mask, or None, stays as it is."""
-        if listed is None or _is_mask(listed):
-            return listed
-        if isinstance(listed, str) and id_of(listed) not in self.labels.items:
-            raise TastebridgeError(f"the model has no item {listed!r}; give a file of items as a `Path`")
-        names = ids_as_text(listed, "item", self.labels.items)
-        if isinstance(listed, Path | TableFile):
-            self._check_list_file(names, validate(TableFile, listed).origin)
-        return names
-
-    def _check_list_file(self, names: list[str], origin: str) -> None:
-        require_listed(names, origin)
-        accepted = self.filters.ids() if self.filters else set()
-        if self.predictor.has_new_items:  # A list for the whole catalogue need not name any of the new items.
-            accepted |= {name for name in names if not self.labels.items.lookalikes.pairs([name])}
-        if fault := list_fault(names, self.labels.items, accepted):
-            raise TastebridgeError(f"{origin} cannot be used as a filter: {fault}")
+        return self._offer.allowed(allow, deny)
 
     @cached_property
     def _own_items(self) -> Mask:
         return np.equal(self.predictor.bases["items"][:-1], WARM)
 
     @cached_property
-    def _on_offer(self) -> Mask:
-        return np.ones(len(self.labels.items), bool) if self.offered is None else self.offered
+    def _offer(self) -> Offer:
+        mask = np.ones(len(self.labels.items), bool) if self.offered is None else self.offered
+        return Offer(self.labels, mask, self.filters, self.predictor.has_new_items)
+
+    @property
+    def _history_reader(self) -> HistoryReader:
+        return HistoryReader(self.predictor, self.labels, self.fresh)
 
     def with_history(
         self,
@@ -358,9 +308,13 @@ class Model:
         """A model whose users (or items) are the newcomers in two files or frames: their ratings, and attributes."""
         if side not in ("users", "items"):
             raise TastebridgeError(unknown("side", side, ("users", "items")))
+        reader = self._history_reader
         with using_threads(context):
-            records = records_of([]) if history is None and attributes is not None else self._read_history(history)
-        return self._with_records(records, domain, side, context, attributes=attributes)
+            records = reader.records([]) if history is None and attributes is not None else reader.table(history)
+        predictor, labels = reader.folded_in(records, attributes, domain, side, context)
+        if side == "items":
+            return replace(self, predictor=predictor, labels=labels, fresh=None).with_filters(self.filters)
+        return self._with_users(predictor, labels)
 
     def with_rated(self, rows: Sequence[HistoryRow], *, context: Context | None = None) -> "Model":
         """`with_history` for one user, called `new`, from (domain or None, item, rating or None) tuples.
@@ -368,40 +322,9 @@ class Model:
         A time, an event type and a count may follow. A row may also be a dict, with the keys `item`, `domain`,
         `rating`, `time`, `event` and `count`.
         """
-        return self._with_records(records_of(rows), None, "users", context)
+        return self._with_users(*self._history_reader.folded_in(records_of(rows), None, None, "users", context))
 
-    def _records(self, history: object) -> RatingRecords:
-        return records_of(history) if isinstance(history, list | tuple) else self._read_history(history)
-
-    def _read_history(self, history: object) -> RatingRecords:
-        return read_history(
-            validate(HistoryFile, history), self.labels, list(self.predictor.method.criterion_weights())
-        )
-
-    def _with_records(
-        self,
-        records: RatingRecords,
-        domain: str | None,
-        side: Side,
-        context: Context | None,
-        known: KnownUsers | None = None,
-        attributes: object = None,
-    ) -> "Model":
-        data = self.predictor.trained_on
-        with using_threads(context):
-            described = None if attributes is None else NewAttributes.read(attributes, side, data)
-        if side == "users":
-            catalogues = [self.labels.items, *(self.labels.sources if data.shared == "users" else ())]
-            records = matched_by_title(records, catalogues, data.names, domain)
-            known = known or KnownUsers.among(records, described, domain, self.predictor.data, self.labels, self.fresh)
-        history, newcomers = number_history(records, domain, side, data, self.labels, known, described)
-        for name in history.target.criteria.keys() & self.predictor.criteria.names:
-            self.predictor.criteria.require_on_scale(name, history.target.criteria[name], records.origin)
-        predictor = self.predictor.with_history(history, side, context or Context())
-        if side == "items":
-            labels = replace(self.labels, items=newcomers, fitted_items=self.labels.fitted_items or self.labels.items)
-            return replace(self, predictor=predictor, labels=labels, fresh=None).with_filters(self.filters)
-        labels = replace(self.labels, users=newcomers, fitted_users=self.labels.fitted_users or self.labels.users)
+    def _with_users(self, predictor: Predictor, labels: Labels) -> "Model":
         return Model(predictor, labels, self.offered, self.filters, self.rerankers)
 
     def weights(self, users: IdList | None = None, *, domain: str | None = None, intervals: bool = False) -> Table:
@@ -424,7 +347,3 @@ class Model:
     def population_weights(self, *, domain: str | None = None) -> Table:
         """The one set of weights that fits everyone best, with 95% intervals."""
         return population_weights(self.within(domain).predictor)
-
-
-def _is_mask(given: object) -> TypeGuard[Mask]:
-    return isinstance(given, np.ndarray) and given.dtype == bool
