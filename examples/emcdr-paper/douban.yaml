@@ -58,7 +58,7 @@ experiments:
     sweep: {selection.top: [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]}
     evaluator: {<<: *protocol, fractions: 0.1}
 
-  printed-rmse: # Table 5, as printed. tables.py runs this and the next at a fifth of the cost.
+  printed-rmse: # Table 5, as printed. tables.py runs this and the next at a quarter of the cost.
     dataset: douban
     models: [CMF, CST, LFM, MF-LIN, MF-MLP]
     baselines: [ave, bias, mf-lin]
