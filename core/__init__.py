@@ -12,7 +12,7 @@ from tastebridge.core.cli.options import common_options, current_project, show
 from tastebridge.core.data.data_source import DataSource
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.diagnosis.description import describe_dataset
-from tastebridge.core.data.events import Events, Ratings, Side, other
+from tastebridge.core.data.events import Ratings, Side, other
 from tastebridge.core.data.reading import RatingsFile
 from tastebridge.core.model.model import Model
 from tastebridge.core.model.query import Query
@@ -27,7 +27,7 @@ from tastebridge.core.stages.evaluation.split import Split
 from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig
 from tastebridge.core.stages.latent_model import LatentModel
 from tastebridge.core.stages.mapper import Mapper
-from tastebridge.core.stages.method import Extra, FactorMethod, Method
+from tastebridge.core.stages.method import FactorMethod, Method
 from tastebridge.core.stages.metric import MetricFormula
 from tastebridge.core.stages.predictor import Predictor
 from tastebridge.core.stages.reranker import Reranker
@@ -39,7 +39,9 @@ from tastebridge.core.workflows.deployments.filtering import apply_registry_filt
 from tastebridge.core.workflows.deployments.model_file import export_model, import_model
 from tastebridge.core.workflows.deployments.release import deploy
 from tastebridge.core.workflows.experiments.comparison import compare_runs
+from tastebridge.core.workflows.experiments.export import export_runs
 from tastebridge.core.workflows.experiments.runner import run_experiment
+from tastebridge.core.workflows.experiments.summary import summarise
 from tastebridge.core.workflows.experiments.verdict import verdict
 from tastebridge.core.workflows.report.writing import write_report
 
@@ -53,8 +55,6 @@ __all__ = [
     "Dataset",
     "Evaluator",
     "EvaluatorConfig",
-    "Events",
-    "Extra",
     "FactorMethod",
     "Factors",
     "FilePath",
@@ -93,6 +93,7 @@ __all__ = [
     "deploy",
     "describe_dataset",
     "export_model",
+    "export_runs",
     "fit",
     "hookimpl",
     "import_model",
@@ -102,6 +103,7 @@ __all__ = [
     "serve",
     "set_filters",
     "show",
+    "summarise",
     "verdict",
     "write_report",
 ]

@@ -15,11 +15,10 @@ from tastebridge.core.testing.checks import check_table
 from tastebridge.core.testing.scaffold import PLUGIN_KINDS, write_plugin_package
 from tastebridge.core.workflows.datasets.sets import get_public, public_table
 from tastebridge.core.workflows.deployments.release import version_table
-from tastebridge.core.workflows.experiments.export import EXPORTED_PARTS, export_runs
+from tastebridge.core.workflows.experiments.export import EXPORTED_PARTS
 from tastebridge.core.workflows.experiments.replay import replay
 from tastebridge.core.workflows.experiments.results import experiment_runs, metric_table
 from tastebridge.core.workflows.experiments.runner import run_experiments
-from tastebridge.core.workflows.experiments.summary import summarise
 
 __all__ = [
     "EXPORTED_PARTS",
@@ -33,7 +32,6 @@ __all__ = [
     "dataset_options",
     "deliver",
     "experiment_runs",
-    "export_runs",
     "file_settings",
     "get_public",
     "import_extra",
@@ -50,7 +48,6 @@ __all__ = [
     "rule_options",
     "run_experiments",
     "show",
-    "summarise",
     "unknown",
     "version_table",
     "worker_options",

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +11,10 @@ from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.data.clock import DAY, Timeline, timelines_of
 from tastebridge.core.data.events import Ratings, Side
+
+Extra = Literal["source", "criteria"]
+"""What a method may learn from besides the target's overall ratings."""
+EXTRAS: tuple[Extra, ...] = ("source", "criteria")
 
 
 def default_name(place: int) -> str:

@@ -2,6 +2,8 @@
 
 from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.data.clock import DAY, has_order, is_clock, latest_time
+from tastebridge.core.data.dataset import Extra
+from tastebridge.core.data.events import Events
 from tastebridge.core.scoring.attribute_features import AttributeEncoder
 from tastebridge.core.scoring.biases import Biases, fit_biases
 from tastebridge.core.scoring.candidates import Candidates
@@ -19,6 +21,8 @@ __all__ = [
     "Biases",
     "Candidates",
     "Erasure",
+    "Events",
+    "Extra",
     "FreshCounts",
     "RatedVectors",
     "TopLists",

@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.component import Component
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError, UnsupportedError
-from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.dataset import Dataset, Extra
 from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.scoring.biases import Biases, fit_biases
@@ -21,10 +21,6 @@ from tastebridge.core.scoring.erasure import Erasure
 from tastebridge.core.scoring.factors import Factors
 from tastebridge.core.scoring.fresh_counts import FreshCounts
 from tastebridge.core.stages.search_space import as_tuned
-
-Extra = Literal["source", "criteria"]
-"""What a method may learn from besides the target's overall ratings."""
-EXTRAS: tuple[Extra, ...] = ("source", "criteria")
 
 
 class Method(Component, ABC):

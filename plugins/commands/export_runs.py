@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from tastebridge.core import common_options, current_project
-from tastebridge.core.cli import EXPORTED_PARTS, experiment_runs, export_runs
+from tastebridge.core import common_options, current_project, export_runs
+from tastebridge.core.cli import EXPORTED_PARTS, experiment_runs
 
 
 @click.command("export-runs")

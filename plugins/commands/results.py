@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from tastebridge.core import common_options, current_project, show
-from tastebridge.core.cli import FILE, experiment_runs, output_format, summarise
+from tastebridge.core import common_options, current_project, show, summarise
+from tastebridge.core.cli import FILE, experiment_runs, output_format
 
 
 def slice_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -5,8 +5,8 @@ import logging
 import click
 
 from tastebridge import core
-from tastebridge.core import common_options, current_project, show
-from tastebridge.core.cli import output_format, printable, replay, run_experiments, summarise, worker_options
+from tastebridge.core import common_options, current_project, show, summarise
+from tastebridge.core.cli import output_format, printable, replay, run_experiments, worker_options
 
 log = logging.getLogger("tastebridge")
 

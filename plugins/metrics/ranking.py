@@ -14,8 +14,7 @@ class Auc(MetricFormula):
 
     def measure(self, predictions: Predictions) -> Metric:
         ranks, user_count = predictions.ranks, len(predictions.users)
-        pairs = np.bincount(ranks.owners, minlength=user_count) * ranks.negatives
-        wrong = np.bincount(ranks.owners, ranks.ahead, user_count)
+        wrong, pairs = (np.bincount(ranks.owners, counts, user_count) for counts in ranks.among_own_negatives())
         return Metric((pairs - wrong) / np.maximum(pairs, 1), (pairs > 0).astype(np.float64))
 
 

@@ -104,7 +104,7 @@ class Predictions:
     @cached_property
     def _place_probabilities(self) -> Floats:
         """Relevant items x k: each place's probability. The number of negatives ahead is hypergeometric."""
-        pool, ahead = self.ranks.negatives[self.ranks.owners, None], self.ranks.ahead[:, None]
+        ahead, pool = (counts[:, None] for counts in self.ranks.among_own_negatives())
         # Without a number, the negatives are a published list, and all of it is drawn.
         drawn, place = np.minimum(pool, self.negatives or pool), np.arange(self.k)
         if self.negatives and (short := int((pool < self.negatives).sum())):

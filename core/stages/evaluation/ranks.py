@@ -7,6 +7,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Floats, Mask, Rows, runs_of, starts_of
 from tastebridge.core.base.context import Context, spans
+from tastebridge.core.data.events import Ratings
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.random import random_below
 from tastebridge.core.kernels.sparse import SparseMatrix
@@ -24,6 +25,8 @@ class _FullRanking:
     owners: Rows
     ahead: Rows
     negatives: Rows
+    own_negatives: Rows
+    """2 x entries: how many of the negatives that each is ranked among outscore it, and how many there are."""
     lists: Rows
 
 
@@ -43,6 +46,8 @@ class Ranks:
     """A row per user of the relevant items that the model knows."""
     _tie_seeds: Rows
     _context: Context
+    _own_negatives: SparseMatrix | None = None
+    """A row per entry of `_wanted`, where each has a published list of its own."""
 
     @property
     def owners(self) -> Rows:
@@ -63,6 +68,11 @@ class Ranks:
     def lists(self) -> Rows:
         """Per user: the top of the list, in the model's numbering."""
         return self._full.lists if self._served is None else self._served
+
+    def among_own_negatives(self) -> tuple[Rows, Rows]:
+        """Per entry: `ahead` and `negatives`, but within its own list if one was published for each test item."""
+        ahead, negatives = self._full.own_negatives
+        return ahead, negatives
 
     def positions(self) -> Rows:
         """Each entry's place in its user's full list, from 0."""
@@ -120,7 +130,7 @@ class Ranks:
         query, served, alone = self._query, self._served, replace(self._context, threads=1)
         lists = TopLists(query.users, min(query.n, len(query.allowed)), None, query.allowed)
 
-        def rank(span: slice) -> tuple[Rows, Rows, Rows]:
+        def rank(span: slice) -> tuple[Rows, Rows, Rows, Rows]:
             block, tie_seeds = np.arange(span.start, span.stop), self._tie_seeds[span]
             scores = _candidate_scores(self._predictor, query.part(block), alone)
             if served is not None:
@@ -132,12 +142,18 @@ class Ranks:
             keys = _keys(scores, tie_seeds, owners, items)
             scores[owners, items] = np.nan
             starts = starts_of(np.bincount(owners, minlength=len(scores)))
-            ahead, negatives = _count_ahead(scores, tie_seeds, starts, keys[np.lexsort((-keys, owners))])
-            return owners + span.start, ahead, negatives
+            order = np.lexsort((-keys, owners))
+            ahead, negatives = _count_ahead(scores, tie_seeds, starts, keys[order])
+            if self._own_negatives is None:
+                own = np.column_stack([ahead, negatives[owners]])
+            else:
+                entries = self._wanted.starts[span.start] + np.flatnonzero(rankable)[order]
+                own = _count_listed(scores, tie_seeds, owners, keys[order], self._own_negatives.take_rows(entries))
+            return owners + span.start, ahead, negatives, own
 
         ranked = self._context.map(rank, self._predictor.blocks(len(query.users)))
-        owners, ahead, negatives = map(np.concatenate, zip(*ranked, strict=True))
-        return _FullRanking(owners, ahead, negatives, lists.items)
+        owners, ahead, negatives, own = map(np.concatenate, zip(*ranked, strict=True))
+        return _FullRanking(owners, ahead, negatives, own.T, lists.items)
 
 
 def rank_relevant(
@@ -187,7 +203,17 @@ def rank_relevant(
         listed = by_user(_union(negatives, wanted.sparse()))
         query = replace(query, candidates=listed, repeats=True, withheld=None)
     counts, tie_seeds = wanted.counts("users")[users], fold.tie_seeds()[users]
-    return Ranks(counts, predictor, query.narrowed(predictor), by_user(wanted.sparse()), tie_seeds, context)
+    own = _own_negatives(fold, wanted)
+    return Ranks(counts, predictor, query.narrowed(predictor), by_user(wanted.sparse()), tie_seeds, context, own)
+
+
+def _own_negatives(fold: Fold, wanted: Ratings) -> SparseMatrix | None:
+    """A row for each of the `wanted` test rows whose item the model knows, with the items numbered as in the model."""
+    if fold.split.row_negatives is None:
+        return None
+    is_known = fold.model_rows("items") >= 0
+    rows = np.searchsorted(fold.data.target.pair_keys(), wanted.pair_keys()[is_known[wanted.items]])
+    return fold.split.row_negatives.take_rows(rows).take_columns(is_known)
 
 
 def _union(first: SparseMatrix, second: SparseMatrix) -> SparseMatrix:
@@ -239,6 +265,14 @@ def _put_first(scores: Floats, lists: Rows) -> None:
     np.minimum(scores, _EXTREME, out=scores)
     owners, places = np.nonzero(lists != EMPTY)
     scores[owners, lists[owners, places]] = _EXTREME * (1 + lists.shape[1] - places)
+
+
+def _count_listed(scores: Floats, users: Rows, owners: Rows, keys: Floats, listed: SparseMatrix) -> Rows:
+    """Entries x 2: of the candidates in each one's row of `listed`, how many outscore it, and how many there are."""
+    entries = listed.rows
+    rivals = _keys(scores, users, owners[entries], listed.columns)
+    counted = (rivals > keys[entries], ~np.isnan(rivals))
+    return np.column_stack([np.bincount(entries[each], minlength=len(keys)) for each in counted])
 
 
 @inline_kernel

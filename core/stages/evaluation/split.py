@@ -39,6 +39,8 @@ class Split:
     """Rows in neither mask that tuning scores its candidates on."""
     negatives: SparseMatrix | None = None
     """A row per user: the only items that their relevant ones are ranked among."""
+    row_negatives: SparseMatrix | None = None
+    """A row per row of the target, where each test item meets only some of its user's `negatives`."""
 
     def __post_init__(self) -> None:
         if not (self.repeats and self.cut is not None) and (self.train & self.test).any():
@@ -123,6 +125,7 @@ class SmallSplit:
     repeats: bool = added_field(False)
     validation: Mask | None = added_field(None)
     negatives: SparseMatrix | None = added_field(None)
+    row_negatives: SparseMatrix | None = added_field(None)
 
     @classmethod
     def of(cls, split: Split) -> "SmallSplit":

@@ -7,10 +7,10 @@ import numpy as np
 from tastebridge.core.base.arrays import Floats
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import UnsupportedError
-from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.dataset import EXTRAS, Dataset
 from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.kernels.sparse import SparseMatrix
-from tastebridge.core.stages.method import EXTRAS, Method
+from tastebridge.core.stages.method import Method
 from tastebridge.core.testing.exercises.base import (
     NEWCOMERS,
     Exercise,

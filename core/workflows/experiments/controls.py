@@ -8,9 +8,9 @@ from tastebridge.core.base.catalog import Catalog
 from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.config import validate
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.dataset import EXTRAS, Dataset, Extra
 from tastebridge.core.project.registry import ModelSpec
-from tastebridge.core.stages.method import EXTRAS, Extra, Method
+from tastebridge.core.stages.method import Method
 from tastebridge.core.store.cache_keys import choices_in
 
 

@@ -15,7 +15,7 @@ from tastebridge.core.base.config import validate
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.packing import fingerprint
-from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.dataset import EXTRAS, Dataset
 from tastebridge.core.data.ids import Labels
 from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.project.assignments import assigned
@@ -27,7 +27,7 @@ from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.split import SmallSplit
 from tastebridge.core.stages.evaluation.timing import Timing, timing_of
 from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig
-from tastebridge.core.stages.method import EXTRAS, Method
+from tastebridge.core.stages.method import Method
 from tastebridge.core.stages.search_space import spelt
 from tastebridge.core.store.cache_keys import key_of
 from tastebridge.core.workflows.experiments.controls import controls_of
@@ -114,7 +114,8 @@ class Plan:
     @property
     def tuned_for(self) -> EvaluatorConfig:
         """How tuning must measure to imitate this experiment. Published negatives are the test's, so it samples."""
-        config, published = self.evaluator.build().config, self.splits[0].negatives
+        config, split = self.evaluator.build().config, self.splits[0]
+        published = split.negatives if split.row_negatives is None else split.row_negatives
         if published is None or config.negatives:
             return config
         return config.model_copy(update={"negatives": int(published.lengths.max())})

@@ -86,8 +86,7 @@ class SplitFiles:
                 timed = replace(events, times=None if part == "withheld" else fold.times_for_model(events))
                 evaluator[part] = self._events(timed, names, f"{name}/{part}.csv")
         if split.negatives is not None:
-            pairs = {"user": names["users"][split.negatives.rows], "item": names["items"][split.negatives.columns]}
-            write_columns(self._folder / name / "negatives.csv", pairs)
+            write_columns(self._folder / name / "negatives.csv", _negatives(fold, names))
             evaluator["negatives_from"] = {
                 "path": f"{name}/negatives.csv",
                 "layout": "rows",
@@ -156,6 +155,17 @@ def _attribute_cells(table: Attributes, name: str) -> Array:
     vectors: Floats = table.vectors(name)
     cells = np.array([f"[{', '.join(map(str, vector))}]" for vector in vectors], object)
     return np.where(table.codes[name] == BLANK, "", cells)
+
+
+def _negatives(fold: Fold, names: Names) -> dict[str, Array]:
+    """A row per negative. Where each test item has its own, `user` is `(user,test item)`."""
+    lists, owners, target = fold.split.negatives, names["users"], fold.data.target
+    assert lists is not None
+    if fold.split.row_negatives is not None:
+        rows = np.flatnonzero(fold.split.test)
+        lists = fold.split.row_negatives.take_rows(rows)
+        owners = "(" + names["users"][target.users[rows]] + "," + names["items"][target.items[rows]] + ")"
+    return {"user": owners[lists.rows], "item": names["items"][lists.columns]}
 
 
 def _withheld(fold: Fold) -> Events:

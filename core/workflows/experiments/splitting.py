@@ -59,9 +59,10 @@ def load_and_split(
         cause = f" at a min_ratings of {spec.min_ratings:,}" if prunes else ""
         raise TastebridgeError(f"'{evaluator.name}' leaves nothing to train on or nothing to test in this data{cause}")
     if file := evaluator.config.negatives_from:
-        tested = np.unpackbits(np.bitwise_or.reduce([split.test for split in splits]), count=len(data.target))
-        negatives = read_negatives(file, data.target, labels, tested.view(bool))
-        splits = [replace(split, negatives=negatives) for split in splits]
+        packed = np.bitwise_or.reduce([split.test for split in splits])
+        tested = np.unpackbits(packed, count=len(data.target)).view(bool)
+        of_users, of_rows = read_negatives(file, data.target, labels, tested, evaluator.relevant(data.target))
+        splits = [replace(split, negatives=of_users, row_negatives=of_rows) for split in splits]
     return data, labels, splits
 
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tastebridge.core.stages.method import EXTRAS, Extra
+from tastebridge.core.data.dataset import EXTRAS, Extra
 from tastebridge.core.store import Store
 from tastebridge.core.store.cache_keys import key_of
 from tastebridge.core.store.runs import Run

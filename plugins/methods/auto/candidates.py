@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tastebridge.core import Context, Events, Factors, Floats, Mask, Rows
+from tastebridge.core import Context, Factors, Floats, Mask, Rows
 from tastebridge.core.kernels import SparseMatrix
-from tastebridge.core.scoring import TopLists
+from tastebridge.core.scoring import Events, TopLists
 from tastebridge.plugins.methods.auto.blend import Blend
 from tastebridge.plugins.methods.auto.proposals import NONE, best_of_product, union
 from tastebridge.plugins.methods.auto.ranker import LIKING, Ranker

@@ -4,8 +4,9 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from tastebridge.core import Events, Floats, Mask, Rows
+from tastebridge.core import Floats, Mask, Rows
 from tastebridge.core.kernels import SparseMatrix, kernel, random_below
+from tastebridge.core.scoring import Events
 from tastebridge.plugins.methods.shared.pairs import Pairs, scratch_row
 
 # Tuned on validation parts of the public datasets.

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tastebridge.core import Context, Dataset, Events, Floats, Mask, Ratings
-from tastebridge.core.scoring import is_clock, latest_time, without_bursts
+from tastebridge.core import Context, Dataset, Floats, Mask, Ratings
+from tastebridge.core.scoring import Events, is_clock, latest_time, without_bursts
 from tastebridge.plugins.methods.shared.sequences import ordered_domains, times_of
 
 FEWEST_SHARED = 25

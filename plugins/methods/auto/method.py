@@ -15,7 +15,6 @@ from tastebridge.core import (
     Config,
     Context,
     Dataset,
-    Events,
     Floats,
     Mask,
     Method,
@@ -26,7 +25,7 @@ from tastebridge.core import (
     choose,
 )
 from tastebridge.core.kernels import SparseMatrix, spans
-from tastebridge.core.scoring import Biases, FreshCounts, fit_biases, is_clock
+from tastebridge.core.scoring import Biases, Events, FreshCounts, fit_biases, is_clock
 from tastebridge.plugins.methods.auto.attribute_answers import AttributeAnswers
 from tastebridge.plugins.methods.auto.attribute_fit import AttributeFit
 from tastebridge.plugins.methods.auto.blend import Blend

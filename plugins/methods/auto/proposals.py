@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from tastebridge.core import Events, Floats, Mask, Rows
+from tastebridge.core import Floats, Mask, Rows
 from tastebridge.core.kernels import SparseMatrix, kernel
+from tastebridge.core.scoring import Events
 from tastebridge.plugins.methods.shared.pairs import Pairs, scratch_row
 from tastebridge.plugins.methods.shared.pruned_product import keep_largest
 

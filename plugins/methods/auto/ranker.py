@@ -6,8 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from tastebridge.core import Context, Events, Factors, Floats, Rows
+from tastebridge.core import Context, Factors, Floats, Rows
 from tastebridge.core.kernels import SparseMatrix, starts_of
+from tastebridge.core.scoring import Events
 from tastebridge.plugins.methods.auto.signals.base import Signal
 from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.graph.method import WEIGHTS, Graph

@@ -12,7 +12,6 @@ from tastebridge.core import (
     Config,
     Context,
     Dataset,
-    Extra,
     Floats,
     Method,
     Ratings,
@@ -22,6 +21,7 @@ from tastebridge.core import (
     UnsupportedError,
     choose,
 )
+from tastebridge.core.scoring import Extra
 from tastebridge.plugins.methods.shared.criteria import CriteriaMethod, check_criteria, without_blanks
 
 

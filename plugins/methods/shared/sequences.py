@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tastebridge.core import Dataset, Events, Floats, Rows
+from tastebridge.core import Dataset, Floats, Rows
 from tastebridge.core.kernels import SparseMatrix, runs_of, starts_of
-from tastebridge.core.scoring import has_order, is_clock
+from tastebridge.core.scoring import Events, has_order, is_clock
 
 _LONGEST = 5000
 """Of a user's events, the latest that count. A robot's million would be nearly all that was learnt."""

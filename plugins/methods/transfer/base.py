@@ -11,7 +11,6 @@ from tastebridge.core import (
     Config,
     Context,
     Dataset,
-    Extra,
     FactorMethod,
     Floats,
     LatentModel,
@@ -22,7 +21,7 @@ from tastebridge.core import (
     TastebridgeError,
     choose,
 )
-from tastebridge.core.scoring import Erasure
+from tastebridge.core.scoring import Erasure, Extra
 
 
 class TransferConfig(Config):

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from tastebridge.core import Choice, Config, Context, Dataset, Extra, Mask, Method, OneOrMore, Ratings, Side, choose
+from tastebridge.core import Choice, Config, Context, Dataset, Mask, Method, OneOrMore, Ratings, Side, choose
 from tastebridge.core.kernels import SparseMatrix
+from tastebridge.core.scoring import Extra
 from tastebridge.plugins.methods.wrappers.wrapper import Wrapper
 
 

@@ -1,10 +1,11 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import cross_domain, write_csv
 from helpers.experiments import fits, write_registry
 
-from tastebridge.core import run_experiment
+from tastebridge.core import Project, export_runs, fit, run_experiment
 from tastebridge.core.workflows.experiments.run_results import RunResults
 
 
@@ -64,12 +65,54 @@ def test_each_test_item_meets_the_negatives_alone_and_they_can_be_sampled(measur
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "(ann,c)\td\n(ann,b)\ta\td\n",
+        "(ann, b)\ta\td\nbo\tc\td\n(ann, c)\td\n",
+        "ann c d\nann b a d\n",
+        "ann\td\n(ann,b)\ta\td\n",
+        'user,item\n"(ann,b)",a\n"(ann,c)",d\n"(ann,b)",d\n',
+    ],
+)
+def test_each_test_item_may_have_a_list_of_its_own(measure, text):
+    """b meets a and d, and is second. c meets only d, and is first. Among a and d, both would be second."""
+    Path("negatives.txt").write_text(text)
+    found = measure([("ann", "b"), ("ann", "c")], negatives_from="negatives.txt")
+    assert (found["hit@1"], found["auc"]) == pytest.approx((1 / 2, 2 / 3))
+
+
+def test_lists_per_test_item_agree_with_a_plain_count_also_after_an_export():
+    generator, planted = np.random.default_rng(0), cross_domain(cold=0)
+    rows = [(f"{user},x", item, rating) for user, item, rating in planted.target]
+    test = [*rows[::5], ("u0,x", "unseen", 5)]
+    write_csv("train.csv", [row for place, row in enumerate(rows) if place % 5])
+    write_csv("test.csv", test)
+    liked, items = {(user, item) for user, item, rating in test if rating >= 3}, sorted({row[1] for row in rows})
+    lists = {
+        (user, item): generator.choice([each for each in items if (user, each) not in liked], 9, replace=False).tolist()
+        for user, item in sorted(liked)
+    }
+    Path("negatives.txt").write_text("".join("\t".join([f"({u},{i})", *own]) + "\n" for (u, i), own in lists.items()))
+    evaluator = {"name": "fixed", "test": "test.csv", "negatives_from": "negatives.txt", "liked": 3, "k": 3}
+    project = write_registry({"m": "bias"}, dataset={"target": "train.csv"}, baselines=[], evaluator=evaluator)
+    model, hits = fit("train.csv", method="bias"), []
+    for (user, item), own in lists.items():
+        hits.append(item != "unseen" and item in model.recommend(user, 3, allow=[item, *own], repeats=True)["item"])
+    export_runs(project, run_experiment(project, "test"), "out", only=["splits"])
+    copy = Project("out/registry.yaml", threads=1)
+    run_experiment(copy, "split-1")
+    for store in (project.store, copy.store):
+        assert store.runs.trials(1)[0].metrics["hit@3"] == pytest.approx(np.mean(hits))
+
+
+@pytest.mark.parametrize(
     ("text", "settings", "reason"),
     [
-        ("bo c d\n", {}, "no negatives for 1 of the 1 test users, such as 'ann'"),
+        ("bo c d\n", {}, "no negatives for 2 of the 2 test rows, such as the item 'b' of 'ann'"),
+        ("(ann,b)\td\n", {}, "no negatives for 1 of the 2 test rows, such as the item 'c' of 'ann'"),
         ("ann 1 2 d\n", {}, "numbered otherwise"),
         ("(ann,a)\td\n", {}, "made for another split"),
-        ("(ann,c)\td\n(ann,b)\td\n", {}, "only one"),
+        ("ann a d\nann d a\n", {}, "several lists for 'ann'"),
         ("ann d\n", {"candidates": "tested"}, "give one"),
         ("ann d\n", {"validation": "test.csv"}, "training or test row too"),
         ("ann d\n", {"items": "new"}, "no test item may have training rows"),

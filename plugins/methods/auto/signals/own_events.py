@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from tastebridge.core import Context, Dataset, Events, Floats, Mask
+from tastebridge.core import Context, Dataset, Floats, Mask
 from tastebridge.core.kernels import SparseMatrix, added_field, storable
-from tastebridge.core.scoring import DAY, FreshCounts
+from tastebridge.core.scoring import DAY, Events, FreshCounts
 from tastebridge.plugins.methods.auto.signals.base import Signal
 from tastebridge.plugins.methods.auto.signals.recency import fading, recencies
 from tastebridge.plugins.methods.graph.method import Graph

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tastebridge.core import Events, Mask
+from tastebridge.core import Mask
 from tastebridge.core.kernels import SparseMatrix
-from tastebridge.core.scoring import DAY, has_order
+from tastebridge.core.scoring import DAY, Events, has_order
 from tastebridge.plugins.methods.shared.sequences import times_of
 
 _HALF_LIFE_DAYS = 14

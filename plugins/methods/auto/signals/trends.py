@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from tastebridge.core import Context, Dataset, Events, Floats, Mask, Rows
+from tastebridge.core import Context, Dataset, Floats, Mask, Rows
 from tastebridge.core.kernels import SparseMatrix, added_field, storable
-from tastebridge.core.scoring import DAY, FreshCounts, decayed_counts, latest_time, trend_of, without_bursts
+from tastebridge.core.scoring import DAY, Events, FreshCounts, decayed_counts, latest_time, trend_of, without_bursts
 from tastebridge.plugins.methods.auto.signals.base import Signal
 from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.shared.pairs import Pairs

@@ -9,8 +9,7 @@ import pytest
 from helpers import CRITERIA, cross_domain, multi_criteria, write_csv
 from helpers.experiments import EMCDR, SMALL_AUTO, write_registry
 
-from tastebridge.core import Context, Project, run_experiment
-from tastebridge.core.cli import export_runs
+from tastebridge.core import Context, Project, export_runs, run_experiment
 from tastebridge.core.workflows.experiments.stored_plan import retrained, same_plan
 
 ODD_USERS = {

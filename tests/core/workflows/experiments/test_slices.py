@@ -5,8 +5,7 @@ import pytest
 from helpers import write_csv
 from helpers.experiments import fits, write_registry
 
-from tastebridge.core import compare_runs, run_experiment
-from tastebridge.core.cli import summarise
+from tastebridge.core import compare_runs, run_experiment, summarise
 
 
 @pytest.fixture

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from helpers.matrices import slopes
 
-from tastebridge.core import Context, Events
+from tastebridge.core import Context
+from tastebridge.core.scoring import Events
 from tastebridge.plugins.methods.auto.blend import Blend
 from tastebridge.plugins.methods.auto.examples import Examples, chosen_slots
 from tastebridge.plugins.methods.auto.hidden_fit import hidden_gradients, with_hidden_units
