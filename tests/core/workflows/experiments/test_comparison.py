@@ -13,7 +13,8 @@ PROBE = {"probe": {"method": "probe"}}
 
 
 def test_the_source_helps_and_compare_shows_by_how_much(cli):
-    write_registry({"paper": EMCDR}, evaluator={"name": "cold-start", "repeats": 2})
+    models = {"paper": EMCDR, "plain": {"method": "plain", "model": SMALL_AUTO}}
+    write_registry({"paper": EMCDR}, top={"models": models}, evaluator={"name": "cold-start", "repeats": 2})
     sentence = cli("run").stdout.splitlines()[-1]
     assert sentence.startswith("In test, the source helped on RMSE (0.")
     assert re.search(r"for paper against 0\.\d+ for (the best baseline|its control), ", sentence)

@@ -86,7 +86,7 @@ def test_with_seeds_equal_models_differ_one_time_in_twenty_and_a_real_gap_is_fou
     equal = [trainings(generator, 5, luck=luck) for _ in range(2000)]
     assert 0.02 < np.mean([paired_by_user(repeats, unit="seeds").p < 0.05 for _, repeats in equal]) < 0.08
     axis = int(worse_test == "seeds alone")
-    assert np.mean([stats.ttest_1samp(table.mean(axis), 0).pvalue < 0.05 for table, _ in equal]) > 0.15
+    assert np.mean(stats.ttest_1samp([table.mean(axis) for table, _ in equal], 0, axis=1).pvalue < 0.05) > 0.15
     error = np.sqrt(1 / 100 + (luck**2 + 1 / 100) / 5)
     unequal = [trainings(generator, 5, 3.5 * error, luck)[1] for _ in range(200)]
     assert np.mean([paired_by_user(repeats, unit="seeds").p < 0.05 for repeats in unequal]) > 0.72
