@@ -18,7 +18,7 @@ class Nested(list[Any]):
 
 
 class TwoDecimals(list[float | None]):
-    """A column of estimates that deserve no more digits. Aligned text shows just those two."""
+    """A column of estimates that deserve no more digits. Aligned text and LaTeX show just those two."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ class Table:
         columns: dict[str, list[Any]] = {}
         for table in tables:
             for name, column in table.columns.items():
-                columns.setdefault(name, Nested() if isinstance(column, Nested) else []).extend(column)
+                empty = type(column)() if isinstance(column, Nested | TwoDecimals) else []
+                columns.setdefault(name, empty).extend(column)
         return cls(columns)
 
     @classmethod

@@ -3,7 +3,7 @@
 import csv
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
 from tastebridge.core.base.table import Table, TwoDecimals
@@ -27,13 +27,16 @@ def cell_text(cell: Any, decimals: int = 4) -> str:
     return "" if cell is None else printable(str(cell))
 
 
+def _decimals(cells: list[Any]) -> int:
+    return 2 if isinstance(cells, TwoDecimals) else 4
+
+
 def _write_text(tables: Iterable[Table], stream: TextIO) -> None:
     widths: dict[str, int] = {}
     for position, table in enumerate(map(Table.flat, tables)):
         columns = []
         for name, cells in table.columns.items():
-            decimals = 2 if isinstance(cells, TwoDecimals) else 4
-            texts = [cell_text(cell, decimals) for cell in (cells if position else [name, *cells])]
+            texts = [cell_text(cell, _decimals(cells)) for cell in (cells if position else [name, *cells])]
             widths[name] = max([widths.get(name, 0), *map(len, texts)])
             align = str.rjust if any(isinstance(cell, int | float) for cell in cells) else str.ljust
             columns.append([align(text, widths[name]) for text in texts])
@@ -69,15 +72,18 @@ def _write_json_lines(tables: Iterable[Table], stream: TextIO) -> None:
         stream.writelines(json.dumps(row) + "\n" for row in table)
 
 
-def _write_latex(tables: Iterable[Table], stream: TextIO) -> None:
-    whole = Table.joined(tables).flat()
+def latex_lines(table: Table) -> Iterator[str]:
+    columns = {
+        printable(name): [cell if isinstance(cell, Best) else cell_text(cell, _decimals(cells)) for cell in cells]
+        for name, cells in table.flat().columns.items()
+    }
     # A page has no room for a column that says nothing.
-    columns = {name: cells for name, cells in whole.columns.items() if not whole or any(map(cell_text, cells))}
-    rows = [
-        [cell if isinstance(cell, Best) else cell_text(cell) for cell in row]
-        for row in zip(*columns.values(), strict=True)
-    ]
-    stream.writelines(line + "\n" for line in tabular([*map(printable, columns)], rows))
+    columns = {name: texts for name, texts in columns.items() if not table or any(texts)}
+    return tabular(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _write_latex(tables: Iterable[Table], stream: TextIO) -> None:
+    stream.writelines(line + "\n" for line in latex_lines(Table.joined(tables)))
 
 
 FORMATS = {

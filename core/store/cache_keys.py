@@ -27,7 +27,7 @@ def key_of(*parts: object) -> str:
 
 def recipe(choice: Choice[Any], ignoring: Collection[str] = ()) -> str:
     """A hash of a component's settings and code, and those of the components inside it."""
-    files = [_file_hash(part) for part in _parts(choice) if isinstance(part, Path) and part.is_file()]
+    files = [_file_hash(path) for path in paths_in(choice) if path.is_file()]
     settings = {key: value for key, value in choice.settings().items() if key not in ignoring}
     return key_of(choice.component.stage, settings, code_version(choice), files)
 
@@ -46,6 +46,11 @@ def plugin_version(component: type) -> str | None:
 def choices_in(choice: Choice[Any]) -> list[Choice[Any]]:
     """The choice itself, then every component that its settings name, at any depth."""
     return [part for part in _parts(choice) if isinstance(part, Choice)]
+
+
+def paths_in(choice: Choice[Any]) -> list[Path]:
+    """The files and folders that its settings name, at any depth."""
+    return [part for part in _parts(choice) if isinstance(part, Path)]
 
 
 def _parts(value: object) -> Iterator[object]:

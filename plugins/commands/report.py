@@ -15,7 +15,9 @@ from tastebridge.core.cli import experiment_runs
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), default="report.html", show_default=True
 )
 @click.option(
-    "--tables", type=click.Path(file_okay=False, path_type=Path), help="A folder for the tables as CSV and Markdown."
+    "--tables",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="A folder for the tables as CSV, Markdown and LaTeX.",
 )
 @click.option("--baseline", metavar="MODEL|RUN", help="[default: the best baseline]")
 @common_options

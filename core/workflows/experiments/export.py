@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 import yaml
 
+from tastebridge.core.base import defaults
 from tastebridge.core.base.arrays import Array
+from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.table import Table
 from tastebridge.core.data.saving import write_rows
@@ -21,6 +23,8 @@ from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.measures import GROUP_MARK, Measures
 from tastebridge.core.stages.evaluation.predictions import Predictions
 from tastebridge.core.stages.evaluator import Evaluator, EvaluatorConfig
+from tastebridge.core.stages.method import Method
+from tastebridge.core.store.cache_keys import paths_in
 from tastebridge.core.store.runs import Run
 from tastebridge.core.workflows.experiments.comparison import read_results
 from tastebridge.core.workflows.experiments.plan import Plan
@@ -125,13 +129,25 @@ def _lists(answers: Predictions, evaluator: Evaluator, plan: Plan, users: Array)
     }
 
 
+def _portable(choice: Choice[Method]) -> Any:
+    """A model's settings. A tuned one records where its paths start, which is nobody else's business if it has none."""
+
+    def without_folder(node: Any) -> Any:
+        if not isinstance(node, dict):
+            return node
+        is_tuned = node.get("method") == defaults.TUNING_METHOD
+        return {key: without_folder(value) for key, value in node.items() if not (is_tuned and key == "folder")}
+
+    return choice.settings() if len(set(paths_in(choice))) > 1 else without_folder(choice.settings())
+
+
 def _write_splits(project: Project, plan: Plan, runs: Sequence[Run], folder: Path) -> dict[str, Any]:
     """Gives a registry with a dataset for each split, and an experiment that repeats its trials."""
     uses = Counter(run.model for run in runs)
     works = {
         run.model + f" (run {run.id})" * (uses[run.model] > 1): work_of(project, run, absolute=True) for run in runs
     }
-    models = {name: choice.settings() for name, work in works.items() for choice in work.models.values()}
+    models = {name: _portable(choice) for name, work in works.items() for choice in work.models.values()}
     settings = next(iter(works.values())).evaluator.settings()
     measuring = {key: settings[key] for key in EvaluatorConfig.model_fields if settings[key] not in (None, [])}
     files, datasets, experiments = SplitFiles(plan.data, plan.labels, folder), {}, {}

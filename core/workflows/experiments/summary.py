@@ -1,5 +1,6 @@
 """The table of an experiment's results: a row per model, and a column per metric."""
 
+import itertools
 import statistics
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -7,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from tastebridge.core.base.table import Table
-from tastebridge.core.data.latex import Best
 from tastebridge.core.project.project import Project
 from tastebridge.core.stages.evaluation import fallback_share
 from tastebridge.core.stages.evaluation.measures import GROUP_MARK, GROUP_SIZE, Meaning
 from tastebridge.core.store.runs import Run
+from tastebridge.core.workflows.experiments.cells import figure_cells, in_table_order
 from tastebridge.core.workflows.experiments.comparison import chosen_metrics, read_results
 from tastebridge.core.workflows.experiments.run_results import RunResults, meanings_in
 from tastebridge.core.workflows.experiments.slicing import sliced, slices_of
@@ -30,6 +31,7 @@ class _Row:
 @dataclass(frozen=True)
 class Summary:
     rows: list[_Row]
+    """Block by block."""
     meanings: dict[str, Meaning]
     """Of the metrics, in the order of their columns."""
 
@@ -64,20 +66,10 @@ class Summary:
         return Table.of((row.labels for row in self.rows), ("experiment", "condition", "model", "run")).columns
 
     def _cells(self, metric: str, scale: float, decimals: int) -> list[Any]:
-        """Means that print alike share the first place."""
-        meaning, values = self.meanings[metric], [row.figures.get(metric, []) for row in self.rows]
-        means = {place: round(scale * statistics.fmean(each), decimals) for place, each in enumerate(values) if each}
-        rivals = defaultdict(list)
-        for place, mean in means.items():
-            rivals[self.rows[place].block].append(meaning.gain(mean))
-        cells: list[str | None] = [None] * len(values)
-        for place, mean in means.items():
-            text, gains = f"{mean:.{decimals}f}", rivals[self.rows[place].block]
-            if len(values[place]) > 1 and metric not in fallback_share.MEANINGS:
-                text += f" ± {scale * statistics.stdev(values[place]):.{decimals}f}"
-            is_best = meaning.higher_is_better is not None and min(gains) < max(gains) == meaning.gain(mean)
-            cells[place] = Best(text) if is_best else text
-        return cells
+        blocks = itertools.groupby(self.rows, lambda row: row.block)
+        rivals = ([row.figures.get(metric, []) for row in rows] for _, rows in blocks)
+        meaning = self.meanings[metric]
+        return [cell for each in rivals for cell in figure_cells(each, metric, meaning, scale=scale, decimals=decimals)]
 
 
 def summarise(
@@ -89,15 +81,9 @@ def summarise(
     """
     scores = read_results(project.store, runs)
     measured = meanings_in(scores)
-    shown = (
-        chosen_metrics(scores, metrics)
-        if metrics
-        else [
-            name
-            for name, each in measured.items()
-            if each.higher_is_better is not None or name in fallback_share.MEANINGS
-        ]
-    )
+    usual = [name for name, each in measured.items() if each.higher_is_better is not None]
+    usual += [name for name in measured if name in fallback_share.MEANINGS]
+    shown = chosen_metrics(scores, metrics) if metrics else in_table_order({name: measured[name] for name in usual})
     alike = defaultdict(list)
     for each in scores:
         alike[each.run.name, each.run.data_hash, each.run.split_hash].append(each)
@@ -108,9 +94,7 @@ def summarise(
         for name, group in sliced(project, batch, slices_of(project, batch[0].run, slices)).items():
             for row in _rows(group, key, [metric for metric in shown if GROUP_MARK not in metric], name):
                 blocks[row.block].append(row)
-    # Rating errors come first, even if the first model only ranks.
-    ordered = sorted(shown, key=lambda name: (measured[name].judges != "ratings", name in fallback_share.MEANINGS))
-    meanings = {name.partition(GROUP_MARK)[0]: measured[name] for name in ordered}
+    meanings = {name.partition(GROUP_MARK)[0]: measured[name] for name in shown}
     return Summary([row for block in blocks.values() for row in block], meanings)
 
 

@@ -12,6 +12,7 @@ from tastebridge.core.base.table import Table
 from tastebridge.core.project.project import Project
 from tastebridge.core.stages.evaluation.measures import GROUP_MARK, GROUP_SIZE
 from tastebridge.core.store.runs import Run
+from tastebridge.core.workflows.experiments.cells import figure_cells, in_table_order
 from tastebridge.core.workflows.experiments.comparison import comparison, headline
 from tastebridge.core.workflows.experiments.run_results import RunResults, averaged_over, meanings_in
 from tastebridge.core.workflows.experiments.slicing import Groups, sliced, slices_of
@@ -82,40 +83,37 @@ class Section:
     def results(self) -> dict[str, Table]:
         """Means and standard deviations, by title. With several conditions they go across, as in the EMCDR paper."""
         conditions = list(dict.fromkeys(name for each in self.scores for name in each.conditions.values()))
-        metrics = list(dict.fromkeys(name for each in self.scores for name in each.metrics))
-        if len(conditions) < 2:
-            columns: dict[str, dict[str, str]] = defaultdict(dict)
-            for name in metrics:
-                heading, _, group = name.partition(GROUP_MARK)
-                columns[f"Results for {group} users" if group else "Results"][heading] = name
-            return {
-                title: Table.of(
-                    {"model": each.run.model} | {heading: _cell(each, name) for heading, name in names.items()}
-                    for each in self.scores
-                )
-                for title, names in (columns or {"Results": {}}).items()
-            }
-        return {
-            metric.upper(): Table.of(
-                {"model": each.run.model} | {name: _cell(each.within(name), metric) for name in conditions}
-                for each in self.scores
-                if metric in each.metrics
-            )
-            for metric in dict.fromkeys([*headline(self.scores), *metrics])
-        }
+        metrics = in_table_order(meanings_in(self.scores))
+        if len(conditions) > 1:
+            columns = {name: [each.within(name) for each in self.scores] for name in conditions}
+            measured = (metric for metric in [*headline(self.scores), *metrics] if metric)
+            return {metric.upper(): self._across(columns, metric) for metric in dict.fromkeys(measured)}
+        tables: dict[str, dict[str, list[str | None]]] = {"Results": {}}
+        for metric in metrics:
+            heading, _, group = metric.partition(GROUP_MARK)
+            title = f"Results for {group} users" if group else "Results"
+            tables.setdefault(title, {})[heading] = self._cells(self.scores, metric)
+        models = [each.run.model for each in self.scores]
+        return {title: Table({"model": models, **columns}) for title, columns in tables.items()}
 
     def results_by_slice(self) -> dict[str, Table]:
         """For the main metrics, with the groups across."""
         pooled = f", {words}" if (words := averaged_over(self.scores)) else ""
         groups = {name: group for name, group in self.groups.items() if any(each.figures for each in group)}
-        return {
-            f"{metric.upper()} by slice{pooled}": Table.of(
-                {"model": each.run.model} | {name: _cell(group[place], metric) for name, group in groups.items()}
-                for place, each in enumerate(self.scores)
-                if metric in each.metrics
-            )
-            for metric in (headline(self.scores) if groups else ())
-        }
+        metrics = headline(self.scores) if groups else ()
+        return {f"{metric.upper()} by slice{pooled}": self._across(groups, metric) for metric in metrics}
+
+    def _across(self, columns: Groups, metric: str) -> Table:
+        """A row for each model that has the metric."""
+        cells = {name: self._cells(scores, metric) for name, scores in columns.items()}
+        rows = Table({"model": [each.run.model for each in self.scores], **cells})
+        return Table.of(row for row, each in zip(rows, self.scores, strict=True) if metric in each.metrics)
+
+    def _cells(self, scores: Sequence[RunResults], metric: str) -> list[str | None]:
+        rivals = [each.values(metric) for each in scores]
+        if metric.startswith(GROUP_SIZE + GROUP_MARK):
+            return [f"{statistics.fmean(values):,.0f}" if values else None for values in rivals]
+        return figure_cells(rivals, metric, meanings_in(self.scores)[metric])
 
     def comparisons(self) -> dict[str, Table]:
         summaries = (
@@ -168,14 +166,6 @@ def _place_of(trial: int, run: Run) -> dict[str, int]:
 def _told_apart(runs: Sequence[Run]) -> list[Run]:
     uses = Counter(run.model for run in runs)
     return [replace(run, model=f"{run.model} (run {run.id})") if uses[run.model] > 1 else run for run in runs]
-
-
-def _cell(scores: RunResults, metric: str) -> str | None:
-    if not (values := scores.values(metric)):
-        return None
-    if metric.startswith(GROUP_SIZE + GROUP_MARK):
-        return f"{statistics.fmean(values):,.0f}"
-    return f"{statistics.fmean(values):.4f}" + (f" ± {statistics.stdev(values):.4f}" if len(values) > 1 else "")
 
 
 def _for_people(table: Table) -> Table:

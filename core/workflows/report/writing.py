@@ -1,4 +1,4 @@
-"""A report as one HTML page, and its tables as CSV and Markdown."""
+"""A report as one HTML page, and its tables as CSV, Markdown and LaTeX."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,8 @@ from pathlib import Path
 
 from tastebridge.core.base.errors import import_extra
 from tastebridge.core.base.table import Table
-from tastebridge.core.data.formats import cell_text
+from tastebridge.core.data.formats import cell_text, latex_lines
+from tastebridge.core.data.latex import escaped
 from tastebridge.core.data.saving import whole_file, write_rows
 from tastebridge.core.project.project import Project
 from tastebridge.core.store import Store
@@ -25,7 +26,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#!:@]|(?<=www)\.", re.IGNORECASE)
 def write_report(
     store: Store | Project, runs: Sequence[Run], page: Path, *, tables: Path | None = None, baseline: str | None = None
 ) -> None:
-    """Write the page, and with `tables` that folder's metrics.csv, differences.csv, by-history.csv and tables.md.
+    """Write the page, and into the folder `tables` its tables, as three CSV files, tables.md and tables.tex.
 
     Slices by an attribute read the data again, with its plugins, so for those give the project in place of its store.
     """
@@ -44,6 +45,7 @@ def write_report(
         write_rows((_named(section, section.differences) for section in sections), tables / "differences.csv")
         write_rows((_named(section, section.by_history) for section in sections), tables / "by-history.csv")
         _write(tables / "tables.md", "\n".join(line for section in sections for line in _markdown(section)))
+        _write(tables / "tables.tex", "\n".join(line for section in sections for line in _latex(section)))
 
 
 def _write(path: Path, text: str) -> None:
@@ -68,6 +70,16 @@ def _markdown(section: Section) -> Iterator[str]:
         yield f"### {_literal(title)}\n\n{row(list(table.columns))}"
         yield "|" + "".join("---:|" if _is_numeric(cells) else "---|" for cells in table.columns.values())
         yield from (row(list(cells.values())) for cells in table)
+        yield ""
+
+
+def _latex(section: Section) -> Iterator[str]:
+    """Each table under its title, and not as a float, of which LaTeX can hold back only so many."""
+    yield rf"\section*{{{escaped(cell_text(section.name))}}}"
+    yield escaped(cell_text(f"{section.verdict} {section.spread_note}")) + "\n"
+    for title, table in (section.results() | section.comparisons()).items():
+        yield rf"\subsection*{{{escaped(cell_text(title))}}}"
+        yield from latex_lines(table)
         yield ""
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tastebridge.core import Table
+from tastebridge.core.base.table import TwoDecimals
 from tastebridge.core.cli import write_rows
 
 NAMES = ["[1cm] a_b & c", "*50% #1 $x^2$ ~", r"\input{/etc/passwd}", "a<b>c|d --- `é`", "two\n\nlines"]
@@ -24,6 +25,11 @@ def test_text_is_escaped_and_figures_go_right(table):
         r"\textbackslash{}input\{/etc/passwd\} &  \\",
     ]
     assert len(table) == 6 + len(NAMES)
+
+
+def test_rounded_estimates_get_no_further_digits():
+    write_rows([Table({"gain": TwoDecimals([0.2])}), Table({"gain": TwoDecimals([4.34])})], "table.tex")
+    assert Path("table.tex").read_text().splitlines()[4:6] == [r"0.20 \\", r"4.34 \\"]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex and booktabs")

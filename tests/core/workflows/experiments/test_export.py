@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from helpers import CRITERIA, cross_domain, multi_criteria, write_csv
 from helpers.experiments import EMCDR, SMALL_AUTO, write_registry
 
@@ -89,17 +90,20 @@ CASES = {
     "random events": (logged, {"method": "graph"}, {"name": "cold-start", "repeats": 1}),
     "published": (
         published,
-        TUNED,
+        {"method": "mf", "factors": {"grid": [2, 3]}, "epochs": 10},
         {"name": "fixed", "test": "test.csv", "validation": "valid.csv", "negatives_from": "negatives.txt", "k": 2},
     ),
 }
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_an_exported_split_is_read_back_and_gives_the_same_figures(case):
+def test_an_exported_split_is_read_back_and_gives_the_same_figures_and_model(case):
     dataset, model, evaluator = CASES[case]
-    project = write_registry({"m": model}, dataset=dataset(), evaluator=evaluator, baselines="popular", seeds=2)
-    export_runs(project, run_experiment(project, "test"), "out", only=["splits"])
+    seeds = 1 if model is SMALL_AUTO else 2
+    project = write_registry({"m": model}, dataset=dataset(), evaluator=evaluator, baselines="popular", seeds=seeds)
+    runs = run_experiment(project, "test")
+    export_runs(project, runs, "out", only=["splits"])
+    *_, last = retrained(project, runs[0], same_plan(project, runs[0], "tested"))
     for original in Path().glob("*.csv"):
         original.unlink()
     copy, again = Project("out/registry.yaml", threads=1), {}
@@ -108,27 +112,27 @@ def test_an_exported_split_is_read_back_and_gives_the_same_figures(case):
             for trial in copy.store.runs.trials(run.id):
                 again[split, run.model, run.config["fit_seeds"][trial.split]] = trial.metrics
     trials = read("out/trials.csv")
-    assert len(trials) == len(again) >= 4
+    assert len(trials) == len(again) >= 2 * seeds
     for row in trials:
         found = again[row["split"], row["model"], int(row["seed"])]
         assert {name: float(row[name]) for name in found} == pytest.approx(found, abs=1e-6)
 
-
-@pytest.mark.parametrize("case", CASES)
-def test_fit_on_an_exported_split_with_its_seed_gives_the_trials_model(case):
-    dataset, model, evaluator = CASES[case]
-    if case == "published":  # Only an experiment has the validation rows, so `fit` gets what they chose.
-        model = {"method": "mf", "factors": {"grid": [2, 3]}}
-    project = write_registry({"m": model}, dataset=dataset(), evaluator=evaluator, baselines=[])
-    (run,) = run_experiment(project, "test")
-    export_runs(project, [run], "out", only=["splits"])
-    *_, last = retrained(project, run, same_plan(project, run, "tested"))
-    trial = read("out/trials.csv")[-1]
+    # Only an experiment has the validation rows, so `fit` gets what they chose.
+    trial = [row for row in trials if row["model"] == "m"][-1]
     chosen = model | {"factors": int(trial["summary"].partition("=")[2][0])} if case == "published" else "m"
-    fitted = Project("out/registry.yaml", threads=1).fit("again", trial["split"], chosen, seed=int(trial["seed"]))
+    fitted = copy.fit("again", trial["split"], chosen, seed=int(trial["seed"]))
     users = np.arange(last.predictor.data.target.user_count, dtype=np.int32)
     scores = (each.predictor.score_all(users, Context()) for each in (fitted, last))
     np.testing.assert_allclose(*scores, atol=1e-5)
+
+
+def test_a_tuned_model_is_exported_with_its_folder_only_if_it_names_a_file():
+    Path("shift.txt").write_text("0.5")
+    project = write_registry({"plain-tuned": TUNED, "filed": TUNED | {"file": "shift.txt"}}, baselines=[])
+    export_runs(project, run_experiment(project, "test"), "out", only=["splits"])
+    models = yaml.safe_load(Path("out/registry.yaml").read_text())["models"]
+    assert str(Path.cwd()) not in str(models["plain-tuned"])
+    assert {run.status for run in run_experiment(Project("out/registry.yaml", threads=1), "split-1")} == {"done"}
 
 
 def test_the_files_add_up_to_the_stored_figures_and_fit_gives_the_same_model(cli):

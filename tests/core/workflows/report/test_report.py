@@ -115,6 +115,22 @@ def test_seeds_and_slices_are_shown(cli):
     assert f"| p | {cells} |" in Path("tables/tables.md").read_text(encoding="utf-8")
 
 
+def test_the_latex_tables_have_errors_first_and_the_best_of_each_column_in_bold(cli):
+    models = {"top": "popular", "off": {"method": "probe", "shift": 3}, "good": {"method": "probe"}}
+    write_registry(models, evaluator=COLD_RMSE | {"metrics": ["rmse", "hit"]}, baselines=[])
+    cli("run")
+    cli("report", "--tables", "tables")
+    header, top, off, good = (
+        line.split(" & ") for line in Path("tables/tables.tex").read_text().splitlines()[6:11] if " & " in line
+    )
+    stored = cli.rows("results")[2]
+    assert header[:3] == ["model", "rmse", "hit@10"]
+    assert good[:2] == ["good", rf"\textbf{{{stored['rmse']:.4f} $\pm$ {stored['rmse_sd']:.4f}}}"]
+    assert top[1] == "" and off[1][0].isdigit()
+    assert r"\subsection*{Differences from the baseline}" in Path("tables/tables.tex").read_text()
+    assert list(cli.rows("results", "--metric", "hit", "--metric", "rmse")[0])[4::2] == ["hit@10", "rmse"]
+
+
 def test_names_stay_text(awkward):
     page = Page("report.html")
     assert AWKWARD in page.text
@@ -125,6 +141,8 @@ def test_names_stay_text(awkward):
         with Path(f"tables/{name}.csv").open(encoding="utf-8") as file:
             assert next(csv.DictReader(file))["model"] == f"'{AWKWARD}"
     assert r"| =\_\<script\>x=1\</script\>\|\$\\a\$ 映 | 0." in Path("tables/tables.md").read_text(encoding="utf-8")
+    latex = Path("tables/tables.tex").read_text(encoding="utf-8")
+    assert r"\section*{=\_\textless{}script" in latex and "<script>" not in latex and "$\\a$" not in latex
 
 
 def test_failed_runs_are_reported(cli):
