@@ -40,7 +40,7 @@ class Table:
         columns: dict[str, list[Any]] = {}
         for table in tables:
             for name, column in table.columns.items():
-                empty = type(column)() if isinstance(column, Nested | TwoDecimals) else []
+                empty: list[Any] = type(column)() if isinstance(column, Nested | TwoDecimals) else []
                 columns.setdefault(name, empty).extend(column)
         return cls(columns)
 
