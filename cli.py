@@ -18,6 +18,7 @@ from tastebridge.core.cli import (
     dataset_options,
     deliver,
     file_settings,
+    from_parts_options,
     metric_table,
     output_format,
     output_option,
@@ -26,10 +27,13 @@ from tastebridge.core.cli import (
     worker_options,
 )
 from tastebridge.core.cli.group import RootGroup
+from tastebridge.core.cli.worker_options import partition_options, taken
 from tastebridge.core.data.reading import TableFile
 from tastebridge.core.model.criteria_tables import weights_as_text
 from tastebridge.core.model.query import parse_preferences
 from tastebridge.core.project.assignments import assigned, parse_assignments
+from tastebridge.core.workflows.cluster import fit_from_parts, write_lists
+from tastebridge.core.workflows.cluster.list_folder import is_folder, write_parts
 from tastebridge.core.workflows.experiments.results import run_table
 
 
@@ -45,12 +49,17 @@ def main() -> None:
 @dataset_options
 @click.option("--method", default=defaults.METHOD, show_default=True, help="A method, or a model in the registry.")
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="N", show_default=True)
+@from_parts_options
 @common_options
-def fit(name: str, method: str, seed: int, **options: Any) -> None:
-    """Fit a model and store it as NAME."""
+def fit(name: str, method: str, seed: int, from_parts: dict[str, Any], **options: Any) -> None:
+    """Fit a model and store it as NAME. With workers or a sample, the events must be in Parquet files."""
     project = current_project()
     dataset, settings = dataset_from_options(**options)
-    project.fit(name, dataset, assigned(project.model_settings(method), settings), seed=seed)
+    model = assigned(project.model_settings(method), settings)
+    if from_parts:
+        fit_from_parts(project, name, dataset, model, seed=seed, **from_parts)
+    else:
+        project.fit(name, dataset, model, seed=seed)
 
 
 within_option = click.option("--in", "within", metavar="DOMAIN", help="The domain to answer in, if there are several.")
@@ -59,7 +68,6 @@ within_option = click.option("--in", "within", metavar="DOMAIN", help="The domai
 def answer_options(command: Callable[..., None]) -> Callable[..., None]:
     """What `predict` and `recommend` share."""
     for option in (
-        output_option,
         click.option("--explain", is_flag=True, help="Add the history items and criteria behind each answer."),
         click.option(
             "--set",
@@ -120,6 +128,7 @@ def _list_file(path: Path | None, key: str, settings: dict[str, Any]) -> TableFi
 @click.option(
     "--interval", type=float, metavar="SHARE", help="Add low and high, between which this share of ratings falls."
 )
+@output_option
 @answer_options
 def predict(
     name: str,
@@ -159,6 +168,13 @@ def predict(
 )
 @rule_options
 @worker_options
+@partition_options
+@click.option("--dataset", metavar="NAME", help="With --all, for a model of a sample: where the events are now.")
+@click.option(
+    "--output",
+    type=click.Path(allow_dash=True, path_type=Path),
+    help="Write to a .csv, .jsonl or .parquet file, or to a folder of Parquet parts, whole or not at all.",
+)
 @answer_options
 def recommend(
     name: str,
@@ -192,12 +208,32 @@ def recommend(
             "give one of --user, --users, --all and --history; a history may also join --user or --users, "
             "--user-attributes counts as a history, and --prefer alone asks for a stranger"
         )
-    project = current_project()
+    project, for_parts = current_project(), taken(new, "partition_size", "scratch", "dataset")
     settings = file_settings(assignments, "history", "allow", "deny", "candidates", "attributes")
     refuse_overwriting(output, [users_file, allow, deny, candidates, *map(new.get, _NEW_FILES)], project, name)
     newcomers = _newcomers(settings, **new)
     # New users are part of the query, where their events can join stored ones.
     new_users, new_items = (newcomers, {}) if has_new_users else ({}, newcomers)
+    rules: dict[str, Any] = {
+        "own_items": own_items,
+        "candidates": _list_file(candidates, "candidates", settings),
+        "repeats": repeats,
+        "by": by,
+        "prefer": parse_preferences(prefer) or None,
+        "where": where,
+        "at_most": at_most,
+        "diversity": diversity,
+        "rerank": project.rerankers([parse_assignments([f"rerank={text}"])["rerank"] for text in rerank]),
+        "allow": _list_file(allow, "allow", settings),
+        "deny": _list_file(deny, "deny", settings),
+        "explain": explain,
+    }
+    folder = output if output and is_folder(output) else None
+    if folder and everyone and not new_items:
+        write_lists(project, name, folder, n, workers=workers, domain=within, **for_parts, **rules)
+        return
+    if for_parts:
+        raise click.UsageError("--partition-size, --scratch and --dataset go with --all and --output FOLDER")
     model = _load(project, name, within, new_items)
     lists = core.recommend_on(
         workers,
@@ -207,22 +243,14 @@ def recommend(
         history=new_users.get("history"),
         history_domain=new_users.get("domain"),
         attributes=new_users.get("attributes"),
-        own_items=own_items,
-        candidates=_list_file(candidates, "candidates", settings),
-        repeats=repeats,
-        by=by,
-        prefer=parse_preferences(prefer) or None,
-        where=where,
-        at_most=at_most,
-        diversity=diversity,
-        rerank=project.rerankers([parse_assignments([f"rerank={text}"])["rerank"] for text in rerank]),
-        allow=_list_file(allow, "allow", settings),
-        deny=_list_file(deny, "deny", settings),
-        explain=explain,
         context=project.context(),
         catalog=project.catalog,
+        **rules,
     )
-    deliver(lists, output)
+    if folder:
+        write_parts(lists, folder)
+    else:
+        deliver(lists, output)
 
 
 @main.command()

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import features, live, peers, processes, serving
+from timing import cluster, features, live, peers, processes, serving
 from timing.bench import Bench, print_table
 
 from tastebridge.core.base.context import all_cores
@@ -33,6 +33,8 @@ SECTIONS = {
     "live": live.live,
     "search": serving.search,
     "scale": processes.scale,
+    "cluster": cluster.cluster,
+    "sample": cluster.sample,
 }
 
 

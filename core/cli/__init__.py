@@ -5,7 +5,7 @@ from tastebridge.core.cli.answers import deliver, file_settings, output_option, 
 from tastebridge.core.cli.dataset_options import dataset_from_options, dataset_options
 from tastebridge.core.cli.options import FILE, common_options, current_project, output_format, show
 from tastebridge.core.cli.overwriting import refuse_overwriting
-from tastebridge.core.cli.worker_options import worker_options
+from tastebridge.core.cli.worker_options import from_parts_options, worker_options
 from tastebridge.core.data.formats import printable
 from tastebridge.core.data.saving import write_rows
 from tastebridge.core.project.assignments import assigned, parse_assignments
@@ -33,6 +33,7 @@ __all__ = [
     "deliver",
     "experiment_runs",
     "file_settings",
+    "from_parts_options",
     "get_public",
     "import_extra",
     "metric_table",

@@ -2,10 +2,14 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
+from tastebridge.core.cli.options import F
+from tastebridge.core.workflows.cluster.fitting import SAMPLE_SIZE
+from tastebridge.core.workflows.cluster.partitions import PARTITION_SIZE
 from tastebridge.core.workflows.cluster.workers import MAX_WORKERS, Workers
 
 
@@ -19,3 +23,31 @@ def worker_options(command: Callable[..., Any]) -> Callable[..., Any]:
         return command(*arguments, workers=Workers(workers, scheduler), **options)
 
     return with_workers
+
+
+def partition_options(command: F) -> F:
+    """Add --partition-size and --scratch. They are None unless given."""
+    size = f"With Parquet parts: the events that one job holds.  [default: {PARTITION_SIZE}]"
+    scratch = "With Parquet parts: a folder for working files, which every worker can reach."
+    command = click.option("--scratch", type=click.Path(file_okay=False, path_type=Path), help=scratch)(command)
+    return click.option("--partition-size", type=click.IntRange(1), metavar="EVENTS", help=size)(command)
+
+
+def from_parts_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options of a fit from Parquet parts. The command gets those that are given as a dict, `from_parts`."""
+    text = f"Fit from Parquet parts, and learn from random users who have this many events.  [default: {SAMPLE_SIZE}]"
+
+    @worker_options
+    @click.option("--sample", type=click.IntRange(1), metavar="EVENTS", help=text)
+    @partition_options
+    @functools.wraps(command)
+    def with_options(*arguments: Any, workers: Workers, **options: Any) -> Any:
+        given = taken(options, "sample", "partition_size", "scratch") | ({} if workers.here else {"workers": workers})
+        return command(*arguments, from_parts=given, **options)
+
+    return with_options
+
+
+def taken(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    """Remove these options, and give those of them that are set."""
+    return {name: value for name in names if (value := options.pop(name)) is not None}

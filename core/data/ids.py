@@ -13,6 +13,7 @@ from tastebridge.core.data.diagnosis.lookalikes import Lookalikes
 from tastebridge.core.data.events import Side, other
 from tastebridge.core.data.reading.records import IdColumn
 from tastebridge.core.data.reading.roles import plain
+from tastebridge.core.data.user_sample import UserSample
 
 UNKNOWN = -1
 
@@ -113,6 +114,8 @@ class Labels:
     fitted_users: Ids | None = added_field(None)
     denied: tuple[Rows, ...] = added_field(())
     """For each of the first `catalogues`, the rows that a deployment denies. No reason names them."""
+    sample: UserSample | None = added_field(None)
+    """If the model was fitted on some of the users only, which. It has none of the others' events."""
 
     def __contains__(self, name: object) -> bool:
         """Whether this is an item of the target, or an id of a source's own side."""
@@ -130,4 +133,4 @@ class Labels:
         """The ids of `Dataset.each_target`'s dataset at this place. No target has links, so those stay in place."""
         own = [self.of(other(shared)), *self.sources]
         ids = {shared: self.of(shared), other(shared): own.pop(place)}
-        return Labels(ids["users"], ids["items"], tuple(own), self.links)
+        return Labels(ids["users"], ids["items"], tuple(own), self.links, sample=self.sample)

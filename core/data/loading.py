@@ -24,13 +24,18 @@ from tastebridge.core.data.spec import DatasetSpec
 
 log = logging.getLogger("tastebridge")
 _NONE = Amendments()
+PartsReader = Callable[..., list[RatingRecords]]
+"""As `read_parts`."""
 
 
 def load_dataset(
-    spec: DatasetSpec, held_out: Sequence[RatingsFile] = (), amendments: Amendments = _NONE
+    spec: DatasetSpec,
+    held_out: Sequence[RatingsFile] = (),
+    amendments: Amendments = _NONE,
+    read: PartsReader = read_parts,
 ) -> tuple[Dataset, Labels]:
     """Read and number a dataset. Rows of `held_out` files join the target, marked in its `parts`."""
-    domains, shared = read_domains(spec, held_out, log.info, amendments), spec.shared
+    domains, shared = read_domains(spec, held_out, log.info, amendments, read), spec.shared
     tables = [domain.records for domain in domains]
     for source, target in ((tables[one], tables[other]) for one, other in compared_pairs(spec, tables)):
         if problem := no_overlap_error(source, target, shared):
@@ -50,11 +55,12 @@ def read_domains(
     held_out: Sequence[RatingsFile] = (),
     report: Callable[[str], None] = lambda line: None,
     amendments: Amendments = _NONE,
+    read: PartsReader = read_parts,
 ) -> list[DomainFiles]:
     """The targets, then each source. `report` gets a line on how each file was read."""
 
     def read_domain(*files: RatingsFile, is_whole: bool = True) -> RatingRecords:
-        parts = read_parts(files, is_whole=is_whole)
+        parts = read(files, is_whole=is_whole)
         for part in parts:
             report(part.summary())
         # A file with links spells its users in its own way, and is seen to once they are applied.

@@ -41,7 +41,9 @@ class Follower:
         self._fitted, self._stored_at, predictor = fitted, stored_at, fitted.predictor
         self._data, self._items = predictor.data, fitted.labels.items
         self._log = EventLog(list(predictor.method.criterion_weights()))
-        self._counts = FreshCounts(predictor.data.target.events.times)
+        self._counts = FreshCounts(
+            predictor.data.target.events.times, sample.share if (sample := fitted.labels.sample) else 1
+        )
         self._has_events = np.zeros(len(self._items), bool)
         self._lacked_events: Mask = predictor.item_basis(np.arange(len(self._items))) >= ATTRIBUTES
         self._fans: dict[int, deque[str]] = {}

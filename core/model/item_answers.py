@@ -57,6 +57,8 @@ def audience_of(plan: ListPlan, changed: list[UserGroup], item: str | int, conte
         raise TastebridgeError(
             f"{id_of(item)!r} has no audience: the model has learnt nothing of it, from events or from attributes"
         )
+    if labels.sample:
+        log.warning(f"This audience is drawn from the model's sample, {labels.sample.share:.2%} of the users.")
     everyone = np.arange(len(labels.users), dtype=np.int32)
     for group in changed:
         everyone = np.setdiff1d(everyone, labels.users.rows(group.labels.users.names))

@@ -10,6 +10,7 @@ from tastebridge.core.base.context import Context, spans
 from tastebridge.core.base.packing import storable
 from tastebridge.core.base.table import Table
 from tastebridge.core.data.ids import UNKNOWN, Labels
+from tastebridge.core.data.reading.records import ANONYMOUS
 from tastebridge.core.model.answers import answer_columns
 from tastebridge.core.model.lookup import UserGroup, picked
 from tastebridge.core.scoring.top_n import EMPTY
@@ -99,4 +100,7 @@ class ListPlan:
         )
         owners = [name for name, length in zip(names, lengths, strict=True) for _ in range(length)]
         ranks = [rank for length in lengths for rank in range(1, length + 1)]
+        if sample := self.labels.sample:
+            is_complete = (sample.holds(names) & np.array([name != ANONYMOUS for name in names], bool)).repeat(lengths)
+            answers["history"] = np.where(is_complete, "complete", "partial").tolist()
         return Table({"user": owners, "rank": ranks, **columns, **answers}), lengths

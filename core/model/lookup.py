@@ -70,6 +70,11 @@ def rows_of(labels: Labels, names: Sequence[str], kind: Side, consequence: str) 
             f"{len(missing):,} of {len(set(names)):,} {kind} are unknown to the model ({examples}); "
             f"unknown {kind} {consequence}."
         )
+        if kind == "users" and labels.sample:
+            log.warning(
+                f"The model holds only a sample of {labels.sample.share:.2%} of the users. The lists of the others "
+                "have the `history` 'partial', and may hold items that they have had: give their events as a history."
+            )
         if pairs := ids.lookalikes.pairs(missing[:1000]):
             log.warning(f"Some of them and the model's ids {described(pairs)}.")
         swapped = [name for name in missing[:1000] if name in labels.of(other(kind))]

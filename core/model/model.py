@@ -194,7 +194,8 @@ class Model:
             names, allowed = [id_of(query.users)] if isinstance(query.users, str) else [], self._offer.mask
         else:
             with using_threads(context):
-                names = [ANONYMOUS] if is_stranger else self.user_ids(query.users)
+                is_unnamed = query.users is None and not (query.history is query.attributes is None)
+                names = [ANONYMOUS] if is_stranger or is_unnamed else self.user_ids(query.users)
                 allow, deny = self._offer.listed(query.allow), self._offer.listed(query.deny)
                 allowed = self.allowed(allow, deny)
                 if query.candidates is not None:
@@ -277,6 +278,11 @@ class Model:
         known = self.labels.users
         if users is not None:
             return ids_as_text(users, "user", known)
+        if self.labels.sample and not self.labels.fitted_users:
+            raise TastebridgeError(
+                f"this model holds only a sample of {self.labels.sample.share:.2%} of the users, so name some. For "
+                "everyone's lists, use `recommend --all --output FOLDER` or `write_lists`, which read the events again"
+            )
         return known.listed + [user for user in self.fresh.users() if user not in known] if self.fresh else known.listed
 
     def allowed(self, allow: IdList | Mask | None = None, deny: IdList | None = None) -> Mask:

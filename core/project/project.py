@@ -150,6 +150,12 @@ class Project:
         settings = self.model_settings(model) if isinstance(model, str) else model
         return validate(ModelSpec, {"model": settings}, catalog=self.catalog, folder=self._path.parent).model
 
+    def dataset(self, dataset: object) -> DatasetSpec:
+        """Validate a dataset given by name or as a registry entry."""
+        if isinstance(dataset, str):
+            return entry(self.registry.datasets, "dataset", dataset)
+        return validate(DatasetSpec, dataset, catalog=self.catalog)
+
     def rerankers(self, given: object) -> tuple[Reranker, ...]:
         """Re-rankers by name or as settings, for a query's `rerank`; those of the registry's plugin files too."""
         return rerankers_of(given, self.catalog)
@@ -164,6 +170,7 @@ class Project:
         kind: str = "fit",
         train: Trainer = train_targets,
         filters: FilterChange | None = None,
+        load: Callable[..., tuple[Dataset, Labels]] = load_dataset,
     ) -> AnyModel:
         """Fit a model and store it under `name`. `dataset` and `model` are registry entries or their names.
 
@@ -171,14 +178,11 @@ class Project:
         """
         self.store.models.check_name(name, kind)
         choice, started = self.method(model), time.perf_counter()
-        spec = (
-            entry(self.registry.datasets, "dataset", dataset)
-            if isinstance(dataset, str)
-            else validate(DatasetSpec, dataset, catalog=self.catalog)
-        )
+        spec = self.dataset(dataset)
         with using_threads(self._threads):
-            data, labels = load_dataset(spec, amendments=(amendments := self.amendments(name)))
-        trained_through = amendments.events.last if amendments.events else 0
+            data, labels = load(spec, amendments=(amendments := self.amendments(name)))
+        # A sample leaves the stored events fresh, since they are all that it knows of the users outside it.
+        trained_through = amendments.events.last if amendments.events and not labels.sample else 0
         del amendments
         check_targets(choice, datasets := data.each_target(spec.target_count(data)))
         loaded = time.perf_counter()

@@ -20,7 +20,9 @@ class FreshCounts:
     all that came before look old.
     """
 
-    def __init__(self, training_times: Floats | None) -> None:
+    def __init__(self, training_times: Floats | None, weight: float = 1) -> None:
+        """An event counts `weight` times: after a fit on a sample of the users, by the sample's share."""
+        self._weight = weight
         self._start = self._now = self._longest_step = 0.0
         if training_times is not None and is_clock(training_times):
             self._start = self._now = latest_time([training_times])
@@ -40,7 +42,7 @@ class FreshCounts:
 
     def users(self, item_count: int) -> Floats:
         """How many users have had each item who had not had it before."""
-        return _resized(self._users, item_count).astype(np.float32)
+        return (self._weight * _resized(self._users, item_count)).astype(np.float32)
 
     def days_since(self, item_count: int) -> Floats:
         """2 x items: the days since each one's first fresh event, and since its last. Infinite if it has none."""
@@ -60,7 +62,7 @@ class FreshCounts:
             weights = np.exp2((times - self._now) / DAY / half_life) * (is_goal | (not goals_only))
             sums += np.bincount(items, weights, len(sums))
         self._sums[half_life, goals_only] = len(self._events), self._now, sums
-        return _resized(sums, item_count).astype(np.float32)
+        return (self._weight * _resized(sums, item_count)).astype(np.float32)
 
     def added_to(self, counts: Floats, half_life: float | None, *, goals_only: bool = False) -> Floats:
         """The fit's decayed counts as they are now. Without a half-life, the counts are of users."""

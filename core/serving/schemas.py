@@ -243,6 +243,9 @@ class ScoredItem(BaseModel):
     because: str | None = None
     reasons: list[Reason] | None = None
     status: Literal["unseen", "seen", "unknown"] | None = Field(default=None, description="Of a candidate")
+    history: Literal["complete", "partial"] | None = Field(
+        default=None, description="Of a model fitted on a sample of users. If partial, the user may have had the item"
+    )
 
 
 class PredictedPair(ScoredItem):

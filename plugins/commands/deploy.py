@@ -2,12 +2,13 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import click
 
 from tastebridge import core
 from tastebridge.core import common_options, current_project, show
-from tastebridge.core.cli import FILE, version_table
+from tastebridge.core.cli import FILE, from_parts_options, version_table
 
 log = logging.getLogger("tastebridge")
 
@@ -24,6 +25,7 @@ log = logging.getLogger("tastebridge")
 @click.option("--in", "within", metavar="DOMAIN", help="The one target that --allow, --deny and --clear are for.")
 @click.option("--accept-smaller", is_flag=True, help="Deploy although there are far fewer users, items or rows.")
 @click.option("--accept-unknown", is_flag=True, help="Take a filter's unknown ids as items still to come.")
+@from_parts_options
 @common_options
 def deploy(
     name: str | None,
@@ -37,6 +39,7 @@ def deploy(
     within: str | None,
     accept_smaller: bool,
     accept_unknown: bool,
+    from_parts: dict[str, Any],
 ) -> None:
     """Fit the registry's deployment NAME and make it the current version."""
     project = current_project()
@@ -59,4 +62,4 @@ def deploy(
     else:
         if project.is_demo:
             log.info("There is no registry.yaml here, so this is the demo, on generated data.")
-        core.deploy(project, name, accept_smaller=accept_smaller, accept_unknown=accept_unknown)
+        core.deploy(project, name, accept_smaller=accept_smaller, accept_unknown=accept_unknown, **from_parts)

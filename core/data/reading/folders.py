@@ -27,6 +27,8 @@ class Part:
     name: str
     partitions: dict[str, str]
     """From the folders that lead to it, such as `event=view`."""
+    row_groups: range | None = None
+    """Of a Parquet file, the only ones to read."""
 
 
 def parts_of(path: Path, name: str = "", partitions: dict[str, str] | None = None) -> list[Part]:

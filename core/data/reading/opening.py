@@ -14,7 +14,7 @@ from tastebridge.core.data.data_source import ADDRESS
 from tastebridge.core.data.reading import source
 from tastebridge.core.data.reading.arrow import pa
 from tastebridge.core.data.reading.detection import FormatDetector
-from tastebridge.core.data.reading.folders import joined_tables, parts_of, placed, reading_part
+from tastebridge.core.data.reading.folders import Part, joined_tables, parts_of, placed, reading_part
 from tastebridge.core.data.reading.json_lines import is_json_lines, open_json_lines
 from tastebridge.core.data.reading.layouts import TEXT_LAYOUTS, from_matrix
 from tastebridge.core.data.reading.settings import RatingsFile, TableFile
@@ -26,16 +26,24 @@ from tastebridge.core.data.reading.workbook import save_as_csv
 
 @contextmanager
 def open_table(
-    file: TableFile, known: Container[str] = (), may_be_list: bool = False, more: Sequence[Path] = ()
+    file: TableFile,
+    known: Container[str] = (),
+    may_be_list: bool = False,
+    more: Sequence[Path] = (),
+    only: Sequence[Part] = (),
 ) -> Iterator[CellTable]:
     """The bad rows that the block finds stop the load when it ends, or else are reported as skipped.
 
-    `more` are further files with the same settings. For `known` and `may_be_list`, see `FormatDetector`.
+    `more` are further files with the same settings, and `only` are Parquet parts to read in place of the whole path.
+    For `known` and `may_be_list`, see `FormatDetector`.
     """
     origin = origin_of(file, more)
     try:
         with ExitStack() as cleanup:
-            table = _open(FormatDetector(file, known, may_be_list), more, cleanup)
+            if only:
+                table = joined_tables(only, [open_parquet(part.path, file, part.row_groups) for part in only])
+            else:
+                table = _open(FormatDetector(file, known, may_be_list), more, cleanup)
             try:
                 yield table
             except TastebridgeError:

@@ -9,6 +9,7 @@ from tastebridge.core.base.arrays import Mask
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.data.events import Scale
 from tastebridge.core.data.reading import plausibility
+from tastebridge.core.data.reading.folders import Part
 from tastebridge.core.data.reading.lists import require_rows
 from tastebridge.core.data.reading.opening import open_table, origin_of
 from tastebridge.core.data.reading.plausibility import NOT_A_RATING
@@ -27,12 +28,20 @@ _TEXT_ROLES = ("user", "item", "domain", "event", "year", "event_id")
 _BLANK = f'{NOT_A_RATING}; a blank is written ""'
 
 
-def read_ratings(file: RatingsFile, more: Sequence[Path] = (), *, is_whole: bool = True) -> RatingRecords:
+def read_ratings(
+    file: RatingsFile,
+    more: Sequence[Path] = (),
+    *,
+    is_whole: bool = True,
+    only: Sequence[Part] = (),
+    is_log: bool = False,
+) -> RatingRecords:
     """The rows in file order, repeated pairs included. `more` are further files with the same settings and columns.
 
-    Test rows are not a whole domain: they may all be one user's, or each another's.
+    Test rows are not a whole domain: they may all be one user's, or each another's. Nor are `only` some of a
+    folder's Parquet parts; `is_log` says that the other parts have events without ratings, whatever these have.
     """
-    with open_table(file, more=more) as table:
+    with open_table(file, more=more, only=only) as table:
         require_rows(table)
         criteria = find_criteria(table, file)
         roles = find_rating_roles(table, file, list(criteria.values()))
@@ -42,7 +51,7 @@ def read_ratings(file: RatingsFile, more: Sequence[Path] = (), *, is_whole: bool
                 plausibility.refuse_unlikely_ids(columns, role, roles[role])
         if "domain" in roles:
             columns.refuse_blank(roles["domain"])
-        if "rating" in roles:
+        if "rating" in roles and not is_log:
             roles = _settled_by_values(columns, file, roles)
         check_values(columns, file, roles, criteria)
         if "rating" in roles and not file.scale:

@@ -21,21 +21,23 @@ Pieces = Callable[[Collection[int], int], Iterable[dict[int, Cells]]]
 """Gives these columns, in pieces of about this many rows."""
 
 
-def open_parquet(path: Path, file: TableFile) -> CellTable:
+def open_parquet(path: Path, file: TableFile, row_groups: range | None = None) -> CellTable:
     from pyarrow.parquet import ParquetFile
 
     with path.open("rb") as stream:
         about = ParquetFile(stream)
-        names, rows = about.schema_arrow.names, about.metadata.num_rows
+        names, metadata = about.schema_arrow.names, about.metadata
+    sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+    groups = range(len(sizes)) if row_groups is None else row_groups
 
     def pieces(columns: Collection[int], size: int) -> Iterator[dict[int, Cells]]:
         # Columns are chosen by name, so if names repeat, all are read.
         wanted = [names[column] for column in columns] if len(set(names)) == len(names) else None
         with path.open("rb") as stream:
-            for batch in ParquetFile(stream).iter_batches(size, columns=wanted, use_threads=False):
+            for batch in ParquetFile(stream).iter_batches(size, list(groups), columns=wanted, use_threads=False):
                 yield {column: batch.column(names[column] if wanted else column) for column in columns}
 
-    return _table(file, "Parquet", names, rows, pieces)
+    return _table(file, "Parquet", names, sum(sizes[group] for group in groups), pieces, sum(sizes[: groups.start]))
 
 
 def open_batches(batches: Iterable[Any], kind: str, file: TableFile) -> CellTable:
@@ -67,9 +69,11 @@ def open_memory(file: TableFile) -> CellTable:
     return _table(file, _IN_MEMORY, names, rows, pieces)
 
 
-def _table(file: TableFile, kind: str, names: Sequence[object], rows: int, pieces: Pieces) -> CellTable:
+def _table(
+    file: TableFile, kind: str, names: Sequence[object], rows: int, pieces: Pieces, rows_before: int = 0
+) -> CellTable:
     def jobs(columns: Collection[int], size: int = BATCH_ROWS) -> Iterator[Job]:
-        start = 1
+        start = rows_before + 1
         for cells in pieces(columns, size):
             count = len(next(iter(cells.values())))
             yield partial(Batch, cells, range(start, start + count), "row")

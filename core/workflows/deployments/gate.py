@@ -63,6 +63,8 @@ def pass_gate(
     if live:
         choice = _also_measuring(choice, usual)
     evaluator = choice.build()
+    if labels.sample and evaluator.held_out_files():
+        raise TastebridgeError("the gate of a fit from parts tests on the sample, so its evaluator can name no files")
     data, labels, splits = load_and_split(spec, choice, context, 2, lambda: project.amendments(name), loaded)
     baseline = gate.baseline or _usual_baseline(Fold(data, splits[0].expanded()), of_ratings)
 

@@ -38,9 +38,9 @@ class LiveVersion:
             for domain, target in model.targets.items()
         }
 
-    def falls(self, data: Dataset, max_fall: float) -> list[str]:
+    def falls(self, data: Dataset, labels: Labels, max_fall: float) -> list[str]:
         """Each count that is smaller in `data` by more than this share."""
-        before, now = _counts(self.data), _counts(data)
+        before, now = _counts(self.data, self.labels), _counts(data, labels)
         return [
             f"{name} from {before[name]:,} to {now[name]:,}"
             for name in before
@@ -84,9 +84,13 @@ def _is_component(node: dict[str, Any]) -> bool:
     return isinstance(node.get("component"), list)
 
 
-def _counts(data: Dataset) -> dict[str, int]:
+def _counts(data: Dataset, labels: Labels) -> dict[str, int]:
+    """Of a sample, as estimates for all the data. It has a place for every item."""
     counts: dict[str, int] = {side: int(np.count_nonzero(data.target.counts(side))) for side in _SIDES}
-    return counts | {"rows": len(data.target), "source rows": sum(map(len, data.sources))}
+    counts |= {"rows": len(data.target), "source rows": sum(map(len, data.sources))}
+    if sample := labels.sample:
+        return {name: round(count / sample.share) for name, count in counts.items()} | {"items": len(labels.items)}
+    return counts
 
 
 def _continued_rows(ids: Ids, numbering: Ids) -> Rows:

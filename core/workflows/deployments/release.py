@@ -1,8 +1,10 @@
 """Putting a deployment's new version to use, and listing its versions."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.context import Context
@@ -19,6 +21,7 @@ from tastebridge.core.stages.method import Method
 from tastebridge.core.stages.reranker import rerankers_of
 from tastebridge.core.store.artifacts import DamagedError
 from tastebridge.core.store.models import DEPLOY, deployed_names
+from tastebridge.core.workflows.cluster.fitting import fit_from_parts
 from tastebridge.core.workflows.deployments.filtering import (
     Catalogues,
     all_items,
@@ -31,10 +34,13 @@ from tastebridge.core.workflows.deployments.gate import pass_gate
 from tastebridge.core.workflows.deployments.live_version import LiveVersion
 
 
-def deploy(project: Project, name: str, *, accept_smaller: bool = False, accept_unknown: bool = False) -> AnyModel:
+def deploy(
+    project: Project, name: str, *, accept_smaller: bool = False, accept_unknown: bool = False, **from_parts: Any
+) -> AnyModel:
     """Fit the registry's deployment `name` and make it the current version. A failure changes nothing in use.
 
     `accept_smaller` allows much less data than the live version's; `accept_unknown`, filters of items still to come.
+    With any of the `workers`, `sample`, `partition_size` and `scratch` of `fit_from_parts`, that does the fit.
     """
     spec = entry(project.registry.deployments, "deployment", name)
     filters = earlier = project.store.models.filters(name)
@@ -44,7 +50,7 @@ def deploy(project: Project, name: str, *, accept_smaller: bool = False, accept_
         targets = {data.names[0]: (data, labels.with_target(place, data.shared)) for place, data in enumerate(datasets)}
         live = _live_version(project, name, list(targets))
         if not accept_smaller:
-            _refuse_smaller(live, datasets, spec.max_fall)
+            _refuse_smaller(live, datasets, labels, spec.max_fall)
 
         def accepted(domain: str | None, items: Ids) -> set[str] | None:
             before = {key: version.labels.items for key, version in live.items() if domain in (None, key)}
@@ -74,7 +80,8 @@ def deploy(project: Project, name: str, *, accept_smaller: bool = False, accept_
         """Filters that were changed during the training are newer than ours."""
         return filters if stored == earlier else stored
 
-    model = project.fit(name, spec.dataset, spec.model, seed=spec.seed, kind=DEPLOY, train=train, filters=change)
+    fit: Callable[..., AnyModel] = partial(fit_from_parts, project) if from_parts else project.fit
+    model = fit(name, spec.dataset, spec.model, seed=spec.seed, kind=DEPLOY, train=train, filters=change, **from_parts)
     return model.with_filters(project.store.models.filters(name))
 
 
@@ -92,11 +99,13 @@ def _live_version(project: Project, name: str, targets: list[str]) -> dict[str, 
     return dict(zip(names, live.values(), strict=True))
 
 
-def _refuse_smaller(live: dict[str, LiveVersion], datasets: Sequence[Dataset], max_fall: float) -> None:
+def _refuse_smaller(live: dict[str, LiveVersion], datasets: Sequence[Dataset], labels: Labels, max_fall: float) -> None:
     by_name, falls = {data.names[0]: data for data in datasets}, []
     for domain, version in live.items():
         if domain in by_name:
-            falls += [f"{domain}: " * (len(by_name) > 1) + fall for fall in version.falls(by_name[domain], max_fall)]
+            falls += [
+                f"{domain}: " * (len(by_name) > 1) + fall for fall in version.falls(by_name[domain], labels, max_fall)
+            ]
         else:
             falls.append(f"'{domain}' is a target no more")
     if falls:

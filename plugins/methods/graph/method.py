@@ -247,9 +247,8 @@ class Graph(Method):
     def with_fresh_events(self, fresh: FreshCounts) -> "Graph":
         """The counts then cover the new items too."""
         counts = {name: fresh.padded(self.items[name]) for name in ("popularity", "times rated", "across")}
-        users = fresh.users(len(counts["across"]))
-        for name in ("popularity", "times rated"):
-            counts[name] += np.log1p(users * np.exp(-counts[name]))
+        for name, goals_only in (("popularity", False), ("times rated", True)):
+            counts[name] = np.log1p(fresh.added_to(np.expm1(counts[name]), None, goals_only=goals_only))
         return self.copy_with(items=self.items | counts, _similarity=self._similarity)
 
     @property

@@ -1,6 +1,5 @@
 """Real worker processes. Every address is 127.0.0.1."""
 
-import json
 import logging
 import os
 import socket
@@ -13,6 +12,7 @@ from pathlib import Path
 import dask
 import pytest
 from distributed import LocalCluster
+from helpers.cluster import LOOPBACK, wait_for
 from helpers.experiments import COLD_RMSE, EMCDR, figures, fits, write_registry
 
 from tastebridge.core import Table, TastebridgeError, Workers, recommend_on, run_experiment
@@ -21,38 +21,8 @@ from tastebridge.core.workflows.cluster import workers
 from tastebridge.core.workflows.cluster.payload import Payload
 from tastebridge.core.workflows.experiments.trials import Work
 
-LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 PROBE = {"method": "probe"}
 NOTED = {"method": "emcdr", "latent_model": "noted"}
-
-
-def wait_for(path):
-    deadline = time.monotonic() + 120
-    while not (path.exists() and path.read_text()):
-        assert time.monotonic() < deadline, f"{path} did not appear"
-        time.sleep(0.05)
-    return path.read_text()
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    """A scheduler and two workers, in a folder that has none of the tests' files."""
-    folder, processes = tmp_path_factory.mktemp("cluster"), []
-
-    def start(program, *arguments):
-        command = [sys.executable, "-m", f"distributed.cli.dask_{program}", *arguments, *LOOPBACK]
-        processes.append(subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
-
-    try:
-        start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
-        address = json.loads(wait_for(folder / "scheduler.json"))["address"]
-        for _ in range(2):
-            start("worker", address, "--nthreads", "1", "--no-nanny", "--local-directory", ".")
-        yield Workers(scheduler=address), {process.pid: process for process in processes[1:]}
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
 
 
 @pytest.fixture(params=["processes", "cluster"])

@@ -1,0 +1,214 @@
+"""Fitting and listing from Parquet parts: on Dask workers with little memory, and what a sample costs in accuracy."""
+
+import contextlib
+import json
+import re
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+from public_data import FOLDER, ML_1M, TWEETS
+
+from tastebridge.core import Project
+from tastebridge.core.workflows.cluster import fit_from_parts, write_lists
+from timing.bench import note
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+WORKERS, LIMIT_MB = 2, 700
+_ITEMS, _GENRES, _WEEKS, _EVENTS_PER_USER, _WEEK = 4000, 40, 40, 200, 7 * 86_400
+
+
+def weeks_of_a_shop(events):
+    """A frame for each week, and one more to test on. A user keeps to two genres, and some items have a craze."""
+    generator, count = np.random.default_rng(0), events // _EVENTS_PER_USER
+    users = pd.Index([generator.bytes(16).hex() for _ in range(count)])
+    items = pd.Index([f"SKU-{item:08}" for item in range(_ITEMS)])
+    activity, tastes = generator.lognormal(0, 0.6, count), generator.integers(_GENRES, size=(count, 2))
+    appeal, peaks = generator.lognormal(0, 1.2, _ITEMS), generator.uniform(0, 3 * _WEEKS, _ITEMS)
+    for week in range(_WEEKS + 1):
+        size = events // _WEEKS
+        user = generator.choice(count, size, p=activity / activity.sum())
+        own, other = tastes[user, generator.integers(2, size=size)], generator.integers(_GENRES, size=size)
+        genre = np.where(generator.random(size) < 0.7, own, other)
+        demand = (appeal * (1 + 8 * np.exp(-(((week - peaks) / 2) ** 2)))).reshape(_GENRES, -1)
+        bounds = np.cumsum(demand / demand.sum(axis=1, keepdims=True))
+        item = np.minimum(np.searchsorted(bounds, genre + generator.random(size)), _ITEMS - 1)
+        yield pd.DataFrame(
+            {
+                "user": pd.Categorical.from_codes(user, users).astype(str),
+                "item": pd.Categorical.from_codes(item, items).astype(str),
+                "event": np.where(generator.random(size) < 0.15, "purchase", "view"),
+                "time": 1_700_000_000 + week * _WEEK + np.sort(generator.integers(_WEEK, size=size)),
+            }
+        )
+
+
+def shop_in_parts(folder, events):
+    """Writes a part for each week. Gives the next week's first purchases, and the parts' megabytes as data frames."""
+    folder.mkdir(parents=True, exist_ok=True)
+    megabytes, bought = 0, []
+    for week, frame in enumerate(weeks_of_a_shop(events)):
+        bought.append(frame.loc[frame["event"] == "purchase", ["user", "item"]])
+        if week < _WEEKS:
+            frame.to_parquet(folder / f"week-{week:02}.parquet")
+            megabytes += frame.memory_usage(deep=True).sum() / 1e6
+    later = bought.pop()
+    return unseen(later, pd.concat(bought)), megabytes
+
+
+def unseen(later, earlier):
+    pairs = later[["user", "item"]].drop_duplicates()
+    marked = pairs.merge(earlier[["user", "item"]].drop_duplicates(), how="left", indicator=True)
+    return marked.loc[marked["_merge"] == "left_only", ["user", "item"]]
+
+
+def ndcg(lists, truth):
+    """At 10, as the mean over the users of `truth`. One without a list scores 0."""
+    hits = truth.merge(pd.read_parquet(lists, columns=["user", "item", "rank"]))
+    gains = (1 / np.log2(hits["rank"] + 1)).groupby(hits["user"]).sum()
+    wanted = truth.groupby("user").size().clip(upper=10)
+    ideal = np.cumsum(1 / np.log2(np.arange(10) + 2))[wanted - 1]
+    return float((gains.reindex(wanted.index, fill_value=0) / ideal).mean())
+
+
+@contextlib.contextmanager
+def loopback_cluster(folder):
+    """Gives the scheduler's address, and a function that lists the workers' processes. Nannies restart dead ones."""
+    started, about = [], folder / "scheduler.json"
+
+    def start(program, *arguments):
+        command = [sys.executable, "-m", f"distributed.cli.dask_{program}", *arguments, *LOOPBACK]
+        started.append(psutil.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
+
+    def workers():
+        children = [child for nanny in started[1:] for child in nanny.children()]
+        return [child for child in children if "spawn_main" in " ".join(child.cmdline())]
+
+    try:
+        start("scheduler", "--port", "0", "--scheduler-file", about.name)
+        while not (about.exists() and about.read_text()):
+            assert started[0].poll() is None, "the scheduler did not start"
+            time.sleep(0.1)
+        address = json.loads(about.read_text())["address"]
+        for _ in range(WORKERS):
+            start("worker", address, "--nthreads", "1", "--memory-limit", f"{LIMIT_MB}MB", "--local-directory", ".")
+        yield address, workers
+    finally:
+        for process in reversed(started):
+            process.terminate()
+            process.wait()
+
+
+def _peak_megabytes(process):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024 / 1e6
+
+
+def _with_a_worker_killed(bench, arguments, workers, pattern):
+    """Runs a command, and kills a worker once two of the command's working files match the pattern."""
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(bench.command, *arguments)
+        while len([*bench.scratch.glob(pattern)]) < 2:
+            assert not running.done(), f"it ended before a worker could be killed: {running.result()}"
+            time.sleep(0.02)
+        workers()[0].kill()
+        return running.result()
+
+
+def cluster(bench):
+    """A generated log in weekly parts. The sample is a twelfth of it, and a job holds a sixtieth."""
+    events = 120_000 if bench.quick else 24_000_000
+    parts, lists = bench.scratch / "events", bench.scratch / "lists"
+    truth, megabytes = shop_in_parts(parts, events)
+    note(f"{events:,} events take {megabytes:,.0f} MB as a data frame; each of {WORKERS} workers may use {LIMIT_MB} MB")
+    fit, recommend = ["fit", "shop", "--target", parts, "--goal", "purchase"], ["recommend", "shop", "--all"]
+    recommend += ["--output", lists]
+
+    def row(label, fitting, listing, workers=()):
+        peak = f"{max(map(_peak_megabytes, workers)):,.0f} MB" if workers else ""
+        quality = f"{ndcg(lists, truth):.4f}"
+        return {
+            "Run": label,
+            "Fit": fitting,
+            "Lists": listing,
+            "Largest worker": peak,
+            "NDCG@10": quality,
+            "Lists as before": "",
+        }
+
+    if bench.wants("cluster"):
+        with loopback_cluster(bench.scratch) as (address, workers):
+            where = ["--scheduler", address, "--partition-size", events // 60]
+            fit_there, recommend_there = [*fit, *where, "--sample", events // 12], [*recommend, *where]
+            yield row("cluster", bench.command(*fit_there), bench.command(*recommend_there), workers())
+            before = pd.read_parquet(lists)
+            fitting = _with_a_worker_killed(bench, fit_there, workers, ".tastebridge-*/*.arrow")
+            listing = _with_a_worker_killed(bench, recommend_there, workers, ".tastebridge-*/written/lists-*")
+            same = "yes" if before.equals(pd.read_parquet(lists)) else "NO"
+            yield row("cluster, a worker killed in each step", fitting, listing, workers()) | {"Lists as before": same}
+    if bench.wants("one machine"):
+        yield row("one machine", bench.command(*fit), bench.command(*recommend))
+
+
+def _public_logs():
+    """By name: the target's rows, a source's or None, and the test rows. Times split off the last tenth."""
+
+    def later(frame):
+        is_late = frame["time"] > frame["time"].quantile(0.9)
+        return frame[~is_late], frame[is_late]
+
+    def rated(path, **options):
+        names = ["user", "item", "rating", "time"]
+        earlier, test = later(pd.read_csv(path, names=names, dtype={"user": str, "item": str}, **options))
+        return earlier, None, test
+
+    def food():
+        earlier, test = later(pd.read_csv(FOLDER / "food-kitchen/events.csv.gz", dtype={"user": str, "item": str}))
+        own, columns = earlier["domain"] == "food", ["user", "item", "time"]
+        return earlier.loc[own, columns], earlier.loc[~own, columns], test[test["domain"] == "food"]
+
+    def taobao():
+        train, test = (pd.read_csv(FOLDER / f"taobao/{part}.csv.gz", dtype=str) for part in ("train", "test"))
+        return train, None, test
+
+    return {
+        "MovieLens 1M": lambda: rated(ML_1M, sep="\t", header=0),
+        "MovieTweetings": lambda: rated(TWEETS, sep="::", engine="python"),
+        "Food, with kitchen": food,
+        "Taobao": taobao,
+    }
+
+
+def sample(bench):
+    """NDCG@10 on public logs that would fit in memory, with a sample forced on them. The mean of three seeds."""
+    project, lists = Project(store=bench.store, threads=bench.threads), bench.scratch / "lists"
+    for name, read in _public_logs().items():
+        if not bench.wants(name):
+            continue
+        try:
+            target, source, test = read()
+        except FileNotFoundError:
+            note(f"{name} is not in {FOLDER}")
+            continue
+        frames = {"target": target} | ({} if source is None else {"source": source})
+        dataset = {key: bench.scratch / f"{key}.parquet" for key in frames}
+        for key, frame in frames.items():
+            frame.to_parquet(dataset[key], index=False, row_group_size=50_000)
+        dataset["goal"], had = ("buy", target[target["event"] == "buy"]) if "event" in target else ((), target)
+        events, truth = sum(map(len, frames.values())), unseen(test, had)
+        truth = truth[truth["user"].isin(target["user"]) & truth["item"].isin(target["item"])]
+        row, whole = {"Data": name, "Events": f"{events:,}"}, None
+        for share in (1, 0.5, 0.2):
+            figures = []
+            for seed in range(3):
+                fit_from_parts(project, "m", dataset, sample=round(share * events), scratch=bench.scratch, seed=seed)
+                write_lists(project, "m", lists)
+                figures.append(ndcg(lists, truth))
+            mean = np.mean(figures)
+            row[f"{share:.0%} of users"] = f"{mean:.4f}" + (f" ({mean / whole - 1:+.1%})" if whole else "")
+            whole = whole or mean
+        yield row
