@@ -18,7 +18,7 @@ models:
 experiments:
   top-n:
     dataset: yahoo
-    models: [wrapper, filter, equal, shrunk, joint]
+    models: [wrapper, filter, equal, shrunk, joint, auto]
     baselines: [single, bias]
     # A grade of 11 is A-. The paper's threshold is not known.
     evaluator:

@@ -40,13 +40,15 @@ def read_negatives(file: NegativesFile, target: Ratings, labels: Labels, tested:
 
     has_own, has_users = np.zeros(len(target), bool), np.zeros(target.user_count, bool)
     has_own[rows[rows >= 0]] = has_users[users[is_wanted & (rows < 0)]] = True
-    needed = tested & relevant
+    needed, strangers = tested & relevant, _unknown_users(records, users)
     if len(lacking := np.flatnonzero(needed & ~has_own & ~has_users[target.users])):
         user, item = labels.users.names[target.users[lacking[0]]], labels.items.names[target.items[lacking[0]]]
         raise TastebridgeError(
             f"{file.origin} has no negatives for {len(lacking):,} of the {needed.sum():,} test rows, "
-            f"such as the item {item!r:.60} of {user!r:.60}"
+            f"such as the item {item!r:.60} of {user!r:.60}" + (f". {strangers}" if strangers else "")
         )
+    if strangers:
+        logging.getLogger("tastebridge").warning(f"{file.origin}: {strangers}, and so are passed over.")
     _report_unknown(records, items, is_wanted)
     kept = is_wanted & (items != UNKNOWN)
     users, items, rows = users[kept], items[kept], rows[kept]
@@ -119,6 +121,13 @@ def _rows_of_repeated_lines(
             "user and then the test item. If it has one negative on each line, set `layout: rows`"
         )
     return np.where(is_repeated[lines], named[lines], rows)
+
+
+def _unknown_users(records: RatingRecords, users: Rows) -> str:
+    """Words on the first cells that name nobody in the dataset, or a blank."""
+    if not len(codes := np.unique(records.users.codes[users == UNKNOWN])):
+        return ""
+    return f"Lines begin with {len(codes):,} ids that are no users, such as {records.users.names[codes[0]]!r:.60}"
 
 
 def _report_unknown(records: RatingRecords, items: Rows, is_wanted: Mask) -> None:

@@ -126,7 +126,7 @@ def chosen_metrics(scores: Sequence[RunResults], asked: Collection[str]) -> list
     measured = {name: each for name, each in measured.items() if name not in fallback_share.MEANINGS}
     describing = [name for name in describing if GROUP_MARK not in name]
     chosen = [] if asked else [*headline(scores), *describing]
-    for name in asked:
+    for name in [asked] if isinstance(asked, str) and asked else asked:
         if not (matches := [metric for metric in measured if name.lower() in _names_of(metric)]):
             raise TastebridgeError(unknown("metric", name, measured))
         chosen += matches

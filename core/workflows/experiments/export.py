@@ -43,8 +43,9 @@ def export_runs(
 
     The store has only the metrics. So the data is read again, and for predictions and lists the models are retrained.
     """
-    for part in set(only) - set(EXPORTED_PARTS):
-        raise TastebridgeError(unknown("part", part, EXPORTED_PARTS))
+    only = [only] if isinstance(only, str) else only
+    if wrong := [part for part in only if part not in EXPORTED_PARTS]:
+        raise TastebridgeError(unknown("part", wrong[0], EXPORTED_PARTS))
     if not runs:
         raise TastebridgeError("there are no runs to export")
     require_comparable(runs)

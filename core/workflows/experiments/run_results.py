@@ -166,6 +166,17 @@ def require_comparable(runs: Sequence[Run]) -> None:
         for setting, unstated in _MEANING_OF_METRICS.items():
             if run.config["evaluator"].get(setting, unstated) != first.config["evaluator"].get(setting, unstated):
                 raise TastebridgeError(f"{pair}: their evaluators differ in '{setting}', and so their metrics do")
+        if _has_old_ranking(run) != _has_old_ranking(first):
+            raise TastebridgeError(
+                f"{pair}: one is from 0.1.0, which measured lists otherwise under `negatives` and "
+                "`candidates: tested`; run its experiment again"
+            )
+
+
+def _has_old_ranking(run: Run) -> bool:
+    """0.1.0 left unknown items out of sampled lists, and ranked test items by score. Its runs record no `seeds`."""
+    evaluator = run.config["evaluator"]
+    return "seeds" not in run.config and bool(evaluator.get("negatives") or evaluator.get("candidates") == "tested")
 
 
 def _metric_settings(run: Run) -> dict[str, Any]:

@@ -76,7 +76,7 @@ def retrained(project: Project, run: Run, plan: Plan) -> Iterator[Retrained]:
             # The engine may have added figures to those of the evaluator.
             if change := changed_figure(trial.split, trial.metrics, trial.metrics | figures):
                 raise TastebridgeError(
-                    f"run {run.id} ({run.model}) no longer trains to the same model: {change}. Run the experiment again"
+                    f"run {run.id} ({run.model}) no longer gives its stored figures: {change}. Run the experiment again"
                 )
             yield Retrained(trial.split, predictor, fold, context)
 

@@ -110,6 +110,7 @@ def test_lists_per_test_item_agree_with_a_plain_count_also_after_an_export():
     [
         ("bo c d\n", {}, "no negatives for 2 of the 2 test rows, such as the item 'b' of 'ann'"),
         ("(ann,b)\td\n", {}, "no negatives for 1 of the 2 test rows, such as the item 'c' of 'ann'"),
+        ("ANN d\n", {}, "1 ids that are no users, such as 'ANN'"),
         ("ann 1 2 d\n", {}, "numbered otherwise"),
         ("(ann,a)\td\n", {}, "made for another split"),
         ("ann a d\nann d a\n", {}, "several lists for 'ann'"),
@@ -122,6 +123,15 @@ def test_files_that_do_not_fit_the_split_are_refused(measure, text, settings, re
     Path("negatives.txt").write_text(text)
     with pytest.raises(AssertionError, match=reason):
         measure([("ann", "b"), ("ann", "c")], negatives_from="negatives.txt", **settings)
+
+
+@pytest.mark.parametrize(("row", "side"), [(("ANN", "c"), "users"), (("ann", "C"), "items")])
+def test_a_file_whose_ids_are_spelt_otherwise_is_refused_before_training(measure, row, side):
+    with pytest.raises(AssertionError, match=f"none of the {side} of test.csv"):
+        measure([row])
+    write_csv("valid.csv", [row])
+    with pytest.raises(AssertionError, match=f"none of the {side} of valid.csv"):
+        measure(validation="valid.csv")
 
 
 def test_validation_rows_are_no_rivals(measure):

@@ -1,4 +1,6 @@
 import re
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -101,6 +103,16 @@ def test_unlike_runs_are_refused(change, reason):
     runs = [run_experiment(write_registry(PROBE, baselines=[], **each), "test")[0] for each in ({}, change)]
     with pytest.raises(TastebridgeError, match=f"runs 1 and 2 cannot be compared: .*{reason}"):
         compare_runs(write_registry(PROBE).store, runs)
+
+
+@pytest.mark.parametrize("ranking", [{"negatives": 5}, {"candidates": "tested"}, {}], ids=str)
+def test_a_run_from_the_first_release_is_refused_only_where_its_lists_were_measured_otherwise(ranking):
+    project = write_registry(PROBE, baselines="ave", evaluator={"name": "holdout", "repeats": 1, **ranking})
+    runs = run_experiment(project, "test")
+    old = [replace(run, config={key: value for key, value in run.config.items() if key != "seeds"}) for run in runs]
+    assert compare_runs(project, old, metrics="ndcg")["metric"] == ["ndcg@10"]
+    with pytest.raises(TastebridgeError, match="measured lists otherwise") if ranking else nullcontext():
+        assert compare_runs(project, [old[0], runs[1]])
 
 
 def test_what_is_no_comparison(cli):

@@ -129,7 +129,7 @@ def test_an_exported_split_is_read_back_and_gives_the_same_figures_and_model(cas
 def test_a_tuned_model_is_exported_with_its_folder_only_if_it_names_a_file():
     Path("shift.txt").write_text("0.5")
     project = write_registry({"plain-tuned": TUNED, "filed": TUNED | {"file": "shift.txt"}}, baselines=[])
-    export_runs(project, run_experiment(project, "test"), "out", only=["splits"])
+    export_runs(project, run_experiment(project, "test"), "out", only="splits")
     models = yaml.safe_load(Path("out/registry.yaml").read_text())["models"]
     assert str(Path.cwd()) not in str(models["plain-tuned"])
     assert {run.status for run in run_experiment(Project("out/registry.yaml", threads=1), "split-1")} == {"done"}
@@ -193,7 +193,7 @@ def test_nothing_is_written_unless_all_is_right(cli):
     Path("full/notes.txt").write_text("mine")
     assert "is not empty" in cli.error("export-runs", "-o", "full")
     Path("shift.txt").write_text("1")
-    assert "no longer trains to the same model: rmse in trial 1 was" in cli.error("export-runs", "-o", "out")
+    assert "no longer gives its stored figures: rmse in trial 1 was" in cli.error("export-runs", "-o", "out")
     assert not Path("out").exists() and not list(Path().glob(".tastebridge-*"))
     cli("export-runs", "-o", "some", "--only", "users")
     assert {path.name for path in Path("some").rglob("*.*")} == {"trials.csv", "users.csv"}
