@@ -145,9 +145,9 @@ def _portable(choice: Choice[Method]) -> Any:
 def _write_splits(project: Project, plan: Plan, runs: Sequence[Run], folder: Path) -> dict[str, Any]:
     """Gives a registry with a dataset for each split, and an experiment that repeats its trials."""
     uses = Counter(run.model for run in runs)
-    works = {
-        run.model + f" (run {run.id})" * (uses[run.model] > 1): work_of(project, run, absolute=True) for run in runs
-    }
+    named = {run.model + f" (run {run.id})" * (uses[run.model] > 1): run for run in runs}
+    works = {name: work_of(project, run, absolute=True) for name, run in named.items()}
+    contenders = [name for name, run in named.items() if not run.config["role"]["baseline"]] or list(named)
     models = {name: _portable(choice) for name, work in works.items() for choice in work.models.values()}
     settings = next(iter(works.values())).evaluator.settings()
     measuring = {key: settings[key] for key in EvaluatorConfig.model_fields if settings[key] not in (None, [])}
@@ -158,8 +158,8 @@ def _write_splits(project: Project, plan: Plan, runs: Sequence[Run], folder: Pat
         if evaluator:
             experiments[name] = {
                 "dataset": name,
-                "models": list(models),
-                "baselines": [],
+                "models": list(contenders),
+                "baselines": [each for each in named if each not in contenders],
                 "evaluator": {"name": evaluator["name"], **measuring, **evaluator},
                 "seeds": [trial.seed for trial in plan.trials if trial.split == position],
             }

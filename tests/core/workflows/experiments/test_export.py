@@ -109,6 +109,7 @@ def test_an_exported_split_is_read_back_and_gives_the_same_figures_and_model(cas
     copy, again = Project("out/registry.yaml", threads=1), {}
     for split in copy.registry.experiments:
         for run in run_experiment(copy, split):
+            assert run.config["role"]["baseline"] == (run.model == "popular")
             for trial in copy.store.runs.trials(run.id):
                 again[split, run.model, run.config["fit_seeds"][trial.split]] = trial.metrics
     trials = read("out/trials.csv")
