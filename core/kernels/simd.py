@@ -126,12 +126,34 @@ def maximum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
+@_operation(_LANES, _LANES)
+def root(builder: Any, vector: Any) -> Any:
+    return _call(builder, f"llvm.sqrt.v{LANES}f32", _VECTOR, vector)
+
+
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def rotated(_: Any, vector: Any, steps: Any) -> Any:
+    """Lane `i` takes the value of lane `(i + steps) % LANES`. `steps` must be a constant."""
+    order = [(lane + steps.literal_value) % LANES for lane in range(LANES)]
+    return _LANES(vector, steps), lambda context, builder, signature, values: _shuffle(builder, values[0], order)
+
+
 @_operation(types.float32, _LANES)
 def total(builder: Any, vector: Any) -> Any:
     while (half := vector.type.count // 2) >= 1:
         low, high = (_shuffle(builder, vector, list(range(start, start + half))) for start in (0, half))
         vector = builder.fadd(low, high)
     return builder.extract_element(vector, _INT(0))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def fit_one_register(_: Any) -> Any:
+    """Whether the processor that the kernel is compiled for has AVX-512: 32 registers, each of LANES numbers."""
+
+    def generate(context: Any, *_: Any) -> Any:
+        return context.get_constant(types.boolean, "+avx512f" in context.codegen().magic_tuple()[2])
+
+    return types.boolean(), generate
 
 
 def _at_least(builder: Any, a: Any, b: Any) -> Any:

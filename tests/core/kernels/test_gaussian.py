@@ -16,18 +16,18 @@ def reference(matrix, row, partners, prior, precision, weights):
 
 @pytest.mark.parametrize("size", [1, 15, 16, 40])
 def test_means_and_errors_match_plain_algebra(size):
-    generator, matrix = np.random.default_rng(size), random_matrix((4, 200), 0.5)
+    generator, matrix = np.random.default_rng(size), random_matrix((19, 200), 0.5)
     matrix[3] = np.nan
     partners, priors, weights = (
         generator.normal(size=(200, size)),
-        generator.normal(size=(4, size)),
+        generator.normal(size=(19, size)),
         generator.random(200),
     )
     precision = np.eye(size) + 0.3
     found = row_posteriors(
         sparse_of(matrix), partners, priors, precision, Context(), row_weights=2, column_weights=weights
     )
-    for row in range(4):
+    for row in range(19):
         mean, _, inputs, outputs, used = reference(matrix, row, partners, priors[row], precision, 2 * weights)
         assert found.means[row] == pytest.approx(mean, abs=2e-4)
         assert found.squares[row] == pytest.approx(used / 2 @ (outputs - inputs @ mean) ** 2, rel=1e-3)
