@@ -37,6 +37,14 @@ def stable_order(keys: Rows, then: Rows | None = None) -> Rows:
     return tagged.astype(np.int32)
 
 
+def sums_by(keys: Rows, values: Array | None, count: int) -> Array:
+    """`np.bincount(keys, values, count)` in pieces, as that first copies all its input to 64 bits."""
+    sums, step = np.zeros(count, np.int64 if values is None else np.float64), max(1 << 16, 4 * count)
+    for start in range(0, len(keys), step):
+        sums += np.bincount(keys[start : start + step], None if values is None else values[start : start + step], count)
+    return sums
+
+
 def starts_of(counts: Rows | Mask) -> Rows:
     """Where each group begins when groups of these sizes lie end to end, and where the last one ends."""
     return np.concatenate(([0], np.cumsum(counts, dtype=np.int64)))

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Array, Floats, Mask, Rows, stable_order, starts_of
-from tastebridge.core.base.context import Context
+from tastebridge.core.base.arrays import Array, Floats, Mask, Rows, stable_order, starts_of, sums_by
+from tastebridge.core.base.context import Context, spans
 from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.data.values import dislike_threshold
@@ -34,6 +34,16 @@ def _is_last_of_pair(items: Rows, starts: Rows) -> Mask:
     is_last[:-1] = items[1:] != items[:-1]
     is_last[starts[starts > 0] - 1] = True
     return is_last
+
+
+def _gathered(column: Array, rows: Rows | Mask) -> Array:
+    """`column[rows]`, on threads if there are many."""
+    if rows.dtype == bool or len(rows) < _ROWS_WORTH_THREADS:
+        return column[rows]
+    column, result = np.ascontiguousarray(column), np.empty(len(rows), column.dtype)
+    # In any mode but "raise", `take` writes straight to its output.
+    Context().map(lambda span: column.take(rows[span], out=result[span], mode="clip"), spans(len(rows), 1 << 17))
+    return result
 
 
 @storable
@@ -72,7 +82,7 @@ class Events:
         """Sort rows given in any order. Those of one pair go by time, then by position."""
         values = None if values is None else np.asarray(values, np.float32)
         unsorted = Events(np.zeros(0, np.int64), items.astype(np.int32, copy=False), int(shape[1]), values, **columns)
-        counts = np.bincount(users, minlength=shape[0])
+        counts = sums_by(users, None, shape[0])
         order = unsorted._with_repeats_in_order(users, counts, stable_order(users, then=items))
         return unsorted._rearranged(order, counts)
 
@@ -91,9 +101,8 @@ class Events:
 
     def _rearranged(self, rows: Rows | Mask, counts: Rows) -> Self:
         present = {name: column for name in _COLUMNS if (column := getattr(self, name)) is not None}
-        each: Any = Context().map if len(rows) > _ROWS_WORTH_THREADS else map
-        moved = [*each(lambda column: column[rows], [*present.values(), *self.criteria.values()])]
-        columns = dict(zip(present, moved, strict=False))
+        moved = [_gathered(column, rows) for column in (*present.values(), *self.criteria.values())]
+        columns: dict[str, Any] = dict(zip(present, moved, strict=False))
         criteria = dict(zip(self.criteria, moved[len(present) :], strict=True))
         return replace(self, starts=starts_of(counts), criteria=criteria, **columns)
 
@@ -129,7 +138,7 @@ class Events:
 
     @cached_property
     def _item_counts(self) -> Rows:
-        return np.bincount(self.items, minlength=self.item_count)
+        return sums_by(self.items, None, self.item_count)
 
     def attributes(self, side: Side) -> Attributes | None:
         return self.user_attributes if side == "users" else self.item_attributes

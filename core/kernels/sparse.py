@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Floats, Mask, Rows, runs_of, stable_order, starts_of
+from tastebridge.core.base.arrays import Floats, Mask, Rows, runs_of, stable_order, starts_of, sums_by
 from tastebridge.core.base.packing import storable
 
 if TYPE_CHECKING:
@@ -92,10 +92,12 @@ class SparseMatrix:
         return np.isin(keys, self.rows * width + self.columns) & (columns >= 0)
 
     def row_sums(self) -> Floats:
-        return np.bincount(self.rows, self.values, self.height).astype(np.float32)
+        sums, filled = np.zeros(self.height, np.float32), self.lengths > 0
+        sums[filled] = np.add.reduceat(self.values, self.starts[:-1][filled], dtype=np.float64)
+        return sums
 
     def column_sums(self) -> Floats:
-        return np.bincount(self.columns, self.values, self.width).astype(np.float32)
+        return sums_by(self.columns, self.values, self.width).astype(np.float32)
 
     def with_values(self, values: Floats) -> "SparseMatrix":
         return replace(self, values=values.astype(np.float32, copy=False))

@@ -4,12 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Floats, Rows
+from tastebridge.core.base.arrays import Floats, Rows, for_kernel
+from tastebridge.core.base.context import Context
 from tastebridge.core.base.packing import storable
 from tastebridge.core.data.events import Ratings, Side
+from tastebridge.core.kernels.compiler import kernel
 from tastebridge.core.scoring.factors import Factors
 
 SWEEPS = 10
+_SETTLED = 1e-3
+"""Sweeps end early once they move the biases by less than this share of the ratings' deviation."""
+_MOST_JOBS, _RATINGS_PER_JOB = 8, 1 << 18
 SHRINKAGE_RANGE = (0.5, 100.0)
 
 
@@ -50,22 +55,20 @@ def fit_biases(ratings: Ratings) -> Biases:
     It minimises sum (rating - mean - user bias - item bias)^2 + sum over both sides of shrinkage * |biases|^2.
     After each sweep, shrinkage = noise variance * the side's degrees of freedom / |biases|^2.
     """
-    mean = float(ratings.rated.mean(dtype=np.float64))
-    centred = ratings.rated - np.float32(mean)
-    deviations, pattern = ratings.matrix(centred), ratings.matrix()
-    sums = [
-        deviations @ np.ones(ratings.item_count, np.float32),
-        deviations.T @ np.ones(ratings.user_count, np.float32),
-    ]
-    counts = [ratings.counts("users"), ratings.counts("items")]
-    squares = float(np.square(centred).sum(dtype=np.float64))
+    (mean, deviation), counts = ratings.moments, [ratings.counts("users"), ratings.counts("items")]
+    centred = ratings.sparse(ratings.rated - np.float32(mean))
+    sums = [centred.row_sums(), centred.column_sums()]
+    squares = len(ratings) * deviation**2 if centred.values.any() else 0.0
     shrinkage = [5.0, 5.0]
-    user_bias = np.zeros(ratings.user_count, np.float32)
+    user_bias, item_bias = (np.zeros(count, np.float32) for count in ratings.shape)
+    user_sums: Floats = np.zeros(ratings.item_count)
     for sweep in range(SWEEPS):
-        item_bias = ((sums[1] - pattern.T @ user_bias) / (counts[1] + shrinkage[1])).astype(np.float32)
-        item_sums = pattern @ item_bias
-        user_bias = ((sums[0] - item_sums) / (counts[0] + shrinkage[0])).astype(np.float32)
-        if sweep == SWEEPS - 1:
+        before = user_bias, item_bias
+        item_bias = ((sums[1] - user_sums) / (counts[1] + shrinkage[1])).astype(np.float32)
+        user_bias, item_sums, user_sums = _user_step(ratings, sums[0], item_bias, shrinkage[0])
+        pairs = zip((user_bias, item_bias), before, strict=True)
+        moved = max(np.square(new - old).sum() / max(len(new), 1) for new, old in pairs)
+        if sweep == SWEEPS - 1 or (sweep and moved < (_SETTLED * deviation) ** 2):
             break
         biases = [user_bias.astype(np.float64), item_bias.astype(np.float64)]
         error = squares + 2 * (biases[0] * item_sums).sum()
@@ -79,3 +82,39 @@ def fit_biases(ratings: Ratings) -> Biases:
             for bias, used in zip(biases, freedom, strict=True)
         ]
     return Biases(mean, user_bias, item_bias, shrinkage[0], shrinkage[1])
+
+
+def _user_step(ratings: Ratings, sums: Floats, item_bias: Floats, shrinkage: float) -> tuple[Floats, Floats, Floats]:
+    """The users' biases; for each user, the sum of their items' biases; and for each item, that of its users'."""
+    jobs = min(len(ratings) // max(_RATINGS_PER_JOB, 4 * ratings.item_count) + 1, _MOST_JOBS)
+    edges = [*np.searchsorted(ratings.starts, np.arange(jobs) * len(ratings) // jobs).tolist(), ratings.user_count]
+    user_bias, item_sums = np.zeros((2, ratings.user_count), np.float32)
+    user_sums = np.zeros((jobs, ratings.item_count), np.float32)
+    given = for_kernel(ratings.starts, np.int64), for_kernel(ratings.items, np.int32), sums, item_bias, shrinkage
+    Context().map(
+        lambda job: _sweep(edges[job], edges[job + 1], *given, user_bias, item_sums, user_sums[job]), range(jobs)
+    )
+    return user_bias, item_sums, user_sums.sum(axis=0, dtype=np.float64)
+
+
+@kernel
+def _sweep(
+    first: int,
+    last: int,
+    starts: Rows,
+    items: Rows,
+    sums: Floats,
+    item_bias: Floats,
+    shrinkage: float,
+    user_bias: Floats,
+    item_sums: Floats,
+    user_sums: Floats,
+) -> None:
+    for user in range(first, last):
+        rated, total = items[starts[user] : starts[user + 1]], np.float32(0)
+        for entry in range(len(rated)):
+            total += item_bias[np.uint32(rated[entry])]
+        bias = np.float32((sums[user] - total) / (len(rated) + shrinkage))
+        item_sums[user], user_bias[user] = total, bias
+        for entry in range(len(rated)):
+            user_sums[np.uint32(rated[entry])] += bias

@@ -25,3 +25,11 @@ def test_an_operation(case):
     assert dense(found) == pytest.approx(expected, rel=1e-5)
     assert found.row_sums() == pytest.approx(expected.sum(axis=1), rel=1e-5)
     assert found.column_sums() == pytest.approx(expected.sum(axis=0), rel=1e-5)
+
+
+def test_sums_of_rows_and_columns_with_empty_ones_among_many_entries():
+    generator = np.random.default_rng(0)
+    rows, columns = 2 * generator.integers(5, size=(2, 150_000)) + 1
+    matrix = SparseMatrix.of_entries(rows, columns, values := generator.random(len(rows), np.float32), (12, 12))
+    np.testing.assert_allclose(matrix.row_sums(), np.bincount(rows, values, 12), rtol=1e-6)
+    np.testing.assert_allclose(matrix.column_sums(), np.bincount(columns, values, 12), rtol=1e-6)

@@ -30,6 +30,13 @@ def test_shrinkage_is_the_planted_ratio_of_noise_to_spread(spread):
     assert np.corrcoef(biases.items, truth[1])[0, 1] > 0.95
 
 
+def test_biases_do_not_depend_on_how_the_users_are_cut_into_jobs(monkeypatch):
+    ratings, _ = planted(0.5)
+    whole = fit_biases(ratings)
+    monkeypatch.setattr("tastebridge.core.scoring.biases._RATINGS_PER_JOB", 100)
+    np.testing.assert_allclose(fit_biases(ratings).users, whole.users, atol=1e-5)
+
+
 def test_the_unknown_and_the_unrated_add_no_bias():
     biases = fit_biases(Ratings.from_rows(np.array([0, 1]), np.array([0, 1]), (3, 3), np.array([1, 5])))
     assert biases.predict(np.array([-1, 2]), np.array([-1, 2])).tolist() == [3, 3]
