@@ -134,7 +134,7 @@ class Auto(CriterionOffsets):
         # The regression costs the cube of its head, and a smaller one hardly changes how far the blend trusts it.
         graph = self.config.graph.model_copy(update={"head": round(self.config.graph.head * split.share**0.8)})
         trial = self.copy_with(config=self.config.model_copy(update={"graph": graph}))
-        full = self.config.joint.sweeps
+        full = self.config.joint.sweeps_for(data)
         brief = self.config.joint.model_copy(
             update={"sweeps": max(round(full * split.effort), min(full, _FEWEST_SWEEPS))}
         )

@@ -86,15 +86,16 @@ class Chain:
         """Draw each domain's vectors given everything else. Without a generator, move to their means."""
         for rows, present, covariates in self.groups:
             columns, covariance = self.columns(present), self._covariance_given(covariates)
-            expected = covariates @ self.slopes.astype(np.float32)
-            stacked = np.hstack([expected[:, :0], *(self.samples[domain, rows] for domain in present)])
-            residuals = stacked - expected[:, columns]
-            mean_residuals, precision = residuals.copy(), np.linalg.inv(covariance[np.ix_(columns, columns)])
-            for place, domain in enumerate(present):
-                block, own = slice(place * self.width, (place + 1) * self.width), expected[:, self.columns([domain])]
-                coupling = np.linalg.solve(precision[block, block], precision[block]).T.astype(np.float32)
+            precision = np.linalg.inv(covariance[np.ix_(columns, columns)])
+            expected = np.hsplit(covariates @ self.slopes.astype(np.float32), len(self.domains))
+            blocks = {domain: slice(at * self.width, (at + 1) * self.width) for at, domain in enumerate(present)}
+            for domain, block in blocks.items():
                 # The prior mean of this domain's vectors, given the row's vectors in its other domains.
-                conditional = own + residuals[:, block] - residuals @ coupling if len(present) > 1 else own
+                conditional = expected[domain]
+                for given in (each for each in present if each != domain):
+                    coupling = np.linalg.solve(precision[block, block], precision[block, blocks[given]])
+                    residuals = self.samples[given].take(rows, axis=0) - expected[given]
+                    conditional = conditional - residuals @ coupling.T.astype(np.float32)
                 found = row_posteriors(
                     self.domains[domain].sparse(self.domains[domain].rated),
                     partners[domain].vectors,
@@ -102,17 +103,18 @@ class Chain:
                     precision[block, block],
                     context,
                     rows=rows,
-                    row_weights=self.precisions[domain, rows],
+                    row_weights=self.precisions[domain].take(rows),
                     column_weights=partners[domain].precisions,
-                    draws=generator.standard_normal(own.shape, np.float32) if generator else None,
+                    draws=generator.standard_normal(conditional.shape, np.float32) if generator else None,
                 )
-                self.samples[domain, rows], self.means[domain, rows] = found.samples, found.means
+                _put_rows(self.samples[domain], rows, found.samples)
+                _put_rows(self.means[domain], rows, found.means)
                 self.squares[domain, rows] = found.squares
-                residuals[:, block], mean_residuals[:, block] = found.samples - own, found.means - own
-            if absent := [domain for domain in range(len(self.domains)) if domain not in present]:
-                expected += mean_residuals @ (precision @ covariance[columns]).astype(np.float32)
-            for domain in absent:
-                self.means[domain, rows] = expected[:, self.columns([domain])]
+            for domain in (each for each in range(len(self.domains)) if each not in present):
+                regression = (precision @ covariance[np.ix_(columns, self.columns([domain]))]).astype(np.float32)
+                for given, block in blocks.items():
+                    expected[domain] += (self.means[given].take(rows, axis=0) - expected[given]) @ regression[block]
+                _put_rows(self.means[domain], rows, expected[domain])
 
     def fit_slopes_to_means(self) -> None:
         """Regress each domain's `means` on the covariates of the rows that it has, and so fill in the last domain's."""
@@ -145,7 +147,7 @@ class Chain:
         scatters, covariate_count = [], len(self.slopes)
         for rows, present, covariates in self.groups:
             if present:
-                joined = np.hstack([covariates, *(self.samples[domain, rows] for domain in present)])
+                joined = np.hstack([covariates, *(self.samples[domain].take(rows, axis=0) for domain in present)])
                 scatters.append((len(rows), self.columns(present), joined.T @ joined))
         for _ in range(_EM_STEPS if len(self.domains) > 1 else 1):
             total = np.zeros((covariate_count + len(self.start),) * 2)
@@ -165,3 +167,9 @@ class Chain:
                 total[covariate_count:, covariate_count:] - crossed.T @ self.slopes + _PRIOR_ROWS * self.start
             )
             self.covariance = (residual_scatter + residual_scatter.T) / 2 / (total[0, 0] + _PRIOR_ROWS)
+
+
+def _put_rows(matrix: Floats, rows: Rows, values: Floats) -> None:
+    """`matrix[rows] = values`, with each row as one element, which numpy copies several times faster."""
+    whole_row = np.dtype((np.void, matrix.strides[0]))
+    matrix.view(whole_row)[rows, 0] = np.ascontiguousarray(values).view(whole_row)[:, 0]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tastebridge.core import Context, Floats, Ratings
+from tastebridge.core.kernels import padded
 from tastebridge.plugins.methods.shared.embedding import embed, unit_rows
 from tastebridge.plugins.methods.shared.products import times_dense
 
@@ -41,7 +42,7 @@ def covariates_of(
         covariates = np.hstack([covariates, described])
     for place, (ratings, encoder) in enumerate(zip(domains, encoders, strict=True)):
         counts = ratings.counts("users").astype(np.float32)[:, None]
-        directions = unit_rows(times_dense(ratings.sparse(), encoder["projection"], context))
+        directions = unit_rows(times_dense(ratings.sparse(), padded(encoder["projection"]), context)[:, :_RANK])
         raw, present = np.hstack([np.log(np.maximum(counts, 1)), directions]), counts[:, 0] > 0
         if "units" not in encoder:
             variances, earlier = raw[present].var(axis=0) + 1e-3, covariates[present].astype(np.float64)
@@ -49,7 +50,8 @@ def covariates_of(
             penalty = np.diag([1e-6] + [_RIDGE] * (covariates.shape[1] - 1))
             encoder["expected"] = np.linalg.solve(earlier.T @ earlier + penalty, earlier.T @ raw[present])
         weights = counts / (counts + _COUNT_AT_HALF_WEIGHT)
-        residuals = (raw - covariates @ encoder["expected"]) / encoder["units"] * weights
+        expected, units = (encoder[name].astype(np.float32) for name in ("expected", "units"))
+        residuals = (raw - covariates @ expected) / units * weights
         if fresh and place == len(domains) - 1:
             residuals[:, :1] *= counts / (counts + _FRESH_COUNT_AT_HALF_WEIGHT)
         # The last domain is the target, whose absence is what a cold start predicts across.

@@ -21,21 +21,31 @@ from tastebridge.core import (
     TastebridgeError,
     other,
 )
-from tastebridge.core.kernels import require_memory
+from tastebridge.core.kernels import padded, require_memory
 from tastebridge.core.scoring import Erasure
 from tastebridge.plugins.methods.joint.attribute_covariates import Described, learn_attribute_covariates
 from tastebridge.plugins.methods.joint.chain import NOISE_SHAPE, Chain, Partners, noise_shapes
 from tastebridge.plugins.methods.joint.covariates import covariates_of
 from tastebridge.plugins.methods.joint.sampler import Summary, sample, standardised, varying_raters
+from tastebridge.plugins.methods.shared.products import times_dense
 
 MAX_SOURCES = 16
+_SWEEPS, _RATINGS_TIMES_SWEEPS = (10, 50), 60_000_000
+"""On validation parts of MovieLens 1M, BeerAdvocate and generated ratings, 25 sweeps raise the error of 50 by 0.1% at
+most, and 10 by 0.3 to 0.5%. That is worth a fifth of the time only where the time is long."""
 _FOLD_IN_SWEEPS = 8
 _SOURCE_RATINGS_AT_HALF = 8
 
 
 class JointConfig(Config):
     factors: int = Field(14, ge=0, le=126, description="Per domain, besides the bias; 14, 30 and 46 waste no work")
-    sweeps: int = Field(50, ge=2, le=100_000, description="Of the Gibbs sampler; the last two thirds are averaged")
+    sweeps: int | None = Field(
+        None, ge=2, le=100_000, description="Of the Gibbs sampler; by default 50, and down to 10 on large data"
+    )
+
+    def sweeps_for(self, data: Dataset) -> int:
+        ratings = sum(len(domain) for domain in data.domains if domain.values is not None)
+        return self.sweeps or int(np.clip(_RATINGS_TIMES_SWEEPS // max(ratings, 1), *_SWEEPS))
 
 
 class Joint(FactorMethod):
@@ -77,7 +87,7 @@ class Joint(FactorMethod):
         standard = [*map(standardised, domains, self.moments)]
         learnt = self._attribute_covariates(data, standard, context.child("attributes"))
         described = [None if each is None else each[1] for each in learnt]
-        chains, self.noises = sample(standard, data.shared, described, width, self.config.sweeps, context)
+        chains, self.noises = sample(standard, data.shared, described, width, self.config.sweeps_for(data), context)
         for summary, each in zip(chains, learnt, strict=True):
             summary["attributes"] = None if each is None else each[0]
         self.common, *self.own = chains
@@ -92,8 +102,7 @@ class Joint(FactorMethod):
         vectors = {side: self._on_scale(summary["vectors"][-1]) for side, summary in summaries.items()}
         self.factors = Factors(vectors["users"], vectors["items"], self.moments[-1][0])
         # Weighting users by their noise shifts the mean of skewed ratings, which adds to the squared error.
-        fitted = self.factors.predict(data.target.users, data.target.items, context).mean(dtype=np.float64)
-        self.factors = replace(self.factors, mean=2 * self.factors.mean - float(fitted))
+        self.factors = replace(self.factors, mean=self.factors.mean - _mean_offset(self.factors, data.target, context))
         # For each domain in which users have a noise level, the one to expect of a user without ratings there.
         rated = [ratings for ratings in domains if ratings.values is not None]
         levels = summaries["users"]["variances"]
@@ -239,6 +248,15 @@ class Joint(FactorMethod):
 
 def has_attributes(covariates: Floats | None) -> Mask | None:
     return None if covariates is None else np.count_nonzero(covariates, axis=1) > 0
+
+
+def _mean_offset(factors: Factors, ratings: Ratings, context: Context) -> float:
+    """The mean over the rated pairs of their prediction less `factors.mean`, from each user's sum of item vectors."""
+    users = factors.users.astype(np.float64)
+    item_sums = times_dense(ratings.sparse(), padded(factors.items), context)[:, : users.shape[1]]
+    products = (users[:, :-1] * item_sums[:, :-1]).sum()
+    biases = (users[:, -1] * ratings.counts("users") + item_sums[:, -1]).sum()
+    return float(products + biases) / len(ratings)
 
 
 def _in_rating_units(vectors: Floats, partners: Floats) -> Floats:

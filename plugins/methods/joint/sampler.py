@@ -29,8 +29,9 @@ def standardised(ratings: Ratings, moments: Sequence[float]) -> Ratings:
 
 def varying_raters(ratings: Ratings) -> Mask:
     """The users but those who give one value throughout, who say nothing of how sure anyone else's rating is."""
-    counts, firsts = ratings.counts("users"), np.repeat(ratings.starts[:-1], ratings.counts("users"))
-    varies = np.bincount(ratings.users, ratings.rated != ratings.rated[firsts], len(counts)) > 0
+    counts = ratings.counts("users")
+    firsts, varies = ratings.starts[:-1][counts > 0], np.zeros(len(counts), bool)
+    varies[counts > 0] = np.minimum.reduceat(ratings.rated, firsts) < np.maximum.reduceat(ratings.rated, firsts)
     kept: Mask = (counts > 0) & (varies | (counts < _FEWEST_TO_BE_CONSTANT))
     return kept if kept.any() else counts > 0
 

@@ -47,8 +47,15 @@ def _times_dense(
     first: int, last: int, starts: Rows, columns: Rows, values: Floats, dense: Floats, product: Floats
 ) -> None:
     for row in range(first, last):
-        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            add_row(product, row, values[entry], dense, columns[entry])
+        entries = range(np.uint64(starts[row]), np.uint64(starts[row + 1]))
+        if dense.shape[1] == LANES:  # The sums fit in a register.
+            sums = lanes.splat(0)
+            for entry in entries:
+                sums = lanes.multiply_add(lanes.splat(values[entry]), lanes.load(dense, columns[entry] * LANES), sums)
+            lanes.store(product, row * LANES, sums)
+        else:
+            for entry in entries:
+                add_row(product, row, values[entry], dense, columns[entry])
 
 
 @kernel
