@@ -7,7 +7,7 @@ from pydantic import Field
 
 from tastebridge.core import Context, Floats, Mask, Ratings, Rows, Side, TastebridgeError
 from tastebridge.core.kernels import LANES, kernel, lanes, spans
-from tastebridge.plugins.latent_models.descent import MAX_FACTORS, Descent, DescentConfig, DescentModel, Prior
+from tastebridge.plugins.latent_models.descent import MAX_FACTORS, Descent, DescentConfig, DescentModel, Prior, Schedule
 from tastebridge.plugins.latent_models.grid import MOST_USER_GROUPS, Grid
 from tastebridge.plugins.latent_models.pairs import RatingPairs, lower_rated_pairs, unobserved_pairs
 
@@ -47,9 +47,12 @@ class Bpr(DescentModel):
 
     name = "bpr"
     config: BprConfig
-    validation_rows, epochs_per_check, warm_up_epochs, least_gain, halvings = 5_000, 3, 12, 4e-3, 3
+    validation_rows = 5_000
 
-    def start(self, ratings: Ratings, held_out: Mask, context: Context) -> Descent:
+    def schedule(self, ratings: Ratings, prior: Prior | None) -> Schedule:
+        return Schedule(self.config.learning_rate, epochs_per_check=3, warm_up_epochs=12, least_gain=4e-3, halvings=3)
+
+    def start(self, ratings: Ratings, held_out: Mask, schedule: Schedule, context: Context) -> Descent:
         if self.config.pairs != "unobserved" and ratings.values is None:
             raise TastebridgeError(f"bpr with `pairs: {self.config.pairs}` needs ratings, but a domain has none")
         return BprDescent(ratings, held_out, self.config, context)

@@ -24,7 +24,6 @@ class DescentConfig(Config):
     validation: float = Field(
         0.1, ge=0, le=0.5, description="Share of rows that decides when to stop; 0 runs every epoch"
     )
-    learning_rate: float = Field(gt=0)
     regularization: float = Field(ge=0)
     item_regularization: float | None = Field(None, ge=0, description="For items, if not `regularization`")
 
@@ -46,6 +45,21 @@ class Prior:
     """The share of its distance from the prior that a vector gives up after an epoch at the first step size."""
 
 
+@dataclass(frozen=True)
+class Schedule:
+    """The step is halved whenever a check gains less than the share `least_gain` of the validation loss.
+
+    Training ends at the stall after the last of the `halvings`.
+    """
+
+    first_rate: float
+    epochs_per_check: int
+    warm_up_epochs: int
+    """Small starting factors take a while to grow, which must not pass for a stall."""
+    least_gain: float
+    halvings: int
+
+
 class Descent(ABC):
     """Parameters in training. Rows are in the grid's places, and padded for `lanes`."""
 
@@ -54,7 +68,8 @@ class Descent(ABC):
         generator = context.child("start").rng()
         vectors, biases = [], []
         for axis, counts in ((grid.users, ratings.counts("users")), (grid.items, ratings.counts("items"))):
-            start = generator.random((len(counts), factors), np.float32) - np.float32(0.5)
+            start = generator.random((len(counts), factors), np.float32)
+            start -= np.float32(0.5)
             start *= axis.placed((counts > 0) * spread * 12**0.5)[:, None]
             vectors.append(padded(start))
             biases.append(np.zeros(len(counts), np.float32))
@@ -115,14 +130,17 @@ class DescentModel(LatentModel):
     config: DescentConfig
     validation_rows: ClassVar[int]
     """More than this many would cost time and training data without making the decision better."""
-    epochs_per_check: ClassVar[int]
-    warm_up_epochs: ClassVar[int]
-    """Small starting factors take a while to grow, which must not pass for a stall."""
-    least_gain: ClassVar[float]
-    halvings: ClassVar[int]
 
     @abstractmethod
-    def start(self, ratings: Ratings, held_out: Mask, context: Context) -> Descent: ...
+    def schedule(self, ratings: Ratings, prior: Prior | None) -> Schedule: ...
+
+    @abstractmethod
+    def start(self, ratings: Ratings, held_out: Mask, schedule: Schedule, context: Context) -> Descent: ...
+
+    def validation_count(self, ratings: Ratings) -> int:
+        """How many rows are held out: none if they would be too few to decide anything."""
+        count = min(int(len(ratings) * self.config.validation), self.validation_rows)
+        return count if count >= FEWEST_VALIDATION_ROWS else 0
 
     def fit(self, ratings: Ratings, context: Context) -> None:
         self.train(ratings, None, context)
@@ -132,27 +150,27 @@ class DescentModel(LatentModel):
 
     def train(self, ratings: Ratings, prior: Prior | None, context: Context) -> None:
         def begin(held_out: Mask) -> Descent:
-            descent = self.start(ratings, held_out, context)
+            descent = self.start(ratings, held_out, schedule, context)
             if prior:
-                descent.hold_near(prior, ratings.counts(prior.side), self.config.learning_rate)
+                descent.hold_near(prior, ratings.counts(prior.side), schedule.first_rate)
             return descent
 
         config, held_out = self.config, np.zeros(len(ratings), bool)
         needed = 16 * sum(ratings.shape) * (config.factors + 16) + 20 * len(ratings)
         require_memory(needed, f"'{self.name}' with {config.factors} factors", "use fewer factors")
         self.curve: list[float] = []
-        count = min(int(len(ratings) * config.validation), self.validation_rows)
-        if count >= FEWEST_VALIDATION_ROWS:
+        schedule = self.schedule(ratings, prior)
+        if count := self.validation_count(ratings):
             held_out[context.child("validation").rng().choice(len(ratings), count, replace=False)] = True
             descent = begin(held_out)
-            rates = self._search(descent, context)
+            rates = self._search(descent, schedule, context)
             if count > REFIT_ABOVE_SHARE * len(ratings):
                 descent = self._replay(begin(np.zeros_like(held_out)), rates, context)
         else:
             epochs = min(config.epochs, EPOCHS_WITHOUT_VALIDATION) if config.validation else config.epochs
-            descent = self._replay(begin(held_out), [config.learning_rate] * epochs, context)
+            descent = self._replay(begin(held_out), [schedule.first_rate] * epochs, context)
         if not all(np.isfinite(array).all() for array in descent.parameters()):
-            raise self._divergence()
+            raise self._divergence(schedule)
         self.factors = descent.factors()
 
     def _replay(self, descent: Descent, rates: list[float], context: Context) -> Descent:
@@ -160,36 +178,36 @@ class DescentModel(LatentModel):
             descent.run_epoch(epoch, rates[epoch])
         return descent
 
-    def _search(self, descent: Descent, context: Context) -> list[float]:
+    def _search(self, descent: Descent, schedule: Schedule, context: Context) -> list[float]:
         """Train, leaving the best parameters in place, and give the step of each epoch that led to them."""
-        rate, rates, best_epochs, stalls = self.config.learning_rate, [], 0, 0
+        rate, rates, best_epochs, stalls = schedule.first_rate, [], 0, 0
         kept = [np.empty_like(array) for array in descent.parameters()]
         untrained, best = descent.validation_loss(), np.inf
         for epoch in context.track(range(self.config.epochs), self.name):
             descent.run_epoch(epoch, rate)
             rates.append(rate)
-            if len(rates) % self.epochs_per_check and len(rates) < self.config.epochs:
+            if len(rates) % schedule.epochs_per_check and len(rates) < self.config.epochs:
                 continue
             loss = descent.validation_loss()
             if not loss <= 10 * abs(untrained) + 1:
-                raise self._divergence()
+                raise self._divergence(schedule)
             self.curve.append(loss)
-            stalled = loss > best - self.least_gain * abs(loss) and epoch >= self.warm_up_epochs
+            stalled = loss > best - schedule.least_gain * abs(loss) and epoch >= schedule.warm_up_epochs
             if loss < best:
                 best, best_epochs = loss, len(rates)
                 for copy, array in zip(kept, descent.parameters(), strict=True):
                     copy[:] = array
             # A run that is about to use up its epochs settles too, rather than end at its first step size.
-            checks_left = (self.config.epochs - len(rates)) // self.epochs_per_check
-            if stalled or (checks_left < self.halvings - stalls and epoch >= self.warm_up_epochs):
+            checks_left = (self.config.epochs - len(rates)) // schedule.epochs_per_check
+            if stalled or (checks_left < schedule.halvings - stalls and epoch >= schedule.warm_up_epochs):
                 rate, stalls = rate / 2, stalls + 1
-                if stalls > self.halvings:
+                if stalls > schedule.halvings:
                     break
         for copy, array in zip(kept, descent.parameters(), strict=True):
             array[:] = copy
         return rates[:best_epochs]
 
-    def _divergence(self) -> TastebridgeError:
+    def _divergence(self, schedule: Schedule) -> TastebridgeError:
         return TastebridgeError(
-            f"training '{self.name}' diverged: lower its learning_rate from {self.config.learning_rate:g}"
+            f"training '{self.name}' diverged: lower its learning_rate from {schedule.first_rate:g}"
         )

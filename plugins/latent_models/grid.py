@@ -9,6 +9,8 @@ from tastebridge.core.kernels import Array, kernel, random_below, starts_of
 
 ROWS_PER_BLOCK = 12_000
 MOST_USER_GROUPS = 16
+_WINDOW = 4096
+"""Large data is shuffled within windows of this many rows, whose users then stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -52,22 +54,30 @@ class Grid:
         self._columns = self.size * item_groups_per_job
         self.users = GridSide.of(ratings.counts("users"), self.size, context.child("users"))
         self.items = GridSide.of(ratings.counts("items"), self._columns, context.child("items"))
-        self.rows, self._starts = _sort_into_blocks(
-            ratings.starts, ratings.items, values.view(np.int32), held_out,
-            self.users.places, self.users.groups, self.items.places, self.items.groups, self.size, self._columns,
-        )  # fmt: skip
-        seed = context.child("order").seed
-        context.map(lambda block: _shuffle(self._rows_of(block), seed + block), range(self.size * self._columns))
+        self.rows, bits = np.empty((len(ratings), 3), np.int32), values.view(np.int32)
+        held = np.flatnonzero(held_out)
+        held_users = np.searchsorted(ratings.starts, held, "right") - 1
+        self.held_out = self.rows[len(ratings) - len(held) :]
+        self.held_out.T[:] = self.users.places[held_users], self.items.places[ratings.items[held]], bits[held]
+        group_rows = np.bincount(self.users.groups, ratings.counts("users"), self.size).astype(np.int64)
+        edges = starts_of(group_rows - np.bincount(self.users.groups[held_users], minlength=self.size))
+        seed, window = context.child("order").seed, _WINDOW if self.size == MOST_USER_GROUPS else len(ratings) + 1
 
-    def _rows_of(self, block: int) -> Rows:
-        return self.rows[self._starts[block] : self._starts[block + 1]]
+        def blocks_of(group: int) -> list[Rows]:
+            rows = self.rows[edges[group] : edges[group + 1]]
+            starts = _sort_into_blocks(
+                np.flatnonzero(self.users.groups == group), ratings.starts, ratings.items, bits, held_out,
+                self.users.places, self.items.places, self.items.groups, self._columns, rows,
+            )  # fmt: skip
+            blocks: list[Rows] = np.split(rows, starts[1:])
+            for column, block in enumerate(blocks):
+                _shuffle(block, seed + group * self._columns + column, window)
+            return blocks
+
+        self._blocks = context.map(blocks_of, range(self.size))
 
     def block(self, user_group: int, item_group: int) -> Rows:
-        return self._rows_of(user_group * self._columns + item_group)
-
-    @property
-    def held_out(self) -> Rows:
-        return self._rows_of(self.size * self._columns)
+        return self._blocks[user_group][item_group]
 
     def rounds(self, context: Context) -> list[list[tuple[int, list[int]]]]:
         """One epoch. A round is jobs (user group, item groups) that share nothing; item groups pair anew each time."""
@@ -81,36 +91,41 @@ class Grid:
 
 @kernel
 def _sort_into_blocks(
+    users: Rows,
     user_starts: Rows,
     items: Rows,
     values: Rows,
     held_out: Mask,
     user_places: Rows,
-    user_groups: Rows,
     item_places: Rows,
     item_groups: Rows,
-    height: int,
-    width: int,
-) -> tuple[Rows, Rows]:
-    rows = np.empty((len(items), 3), np.int32)
-    starts = np.zeros(height * width + 3, np.int64)
-    for user in range(len(user_places)):
-        for row in range(user_starts[user], user_starts[user + 1]):
-            starts[2 + (height * width if held_out[row] else user_groups[user] * width + item_groups[items[row]])] += 1
-    for block in range(1, len(starts)):
-        starts[block] += starts[block - 1]
-    for user in range(len(user_places)):
-        for row in range(user_starts[user], user_starts[user + 1]):
-            cursor = 1 + (height * width if held_out[row] else user_groups[user] * width + item_groups[items[row]])
-            place = starts[cursor]
-            starts[cursor] += 1
-            rows[place, 0], rows[place, 1], rows[place, 2] = user_places[user], item_places[items[row]], values[row]
-    return rows, starts
+    group_count: int,
+    rows: Rows,
+) -> Rows:
+    """Fill `rows` with these users' training rows, by item group, and return where each group starts."""
+    cursors = np.zeros(group_count + 1, np.int64)
+    for user in users:
+        for row in range(np.uint64(user_starts[user]), np.uint64(user_starts[user + 1])):
+            cursors[np.uint32(item_groups[np.uint32(items[row])] + 1)] += not held_out[row]
+    for before in range(group_count):
+        cursors[before + 1] += cursors[before]
+    starts = cursors[:-1].copy()
+    for user in users:
+        user_place = user_places[user]
+        for row in range(np.uint64(user_starts[user]), np.uint64(user_starts[user + 1])):
+            if not held_out[row]:
+                item = np.uint32(items[row])
+                group = np.uint32(item_groups[item])
+                place = np.uint64(cursors[group])
+                cursors[group] += 1
+                rows[place, 0], rows[place, 1], rows[place, 2] = user_place, item_places[item], values[row]
+    return starts
 
 
 @kernel
-def _shuffle(rows: Rows, seed: int) -> None:
-    for row in range(1, len(rows)):
-        partner = random_below(seed, row, row + 1)
-        for column in range(3):
-            rows[row, column], rows[partner, column] = rows[partner, column], rows[row, column]
+def _shuffle(rows: Rows, seed: int, window: int) -> None:
+    for first in range(0, len(rows), window):
+        for row in range(first + 1, min(first + window, len(rows))):
+            partner = first + random_below(seed, row, row - first + 1)
+            for column in range(3):
+                rows[row, column], rows[partner, column] = rows[partner, column], rows[row, column]

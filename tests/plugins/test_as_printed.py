@@ -33,7 +33,7 @@ def fitted(component, *inputs):
 
 
 def start_of(model, ratings):
-    descent = model.start(ratings, np.zeros(len(ratings), bool), Context(3))
+    descent = model.start(ratings, np.zeros(len(ratings), bool), model.schedule(ratings, None), Context(3))
     return descent, *(vectors[:, :3].astype(float) for vectors in descent.vectors)
 
 

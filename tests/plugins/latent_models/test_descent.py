@@ -4,7 +4,7 @@ from helpers.matrices import dense, low_rank, ratings_of, rmse, slopes
 
 from tastebridge.core import Context, TastebridgeError
 from tastebridge.core.kernels import padded
-from tastebridge.plugins.latent_models import bpr, mf, pairs
+from tastebridge.plugins.latent_models import bpr, grid, mf, pairs
 
 EVERYONE = np.arange(300)
 
@@ -32,11 +32,8 @@ def test_an_mf_step_is_minus_the_gradient():
 
     vectors, stepped = [padded(user[None]), padded(item[None])], biases.astype(np.float32)
     row = np.array([[0, 0, np.float32(1.5).view(np.int32)]], np.int32)
-    shares, steps = (
-        np.array([[0.5], [0.25]], np.float32),
-        np.array([1, 0.03, 0.03, 2, 1, 4], np.float32) * np.float32(rate),
-    )
-    mf._descend(row, *vectors, stepped[:1], stepped[1:], *shares, steps, np.float32(6))
+    terms = np.array([[[1, 1, 0.03 + 2 * share, 4 * share]] for share in (0.5, 0.25)], np.float32)
+    mf._descend(row, *vectors, stepped[:1], stepped[1:], *terms, np.float32(rate), np.float32(6))
     for before, after in ((user, vectors[0][0, :5]), (item, vectors[1][0, :5]), (biases, stepped)):
         assert (before - after) / rate == pytest.approx(slopes(loss, before), abs=1e-3)
 
@@ -62,6 +59,30 @@ def test_mf_recovers_planted_factors(biases):
     model = trained(mf.Mf, ratings, biases=biases)
     assert rmse(model.factors.score_all(EVERYONE), truth) < 0.3 < truth.std() / 2
     assert model.factors.users[:, -1].any() == biases
+
+
+@pytest.mark.parametrize("settings", [{}, {"prior": 30, "bias_prior": 100}])
+def test_on_large_data_mf_needs_few_epochs_and_gives_one_model_at_any_thread_count(settings):
+    ratings, truth = low_rank(3000, 400, 0.25)
+    model, equal_steps = trained(mf.Mf, ratings, **settings), trained(mf.Mf, ratings, learning_rate=0.05, **settings)
+    errors = [rmse(each.factors.score_all(np.arange(3000)), truth) for each in (model, equal_steps)]
+    assert errors[0] < 1.05 * errors[1] and len(model.curve) < 0.8 * len(equal_steps.curve)
+    assert np.array_equal(model.factors.users, trained(mf.Mf, ratings, threads=1, **settings).factors.users)
+
+
+def test_a_grid_that_is_shuffled_in_windows_holds_each_rating_once(monkeypatch):
+    monkeypatch.setattr(grid, "ROWS_PER_BLOCK", 40)
+    monkeypatch.setattr(grid, "_WINDOW", 16)
+    ratings, _ = low_rank(300, 120, 0.4)
+    held_out = np.arange(len(ratings)) % 7 == 0
+    cut = grid.Grid(ratings, ratings.values, held_out, 1, Context())
+    rows = np.column_stack(
+        [cut.users.places[ratings.users], cut.items.places[ratings.items], ratings.values.view("i4")]
+    )
+    assert cut.size == grid.MOST_USER_GROUPS and np.array_equal(cut.held_out, rows[held_out])
+    for user_group, item_group in np.ndindex(cut.size, cut.size):
+        inside = (cut.users.groups[ratings.users] == user_group) & (cut.items.groups[ratings.items] == item_group)
+        assert sorted(cut.block(user_group, item_group).tolist()) == sorted(rows[inside & ~held_out].tolist())
 
 
 def test_mf_stops_early_on_noise():
