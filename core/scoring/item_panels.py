@@ -2,6 +2,7 @@
 
 import weakref
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -48,17 +49,26 @@ def panels_of(items: Floats, users: Floats) -> ItemPanels:
 
 def _arranged(items: Floats, users: Floats) -> ItemPanels:
     count, width = items.shape
-    lengths, biases = np.linalg.norm(items[:, :-1], axis=1), items[:, -1]
+    lengths, biases = np.sqrt(np.einsum("ij,ij->i", items[:, :-1], items[:, :-1])), items[:, -1]
     typical_user = np.linalg.norm(users[:1000, :-1], axis=1).mean()
     order = np.argsort(-(lengths * typical_user + biases), kind="stable").astype(np.int32)
-    vectors = np.zeros((-(-count // LANES) * LANES, width), np.float32)
-    vectors[:count] = items[order]
-    vectors[count:, -1] = np.nan
-    panels = padded(vectors.reshape(-1, LANES, width).transpose(0, 2, 1).reshape(-1, width * LANES))
-    bounds = np.pad(np.column_stack([lengths, biases])[order], ((0, len(vectors) - count), (0, 0)), "edge")
+    panel_count = -(-count // LANES)
+    panels = padded(np.zeros((panel_count, 0), np.float32), width * LANES)
+    _fill_panels(items, order, panels.reshape(panel_count, width, LANES))
+    bounds = np.pad(np.column_stack([lengths, biases])[order], ((0, panel_count * LANES - count), (0, 0)), "edge")
     bounds += np.abs(bounds) * _MARGIN
     tile_bounds = np.maximum.reduceat(bounds, np.arange(0, count, TILE * LANES))
     return ItemPanels(panels, order, bounds.reshape(-1, LANES, 2).transpose(0, 2, 1).copy(), tile_bounds)
+
+
+@kernel
+def _fill_panels(items: Floats, order: Rows, panels: Floats) -> None:
+    """A lane without an item gets NaN as its bias, so that it is never listed."""
+    for place in range(len(order)):
+        for column in range(items.shape[1]):
+            panels[place // LANES, column, place % LANES] = items[np.uint32(order[place]), column]
+    for place in range(len(order), len(panels) * LANES):
+        panels[place // LANES, items.shape[1] - 1, place % LANES] = np.nan
 
 
 @inline_kernel
@@ -72,26 +82,50 @@ def may_reach(bounds: Floats, first: int, end: int, length: float, score: float)
 
 
 @inline_kernel
-def score_panel(users: Floats, group: Rows, start: int, panels: Floats, panel: int, sums: Floats) -> None:
+def panels_at_once() -> int:
+    """With AVX-512, one panel's six sums would leave the processor waiting for their results."""
+    return 2 if lanes.fit_one_register() else 1
+
+
+@inline_kernel
+def _add_products(users: Floats, at: int, columns: tuple[Any, Any], sums: tuple[Any, Any]) -> tuple[Any, Any]:
+    weight = lanes.splat_from(users, at)
+    return lanes.multiply_add(weight, columns[0], sums[0]), lanes.multiply_add(weight, columns[1], sums[1])
+
+
+@inline_kernel
+def score_panels(users: Floats, group: Rows, start: int, panels: Floats, panel: int, sums: Floats) -> None:
+    """For a group of users, `panels_at_once` panels from `panel` on. `sums` is panels x GROUP x LANES.
+
+    Where one panel is scored at once, the second sums are never stored, and the compiler leaves them out.
+    """
     width = users.shape[1]
-    base = panel * width * LANES
+    first, second = panel * width * LANES, min(panel + 1, len(panels) - 1) * width * LANES
     a, b, c = group[start] * width, group[start + 1] * width, group[start + 2] * width
     d, e, f = group[start + 3] * width, group[start + 4] * width, group[start + 5] * width
-    sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = lanes.load(panels, base + (width - 1) * LANES)
+    biases = lanes.load(panels, first + (width - 1) * LANES), lanes.load(panels, second + (width - 1) * LANES)
+    sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = biases
     for factor in range(width - 1):
-        column = lanes.load(panels, base + factor * LANES)
-        sum_a = lanes.multiply_add(lanes.splat_from(users, a + factor), column, sum_a)
-        sum_b = lanes.multiply_add(lanes.splat_from(users, b + factor), column, sum_b)
-        sum_c = lanes.multiply_add(lanes.splat_from(users, c + factor), column, sum_c)
-        sum_d = lanes.multiply_add(lanes.splat_from(users, d + factor), column, sum_d)
-        sum_e = lanes.multiply_add(lanes.splat_from(users, e + factor), column, sum_e)
-        sum_f = lanes.multiply_add(lanes.splat_from(users, f + factor), column, sum_f)
-    lanes.store(sums, 0, sum_a)
-    lanes.store(sums, LANES, sum_b)
-    lanes.store(sums, 2 * LANES, sum_c)
-    lanes.store(sums, 3 * LANES, sum_d)
-    lanes.store(sums, 4 * LANES, sum_e)
-    lanes.store(sums, 5 * LANES, sum_f)
+        columns = lanes.load(panels, first + factor * LANES), lanes.load(panels, second + factor * LANES)
+        sum_a = _add_products(users, a + factor, columns, sum_a)
+        sum_b = _add_products(users, b + factor, columns, sum_b)
+        sum_c = _add_products(users, c + factor, columns, sum_c)
+        sum_d = _add_products(users, d + factor, columns, sum_d)
+        sum_e = _add_products(users, e + factor, columns, sum_e)
+        sum_f = _add_products(users, f + factor, columns, sum_f)
+    _store_pair(sums, 0, sum_a)
+    _store_pair(sums, 1, sum_b)
+    _store_pair(sums, 2, sum_c)
+    _store_pair(sums, 3, sum_d)
+    _store_pair(sums, 4, sum_e)
+    _store_pair(sums, 5, sum_f)
+
+
+@inline_kernel
+def _store_pair(sums: Floats, member: int, pair: tuple[Any, Any]) -> None:
+    lanes.store(sums, member * LANES, pair[0])
+    if panels_at_once() == 2:
+        lanes.store(sums, (GROUP + member) * LANES, pair[1])
 
 
 @inline_kernel

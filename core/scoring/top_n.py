@@ -10,7 +10,16 @@ from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.layout import LANES
 from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.scoring.factors import Factors
-from tastebridge.core.scoring.item_panels import GROUP, RUN, TILE, may_reach, panels_of, score_panel, score_run
+from tastebridge.core.scoring.item_panels import (
+    GROUP,
+    RUN,
+    TILE,
+    may_reach,
+    panels_at_once,
+    panels_of,
+    score_panels,
+    score_run,
+)
 
 EMPTY = -1
 _USERS_PER_JOB = 20 * GROUP
@@ -179,10 +188,10 @@ def _select_from_factors(
             lengths[user] += np.float64(own[user, factor]) ** 2
         lengths[user] = np.sqrt(lengths[user])
     active_users = np.zeros(len(users) + GROUP, np.int64)
-    sums = np.zeros((GROUP, LANES), np.float32)
+    sums = np.zeros((2 * GROUP, LANES), np.float32)
 
     def offer_line(user: int, line: int, panel: int) -> None:
-        if lanes.any_at_least(lanes.load(sums, line * LANES), lanes.splat(scores[user, 0])):
+        if lanes.any_at_least(lanes.load(sums, line * LANES), lanes.splat_from(scores, user * scores.shape[1])):
             for lane in range(LANES):
                 if sums[line, lane] >= scores[user, 0]:
                     item = item_order[panel * LANES + lane]
@@ -197,10 +206,13 @@ def _select_from_factors(
                 count += may_reach(bounds, first, end, length, worst)
         alone = count % GROUP == 1
         for start in range(0, count - alone, GROUP):
-            for panel in range(first, end):
-                score_panel(own, active_users, start, panels, panel, sums)
+            for panel in range(first, end, panels_at_once()):
+                score_panels(own, active_users, start, panels, panel, sums)
                 for member in range(min(GROUP, count - start)):
-                    offer_line(active_users[start + member], member, panel)
+                    user = active_users[np.uint64(start + member)]
+                    offer_line(user, member, panel)
+                    if panels_at_once() == 2 and panel + 1 < end:
+                        offer_line(user, GROUP + member, panel + 1)
         for panel in range(first, end * alone, RUN):
             score_run(own, active_users[count - 1], panels, panel, sums)
             for step in range(min(RUN, end - panel)):
