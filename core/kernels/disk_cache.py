@@ -7,7 +7,9 @@ import uuid
 from pathlib import Path
 from typing import Any
 
+import numba.cpython.hashing  # noqa: F401  It defines a symbol that kernels with sets or dicts link to.
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from tastebridge.core.kernels.stamp import stamp_of
@@ -17,9 +19,16 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 def enable_caching(dispatcher: Any) -> None:
     """As numba's method of this name, but with `_CheckedFiles` in place of its index and data files."""
-    cache = FunctionCache(dispatcher.py_func)
+    cache = _QuickCache(dispatcher.py_func)
     cache._cache_file = _CheckedFiles(Path(cache.cache_path), cache._impl.filename_base, stamp_of(dispatcher.py_func))
     dispatcher._cache = cache
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        """numba's own method first imports all that it can compile, which is slow. Loading needs only its runtime."""
+        rtsys.initialize(target_context)
+        return self._load_overload(signature, target_context)
 
 
 class _CheckedFiles:

@@ -126,3 +126,14 @@ for each in [each for each in gc.get_objects() if type(each) is compiler._Kernel
         for seed in ({"PYTHONHASHSEED": "1"}, {"PYTHONHASHSEED": "2"})
     )
     assert len(first) > 10 and first == second
+
+
+def test_a_new_process_loads_a_kernel_that_hashes_without_importing_numbas_compilers():
+    Path("their_set.py").write_text(
+        "import sys\nfrom tastebridge.core.kernels import kernel\n\n"
+        "@kernel\ndef distinct(x):\n    return len({'a': x, 'b': x}) + len({x, x + 1.5})\n\n"
+        "print(distinct(1.0), 'numba.np.linalg' in sys.modules)"
+    )
+    command, environment = [sys.executable, "-c", "import their_set"], os.environ | {"PYTHONPATH": "."}
+    outputs = [subprocess.check_output(command, env=environment, text=True).split() for _ in range(2)]
+    assert outputs == [["4", "True"], ["4", "False"]]
