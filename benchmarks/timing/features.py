@@ -80,7 +80,10 @@ def reading(bench):
 
 
 def loading(bench):
-    """From a file with text ids, in no order, to a checked dataset. Each figure is the best of several turns."""
+    """From a file in no order to a checked dataset. Ids are text, unless they are said to be numbers.
+
+    Each figure is the best of several turns.
+    """
     shape = TINY if bench.quick else _LOADED
     columns, generator = columns_of(shape), np.random.default_rng(0)
     order = generator.permutation(len(columns["user"]))
@@ -91,6 +94,7 @@ def loading(bench):
         ids = "'U' || upper(md5(user::TEXT)[:13]) AS user, 'B' || upper(md5(item::TEXT)[:11]) AS item"
         for name, path in files.items():
             database.sql(f"COPY (SELECT {ids}, rating FROM generated) TO '{path}' (FORMAT {name})")
+            database.sql(f"COPY generated TO '{path.with_stem('numbers')}' (FORMAT {name})")
 
     def with_pyarrow():
         read = pyarrow.csv.read_csv(files["csv"])
@@ -106,6 +110,8 @@ def loading(bench):
         "pyarrow, CSV": with_pyarrow,
         "Tastebridge, CSV": lambda: with_ours(files["csv"]),
         "Tastebridge, JSON Lines": lambda: with_ours(files["json"]),
+        "Tastebridge, CSV of numbers": lambda: with_ours(files["csv"].with_stem("numbers")),
+        "Tastebridge, JSON Lines of numbers": lambda: with_ours(files["json"].with_stem("numbers")),
     }
     costs = {name: [] for name in ways}
     for _ in range(_TURNS):

@@ -65,7 +65,7 @@ def test_every_cell_has_time_and_memory(table, arguments, count):
 
 def test_loading_is_a_multiple_of_the_peers_time(table):
     peer, *ours = table("loading")
-    assert peer["Times pyarrow's"] == "1.0" and len(ours) == 2
+    assert peer["Times pyarrow's"] == "1.0" and len(ours) == 4
     assert all(row["Time and memory"].endswith(" MB") for row in ours)
 
 

@@ -51,7 +51,14 @@ def matches(texts: Cells, pattern: str) -> Mask:
 
 
 def is_filled(texts: Cells) -> Mask:
-    return to_numpy(pc.binary_length(pc.utf8_trim_whitespace(texts))) > 0
+    characters = np.frombuffer(texts.buffers()[-1] or b"", np.int8)
+    has_no_spaces = characters.min(initial=127) > ord(" ")  # Bytes beyond ASCII are negative.
+    return to_numpy(pc.binary_length(texts if has_no_spaces else pc.utf8_trim_whitespace(texts))) > 0
+
+
+def in_one_piece(column: Any) -> Cells:
+    """A table's column, which is copied only if it has several chunks."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def distinct_of(cells: Cells) -> tuple[Cells, Rows]:

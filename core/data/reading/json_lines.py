@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.data.reading.arrow import Cells, as_floats, from_texts, pa, repeated
+from tastebridge.core.data.reading.arrow import Cells, as_floats, from_texts, in_one_piece, matches, pa, pc, repeated
 from tastebridge.core.data.reading.ids import as_text
 from tastebridge.core.data.reading.settings import TableFile
-from tastebridge.core.data.reading.source import Block, Text
+from tastebridge.core.data.reading.source import MAX_LINE, Block, Text
 from tastebridge.core.data.reading.table import MAX_COLUMNS, BadRows, Batch, CellTable, Job, in_parallel
 
 Objects = tuple[dict[str, Cells], Batch]
@@ -23,6 +23,10 @@ Objects = tuple[dict[str, Cells], Batch]
 _MOST_KEPT_BYTES_PER_ROW = 80
 """Wider rows, such as reviews with their text, are parsed a second time rather than held."""
 _DEEPEST_NESTING = 1000
+_MOST_ALIKE_KEYS = 32
+_PLAIN_TEXT, _WHOLE = r'[^"\\,\x00-\x1f]*', r"(?:0|-?[1-9][0-9]*)"
+_SHORT_NUMBER = r"-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]+)?"
+_MEMBER = re.compile(rf'( ?"({_PLAIN_TEXT})": ?)("{_PLAIN_TEXT}"|-?[0-9.]+)')
 
 
 def is_json_lines(head: str) -> bool:
@@ -70,9 +74,44 @@ def open_json_lines(text: Text, file: TableFile) -> CellTable:
 
 def _parse(block: Block) -> Objects:
     with suppress(pa.ArrowException):
-        if (cells := _parse_even_objects(block)) is not None:
+        if (cells := _parse_alike_lines(block) or _parse_even_objects(block)) is not None:
             return cells, Batch({}, range(block.line, block.line + len(next(iter(cells.values())))))
     return _parse_any_lines(block)
+
+
+def _parse_alike_lines(block: Block) -> dict[str, Cells] | None:
+    """For lines that differ only in their values, which are numbers or text without commas and escapes.
+
+    Most exports are so. Arrow splits them at the commas in half the time that its JSON parser takes.
+    """
+    from pyarrow import csv
+
+    first = block.text[: block.text.index("\n")]
+    members = [_MEMBER.fullmatch(member) for member in first[1:-1].split(",", _MOST_ALIKE_KEYS)]
+    fields = {}  # By key: the text before the value, the value's pattern, and the text after it.
+    for place, member in enumerate(members):
+        if member is None or member[2] in fields:
+            return None
+        quote = '"' * member[3].startswith('"')
+        value = _PLAIN_TEXT if quote else _SHORT_NUMBER if "." in member[3] else _WHOLE
+        fields[member[2]] = "{" * (place == 0) + member[1] + quote, value, quote + "}" * (place == len(members) - 1)
+    line = ",".join(rf"\Q{before}\E{value}\Q{after}\E" for before, value, after in fields.values())
+    text = from_texts([block.text])
+    if not matches(text, rf"^(?:{line}\n)*$")[0]:
+        return None
+    table = csv.read_csv(
+        text.buffers()[-1],
+        csv.ReadOptions(use_threads=False, block_size=text.nbytes + 1, column_names=[*fields]),
+        csv.ParseOptions(quote_char=False),
+        csv.ConvertOptions(column_types=dict.fromkeys(fields, pa.binary())),
+    )
+    cells = {}
+    for column, (key, (before, value, after)) in zip(table.columns, fields.items(), strict=True):
+        texts = pc.binary_slice(in_one_piece(column), len(before.encode()), -len(after) or MAX_LINE * 4).view(
+            pa.string()
+        )
+        cells[key] = texts.cast(pa.float64()) if value == _SHORT_NUMBER else texts
+    return cells
 
 
 def _parse_even_objects(block: Block) -> dict[str, Cells] | None:
@@ -95,7 +134,7 @@ def _parse_even_objects(block: Block) -> dict[str, Cells] | None:
     # Left to itself, Arrow takes text that looks like a date for one. The first line tells of most such keys.
     first = pa.py_buffer(data[: starts[1] if len(starts) > 1 else None])
     table = read(_dates_as_text(arrow_json.read_json(first, arrow_json.ReadOptions(False, len(first) + 1))))
-    cells = {name: column.combine_chunks() for name, column in zip(table.column_names, table.columns, strict=True)}
+    cells = {name: in_one_piece(column) for name, column in zip(table.column_names, table.columns, strict=True)}
     floats = (as_floats(column) for column in cells.values() if pa.types.is_floating(column.type))
     may_be_rounded = any((np.abs(column) >= 2**53).any() for column in floats)
     has_dates = any(pa.types.is_timestamp(column.type) for column in cells.values())

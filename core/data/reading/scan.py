@@ -10,7 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Array, Floats, Mask, Rows
+from tastebridge.core.base.arrays import Array, Floats, Mask, Rows, starts_of
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.memory import require_memory
 from tastebridge.core.data.reading.arrow import (
@@ -192,7 +192,7 @@ class _IdNumbering:
 
     def __init__(self) -> None:
         self.distinct = from_texts([])
-        self.codes: list[Rows] = [np.zeros(0, np.int32)]
+        self.codes: list[Rows] = []
         self.waiting: list[Cells] = []
         self.waiting_rows = 0
 
@@ -209,7 +209,8 @@ class _IdNumbering:
         if self.waiting_rows:
             # Codes go by first appearance, so with the known texts in front, theirs stay the same.
             chunks = pa.chunked_array([self.distinct, *self.waiting]).dictionary_encode().chunks
-            self.codes.append(np.concatenate([to_numpy(chunk.indices) for chunk in chunks])[len(self.distinct) :])
+            codes = pa.chunked_array([chunk.indices for chunk in chunks])[len(self.distinct) :]
+            self.codes += [to_numpy(chunk) for chunk in codes.chunks if len(chunk)]
             self.distinct, self.waiting, self.waiting_rows = chunks[-1].dictionary, [], 0
 
     def finish(self, is_guarded: bool) -> IdColumn:
@@ -224,6 +225,9 @@ class _IdNumbering:
         order = to_numpy(pc.sort_indices(distinct))  # UTF-8 sorts as Python's text does.
         ranks = np.empty(len(order), np.int32)
         ranks[order] = np.arange(len(order))
-        final = ranks[merged]
-        codes, self.codes = np.concatenate([final.take(stretch) for stretch in self.codes]), []
+        final, starts = ranks[merged], starts_of(np.array([*map(len, self.codes)], int))
+        codes = np.empty(starts[-1], np.int32)
+        for start, batch in zip(starts, self.codes, strict=False):
+            final.take(batch, out=codes[start : start + len(batch)], mode="clip")  # Only "raise" would copy.
+        self.codes = []
         return IdColumn(codes, pick(distinct, order).to_pylist())

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tastebridge.core.base.errors import TastebridgeError
 
 MAX_BYTES = 8 << 30
@@ -123,7 +125,9 @@ class Text:
                 while text := stream.read(_BLOCK_CHARACTERS):
                     text += stream.readline(MAX_LINE + 1)
                     text = text if text.endswith("\n") else text + "\n"
-                    lines = text.count("\n")
+                    lines = int(
+                        np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n"))
+                    )  # Faster than `count`.
                     if len(text) - text.rfind("\n", 0, -1) - 2 > MAX_LINE:
                         raise TastebridgeError(
                             f"line {line + lines - 1} is longer than the limit of {MAX_LINE:,} characters"

@@ -10,7 +10,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Mask, Rows, starts_of
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.data.reading.arrow import Cells, from_texts, is_filled, pa, pc, pick, to_numpy
+from tastebridge.core.data.reading.arrow import Cells, from_texts, in_one_piece, is_filled, pa, pc, pick, to_numpy
 from tastebridge.core.data.reading.detection import UNIT_SEPARATOR, Dialect, FormatDetector, TextFormat
 from tastebridge.core.data.reading.quoting import whole_rows
 from tastebridge.core.data.reading.source import Block, Text
@@ -156,7 +156,7 @@ def _parse_even_rows(block: Block, found: TextFormat) -> Batch | None:
         )
     except pa.ArrowInvalid:
         return None
-    cells = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+    cells = [*map(in_one_piece, table.columns)]
     if any(is_filled(column).any() for column in cells[found.width :]):
         return None
     lines: Rows | range = range(block.line, block.line + len(table))
@@ -184,9 +184,10 @@ def _empty_rows(batch: Batch) -> Mask:
 
 def _rows_like(batch: Batch, header: list[str]) -> Mask:
     alike = np.ones(len(batch.places), bool)
-    for cells, name in zip(batch.columns.values(), header, strict=True):
-        # Padding makes a cell longer, never shorter: a quick way past most.
+    pairs = list(zip(batch.columns.values(), header, strict=True))
+    for cells, name in pairs:  # Padding makes a cell longer, never shorter: a quick way past most.
         alike &= to_numpy(pc.binary_length(cells)) >= len(name)
+    for cells, name in pairs:
         if not alike.any():
             break
         alike &= to_numpy(pc.equal(pc.utf8_trim(cells, ' \t\ufeff"'), from_texts([name])[0]))

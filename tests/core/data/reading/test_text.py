@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import json
 import logging
 import lzma
 import os
@@ -7,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tastebridge.core.base.errors import TastebridgeError
@@ -66,6 +68,18 @@ def test_quoted_cells_that_look_like_rows_stay_cells(read):
     assert len(read(content).users.names) == 20_000
     with pytest.raises(TastebridgeError, match=f"line {31 * 20_000 + 2}: 'good'"):
         read(content + "a,b,good,\n")
+
+
+@pytest.mark.parametrize("separators", [(",", ":"), (", ", ": ")])
+@pytest.mark.parametrize(
+    ("user", "item", "rating"),
+    [(-7, "Zoë: {1}", 4.5), (2**70, "a,b", 4), (0, 'a "b" \\ c', 1e-7), ("007", 12, "3"), (3, "x", 2.0)],
+)
+def test_json_lines_that_are_alike_read_as_any_others(rows, separators, user, item, rating):
+    objects = [{"user": 1, "item": "é", "rating": 2.5}, {"user": user, "item": item, "rating": rating}]
+    expected = [(str(each["user"]), str(each["item"]), float(np.float32(each["rating"]))) for each in objects]
+    lines = [json.dumps(each, separators=separators, ensure_ascii=False) + "\n" for each in objects]
+    assert rows(lines[0] + lines[1]) == rows(lines[1] + lines[0])[::-1] == expected
 
 
 def test_json_keys_and_types_may_change_far_into_a_file(read, monkeypatch):
