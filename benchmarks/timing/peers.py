@@ -82,15 +82,19 @@ def _paper_target(bench, job):
 
 
 def mf(bench):
-    """Everyone has 64 factors."""
-    steps = Search({"learning_rate": (0.01, 0.02), "lambda_reg": (0.02, 0.05)}, {"max_iter": (10, 15, 20, 40)})
-    implementations = [
-        Implementation(OURS),
-        Implementation("Cornac", search=steps),
-        Implementation("cmfrec", {"scale_lam": True}, Search({"lambda_": (0.03, 0.06, 0.1)}, {"niter": (5, 10)})),
-        Implementation("LensKit", search=Search({"regularization": (0.03, 0.06, 0.1)}, {"epochs": (4, 8)})),
+    """Everyone has 64 factors. Cornac has a grid for each data set, since their best penalties lie far apart."""
+    races = [
+        (_paper_target(bench, "mf"), (0.01, 0.02), (10, 15, 20)),
+        (_comparison(bench, "mf", *_movielens(bench), 0.1, _by_rmse), (0.02, 0.05, 0.08), (10, 20, 30, 50)),
     ]
-    for comparison in (_paper_target(bench, "mf"), _comparison(bench, "mf", *_movielens(bench), 0.1, _by_rmse)):
+    for comparison, penalties, epochs in races:
+        of_cornac = Search({"learning_rate": (0.01, 0.02), "lambda_reg": penalties}, {"max_iter": epochs})
+        implementations = [
+            Implementation(OURS),
+            Implementation("Cornac", search=of_cornac),
+            Implementation("cmfrec", {"scale_lam": True}, Search({"lambda_": (0.04, 0.06, 0.1)}, {"niter": (5, 10)})),
+            Implementation("LensKit", search=Search({"regularization": (0.04, 0.06, 0.1)}, {"epochs": (4, 8)})),
+        ]
         yield from ({"Data": comparison.data} | row for row in comparison.rows(bench, implementations))
 
 
@@ -99,7 +103,7 @@ def joint(bench):
     source = file_of(replace(TINY, seed=1, first_user=TINY.users) if bench.quick else PAPER[1], bench)
     for folder in (comparison.folder, comparison.validation().folder):
         (folder / "source.csv").symlink_to(source)
-    search = Search({"lambda_": (0.02, 0.04)}, {"k": (16, 64), "niter": (5, 10)})
+    search = Search({"lambda_": (0.02, 0.04, 0.06)}, {"k": (16, 64), "niter": (5, 10)})
     return comparison.rows(bench, [Implementation(OURS), Implementation("cmfrec", {"scale_lam": True}, search)])
 
 
