@@ -286,7 +286,9 @@ class Ratings(Events):
     def moments(self) -> tuple[float, float]:
         """The mean and the standard deviation, which is 1 if all the values are equal."""
         mean = float(self.rated.mean(dtype=np.float64))
-        return mean, float(np.square(self.rated - np.float32(mean)).mean(dtype=np.float64) ** 0.5) or 1.0
+        pieces = (self.rated[span] - np.float32(mean) for span in spans(len(self), 1 << 16))  # Spares two full copies.
+        squares = sum(float(np.square(piece).sum(dtype=np.float64)) for piece in pieces)
+        return mean, float((squares / max(len(self), 1)) ** 0.5) or 1.0
 
     def take(self, keep: Mask) -> "Ratings":
         """Some of the pairs. The others lose their goal's events, and keep those of other types."""

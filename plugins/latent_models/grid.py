@@ -61,12 +61,15 @@ class Grid:
         self.held_out.T[:] = self.users.places[held_users], self.items.places[ratings.items[held]], bits[held]
         group_rows = np.bincount(self.users.groups, ratings.counts("users"), self.size).astype(np.int64)
         edges = starts_of(group_rows - np.bincount(self.users.groups[held_users], minlength=self.size))
-        seed, window = context.child("order").seed, _WINDOW if self.size == MOST_USER_GROUPS else len(ratings) + 1
+        seed, is_large = context.child("order").seed, self.size == MOST_USER_GROUPS
+        window = _WINDOW if is_large else len(ratings) + 1
 
         def blocks_of(group: int) -> list[Rows]:
-            rows = self.rows[edges[group] : edges[group + 1]]
+            rows, users = self.rows[edges[group] : edges[group + 1]], np.flatnonzero(self.users.groups == group)
+            if is_large:  # So that a window's users are adjacent in memory.
+                users = users[np.argsort(self.users.places[users])]
             starts = _sort_into_blocks(
-                np.flatnonzero(self.users.groups == group), ratings.starts, ratings.items, bits, held_out,
+                users, ratings.starts, ratings.items, bits, held_out,
                 self.users.places, self.items.places, self.items.groups, self._columns, rows,
             )  # fmt: skip
             blocks: list[Rows] = np.split(rows, starts[1:])
