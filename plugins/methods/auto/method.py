@@ -63,8 +63,12 @@ _WORK_OF_ALL_TRIALS = 1.35
 """Of several targets, as a multiple of one's. Tuned on validation parts of the public datasets."""
 
 
+class RatingModelConfig(JointConfig):
+    factors: int = Field(14, ge=0, le=126, description="Per domain, besides the bias; 14, 30 and 46 waste no work")
+
+
 class AutoConfig(Config):
-    joint: JointConfig = Field({}, description="Settings of the rating model")  # type: ignore[assignment]
+    joint: RatingModelConfig = Field({}, description="Settings of the rating model")  # type: ignore[assignment]
     graph: GraphConfig = Field({}, description="Settings of the ranking model")  # type: ignore[assignment]
     sequence: SequenceConfig = Field({}, description="Settings of the model of order")  # type: ignore[assignment]
     aggregator: Choice[Aggregator] = choose("exact")

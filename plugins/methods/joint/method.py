@@ -33,15 +33,25 @@ MAX_SOURCES = 16
 _SWEEPS, _RATINGS_TIMES_SWEEPS = (10, 50), 60_000_000
 """On validation parts of MovieLens 1M, BeerAdvocate and generated ratings, 25 sweeps raise the error of 50 by 0.1% at
 most, and 10 by 0.3 to 0.5%. That is worth a fifth of the time only where the time is long."""
+_RATINGS_PER_ROW_IF_DENSE = 80
+"""On validation parts, 30 factors lower the error of 14 by 0.4% at 92 ratings a row (MovieLens 1M), and not at all
+at 20 (BeerAdvocate). They take up to three times as long."""
 _FOLD_IN_SWEEPS = 8
 _SOURCE_RATINGS_AT_HALF = 8
 
 
 class JointConfig(Config):
-    factors: int = Field(14, ge=0, le=126, description="Per domain, besides the bias; 14, 30 and 46 waste no work")
+    factors: int | None = Field(
+        None, ge=0, le=126, description="Per domain; by default 14, on dense data 30. These and 46 waste no work"
+    )
     sweeps: int | None = Field(
         None, ge=2, le=100_000, description="Of the Gibbs sampler; by default 50, and down to 10 on large data"
     )
+
+    def factors_for(self, data: Dataset) -> int:
+        rated = [domain for domain in data.domains if domain.values is not None]
+        is_dense = sum(map(len, rated)) >= _RATINGS_PER_ROW_IF_DENSE * sum(sum(domain.shape) for domain in rated)
+        return (30 if is_dense else 14) if self.factors is None else self.factors
 
     def sweeps_for(self, data: Dataset) -> int:
         ratings = sum(len(domain) for domain in data.domains if domain.values is not None)
@@ -74,15 +84,20 @@ class Joint(FactorMethod):
     def uses_sources(self) -> bool:
         return True
 
+    @property
+    def width(self) -> int:
+        """Of a fitted vector: the factors and the bias."""
+        return int(self.common["vectors"].shape[-1])
+
     def check(self, data: Dataset) -> None:
         super().check(data)
         if len(data.sources) > MAX_SOURCES:
             raise TastebridgeError(f"there are {len(data.sources)} sources; the limit is {MAX_SOURCES}")
 
     def fit(self, data: Dataset, context: Context) -> None:
-        domains, width, self.shared = (*data.sources, data.target), self.config.factors + 1, data.shared
+        domains, width, self.shared = (*data.sources, data.target), self.config.factors_for(data) + 1, data.shared
         needed = sum(24 * len(ratings) + sum(ratings.shape) * (40 * width + 300) for ratings in domains)
-        require_memory(needed, f"'joint' with {self.config.factors} factors", "use fewer factors")
+        require_memory(needed, f"'joint' with {width - 1} factors", "use fewer factors")
         self.moments = [(0, 1) if ratings.values is None else ratings.moments for ratings in domains]
         standard = [*map(standardised, domains, self.moments)]
         learnt = self._attribute_covariates(data, standard, context.child("attributes"))
@@ -128,7 +143,7 @@ class Joint(FactorMethod):
     ) -> list[Described | None]:
         """For each chain, what its rows' attributes predict of their vectors in a first estimate without attributes."""
         rated = [ratings for ratings in (*data.sources, data.target) if ratings.values is not None]
-        own_side, width = other(data.shared), self.config.factors + 1
+        own_side, width = other(data.shared), self.config.factors_for(data) + 1
         tables = [data.attributes(data.shared), *(ratings.attributes(own_side) for ratings in rated)]
         if not any(tables):
             return [None] * len(tables)
@@ -159,11 +174,11 @@ class Joint(FactorMethod):
 
     def _on_scale(self, vectors: Floats) -> Floats:
         unit = self.moments[-1][1]
-        return vectors * np.array([unit**0.5] * self.config.factors + [unit], np.float32)
+        return vectors * np.array([unit**0.5] * (self.width - 1) + [unit], np.float32)
 
     def _variances(self, summary: Summary, domains: Sequence[Ratings], side: Side) -> Floats:
         """What each user or item adds to a rating's variance: its vector's uncertainty and a user's noise."""
-        width, counts = self.config.factors + 1, domains[-1].counts(side)
+        width, counts = self.width, domains[-1].counts(side)
         sources = [ratings.counts(side) for ratings in domains[:-1] if ratings.values is not None]
         relative, source_counts = summary["variances"], np.sum([0 * counts, *sources], axis=0)
         noise = self.noises[-1]
@@ -226,7 +241,7 @@ class Joint(FactorMethod):
         attributes, count = summary["attributes"], domains[0].user_count
         described = None if attributes is None else attributes.of(history.attributes(side), count, context)
         covariates = covariates_of(domains, summary["encoders"], described, context, fresh=True)
-        chain = Chain(rated, covariates, self.config.factors + 1, attributes.variances if attributes else ())
+        chain = Chain(rated, covariates, self.width, attributes.variances if attributes else ())
         chain.slopes, chain.covariance = summary["slopes"], summary["covariance"]
         counts = np.array([ratings.counts("users") for ratings in rated])
         shapes = noise_shapes(counts)

@@ -29,7 +29,7 @@ def retargeted(joint: Joint, data: Dataset, places: Sequence[int], context: Cont
     own = [joint.own[place].copy() for place in order]
     summaries = {data.shared: joint.common, other(data.shared): own[-1]}
     described = {side: _from_attributes(summary, data, side, context) for side, summary in summaries.items()}
-    chain = Chain(rated, covariates_of(domains, encoders, described[data.shared], context), joint.config.factors + 1)
+    chain = Chain(rated, covariates_of(domains, encoders, described[data.shared], context), joint.width)
     columns = chain.columns(order.tolist())
     chain.covariance, chain.means = joint.common["covariance"][np.ix_(columns, columns)], joint._every_domain[order]
     chain.fit_slopes_to_means()
