@@ -50,7 +50,13 @@ class Bpr(DescentModel):
     validation_rows = 5_000
 
     def schedule(self, ratings: Ratings, prior: Prior | None) -> Schedule:
-        return Schedule(self.config.learning_rate, epochs_per_check=3, warm_up_epochs=12, least_gain=4e-3, halvings=3)
+        """Validation on a sample of negatives is so noisy that the last, smallest steps deserve more trust than it.
+
+        Tuned on validation parts of MovieLens, BeerAdvocate, Douban and Amazon game.
+        """
+        return Schedule(
+            self.config.learning_rate, epochs_per_check=3, warm_up_epochs=12, least_gain=4e-3, halvings=5, noise=0.15
+        )
 
     def start(self, ratings: Ratings, held_out: Mask, schedule: Schedule, context: Context) -> Descent:
         if self.config.pairs != "unobserved" and ratings.values is None:
@@ -110,7 +116,7 @@ class BprDescent(Descent):
 
     def train_block(self, user_group: int, item_groups: list[int], rate: float, seed: int) -> None:
         config = self.config
-        decays = [rate * penalty for penalty in config.penalties]
+        decays = [rate * penalty for penalty in config.penalties(config.regularization)]
         steps = np.array([rate, *decays, _BIAS_STEP_SCALE * config.biases], np.float32)
         slopes = _SLOPES[:0] if config.as_printed else _SLOPES
         for triples in self._triples(user_group, item_groups, seed):

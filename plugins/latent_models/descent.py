@@ -24,14 +24,11 @@ class DescentConfig(Config):
     validation: float = Field(
         0.1, ge=0, le=0.5, description="Share of rows that decides when to stop; 0 runs every epoch"
     )
-    regularization: float = Field(ge=0)
     item_regularization: float | None = Field(None, ge=0, description="For items, if not `regularization`")
 
-    @property
-    def penalties(self) -> tuple[float, float]:
+    def penalties(self, regularization: float) -> tuple[float, float]:
         """On a user's vector and on an item's."""
-        items = self.item_regularization
-        return self.regularization, self.regularization if items is None else items
+        return regularization, regularization if self.item_regularization is None else self.item_regularization
 
 
 @dataclass(frozen=True)
@@ -58,6 +55,8 @@ class Schedule:
     """Small starting factors take a while to grow, which must not pass for a stall."""
     least_gain: float
     halvings: int
+    noise: float = 0
+    """A later epoch is preferred to the best so far unless its loss is worse by more than this share."""
 
 
 class Descent(ABC):
@@ -193,8 +192,8 @@ class DescentModel(LatentModel):
                 raise self._divergence(schedule)
             self.curve.append(loss)
             stalled = loss > best - schedule.least_gain * abs(loss) and epoch >= schedule.warm_up_epochs
-            if loss < best:
-                best, best_epochs = loss, len(rates)
+            if loss - schedule.noise * abs(loss) < best:
+                best, best_epochs = min(loss, best), len(rates)
                 for copy, array in zip(kept, descent.parameters(), strict=True):
                     copy[:] = array
             # A run that is about to use up its epochs settles too, rather than end at its first step size.

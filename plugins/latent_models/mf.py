@@ -13,10 +13,10 @@ from tastebridge.plugins.latent_models.descent import Descent, DescentConfig, De
 from tastebridge.plugins.latent_models.grid import Grid
 
 _EQUAL_STEPS = Schedule(first_rate=0.05, epochs_per_check=1, warm_up_epochs=5, least_gain=5e-4, halvings=4)
-_STEPS_BY_COUNT = Schedule(first_rate=0.22, epochs_per_check=1, warm_up_epochs=2, least_gain=0.015, halvings=3)
+_STEPS_BY_COUNT = Schedule(first_rate=0.15, epochs_per_check=1, warm_up_epochs=2, least_gain=0.015, halvings=3)
 """A row with n ratings takes 1 / sqrt(1 + n / count) of the step: short histories learn fast, and long ones are not
-shaken by each rating. It reaches the error of equal steps in under half the epochs, but on small data falls up to 0.4%
-short. Tuned on validation parts of MovieLens, BeerAdvocate, Douban and generated ratings."""
+shaken by each rating. With a smaller start and penalty, this reaches a lower error than equal steps in half the epochs,
+but not on small data. Tuned on validation parts of MovieLens, BeerAdvocate, Douban and generated ratings."""
 _FEWEST_FOR_STEPS_BY_COUNT = 250_000
 _VECTOR_COUNT, _BIAS_COUNT, _BIAS_STEP = 100, 20, 0.5
 _LARGEST_DECAY = 0.9  # Of a vector or a bias in one update, which must not change its sign.
@@ -32,11 +32,15 @@ class MfConfig(DescentConfig):
     learning_rate: float | None = Field(
         None, gt=0, description="Every row's first step size, on standardised ratings; by default 0.05, or its own"
     )
-    regularization: float = Field(0.03, ge=0, description="Penalty on a vector's squared length, per rating")
+    regularization: float | None = Field(
+        None, ge=0, description="Penalty on a vector's squared length, per rating; by default 0.03, on large data 0.02"
+    )
     prior: float | None = Field(
         None, ge=0, description="Penalty on a vector's squared length, once; by default 5, and 0 without biases"
     )
-    spread: float | None = Field(None, gt=0, le=1, description="Of the first factors; by default 0.05 or 0.025")
+    spread: float | None = Field(
+        None, gt=0, le=1, description="Of the first factors; by default 0.05, on large data 0.008"
+    )
     bias_prior: float = Field(4.0, ge=0, description="Penalty on a squared bias, once")
     as_printed: bool = Field(False, description="The EMCDR paper's equation 6, with nothing added")
 
@@ -80,7 +84,9 @@ class MfDescent(Descent):
         values = ratings.rated - np.float32(self.mean)
         values /= np.float32(self.unit)
         grid = Grid(ratings, values, held_out, 1, context)
-        super().__init__(ratings, grid, config.factors, config.spread or (0.025 if by_count else 0.05), context)
+        spread, regularization = (0.008, 0.02) if by_count else (0.05, 0.03)
+        penalties = config.penalties(regularization if config.regularization is None else config.regularization)
+        super().__init__(ratings, grid, config.factors, config.spread or spread, context)
         self.units = np.array([self.unit**0.5] * self.width + [self.unit], np.float32)
         if not config.biases:
             # The factors must carry the mean, and those of a row with few ratings would never get there from zero.
@@ -89,8 +95,8 @@ class MfDescent(Descent):
             for vectors, centre in zip(self.vectors, self.centres, strict=True):
                 vectors[:, : self.width] += centre
         self.terms = (
-            grid.users.placed(self._row_terms(ratings.counts("users"), config.penalties[0])),
-            grid.items.placed(self._row_terms(ratings.counts("items"), config.penalties[1])),
+            grid.users.placed(self._row_terms(ratings.counts("users"), penalties[0])),
+            grid.items.placed(self._row_terms(ratings.counts("items"), penalties[1])),
         )
 
     def _row_terms(self, counts: Rows, penalty: float) -> Floats:
