@@ -103,7 +103,8 @@ def joint(bench):
     source = file_of(replace(TINY, seed=1, first_user=TINY.users) if bench.quick else PAPER[1], bench)
     for folder in (comparison.folder, comparison.validation().folder):
         (folder / "source.csv").symlink_to(source)
-    search = Search({"lambda_": (0.02, 0.04, 0.06)}, {"k": (16, 64), "niter": (5, 10)})
+    # The record also has 64 factors, which were slower and worse: the generated ratings have 16.
+    search = Search({"lambda_": (0.02, 0.04, 0.06)}, {"k": (16,), "niter": (5, 10)})
     return comparison.rows(bench, [Implementation(OURS), Implementation("cmfrec", {"scale_lam": True}, search)])
 
 

@@ -36,9 +36,11 @@ class Search:
 
 
 def _recorded(name, settings, validation_quality):
-    record = json.loads(RECORD.read_text())
-    figures, label = record.setdefault(name, {}), ", ".join(f"{key} {value}" for key, value in settings.items())
-    if label not in figures:
-        figures[label] = round(validation_quality(settings), 5)
+    label = ", ".join(f"{key} {value}" for key, value in settings.items())
+    figure = json.loads(RECORD.read_text()).get(name, {}).get(label)
+    if figure is None:
+        figure = round(validation_quality(settings), 5)
+        record = json.loads(RECORD.read_text())  # Again, since another benchmark may have added to it meanwhile.
+        record.setdefault(name, {})[label] = figure
         RECORD.write_text(json.dumps(record, indent=1) + "\n")
-    return figures[label]
+    return figure
