@@ -11,6 +11,7 @@ from tastebridge.core.data.dataset import EXTRAS, Dataset
 from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.stages.method import Method
+from tastebridge.core.testing.exercises import live
 from tastebridge.core.testing.exercises.base import (
     NEWCOMERS,
     Exercise,
@@ -63,6 +64,8 @@ class MethodExercise(Exercise):
                 yield from _scores(newcomers, target, f" after fold_in of {side}", context)
                 yield from _vectors(newcomers, target, f" after fold_in of {side}")
         yield Rule(is_close(component.predict(users, items, context), before), "fold_in changed the method itself")
+        yield from live.with_fresh_events(component, data, context)
+        yield from live.without_users(component, data, context)
         if component.fits_columns() and data.target.values is not None:
             yield from _columns(component, data, context)
 

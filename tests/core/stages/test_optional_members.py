@@ -45,6 +45,7 @@ class UserMeans(Method):
     """Each user's mean of each column. It counts its fits."""
 
     name = "user-means"
+    per_user = ("sums", "counts")
     fits = 0
 
     def fit(self, data, context):

@@ -14,6 +14,7 @@ TOP_K = ["precision", "recall", "f1", "ndcg", "hit"]
 
 class Everything(Method):
     name = "everything"
+    per_user = ("table",)
     predicts_ratings = False
 
     def fit(self, data, context):

@@ -108,6 +108,27 @@ def fold_in_in_place(self, history, side, context):
     return self.copy_with(counts=np.ones(history.target.item_count))
 
 
+def count_in_place(self, fresh):
+    self.counts = self.counts + fresh.users(len(self.counts))
+    return self
+
+
+def keep_the_counts(self, fresh):
+    return self.copy_with(_fresh=fresh)
+
+
+def with_kept_counts(self, users, items, context):
+    return (self.counts + (self._fresh.users(len(self.counts)) if hasattr(self, "_fresh") else 0))[items]
+
+
+def erase_in_place(self, erasure):
+    self.counts = self.counts + 1
+    return self
+
+
+USER_MEANS = setting(means=lambda self, data, _: data.target.counts("users") / 2)
+
+
 def only_the_rated(self, ratings, context):
     self.factors = Factors.of(np.ones((len(set(ratings.users)), 2)), np.ones((ratings.item_count, 2)))
 
@@ -147,6 +168,14 @@ BROKEN = [
     (Counts, {"score_all": lambda self, users, count, _: np.ones((len(users), count))}, "score_all and score disagree"),
     (Counts, {"ranking_factors": lambda self: Factors.of_biases(np.zeros(60), -self.counts)}, "ranking_factors and"),
     (Counts, {"fold_in": fold_in_in_place}, "stage rules: fold_in changed the method itself"),
+    (Counts, {"with_fresh_events": lambda self, fresh: None}, "stage rules: with_fresh_events gives no method"),
+    (Counts, {"with_fresh_events": count_in_place}, "with_fresh_events changed the method itself"),
+    (Counts, {"with_fresh_events": keep_the_counts, "predict": with_kept_counts}, "must not keep the FreshCounts"),
+    (Counts, {"score_new_items": lambda self, *_: np.ones(1)}, "shapes: score_new_items"),
+    (Counts, USER_MEANS, "a forgotten user's row stays in means; name it in `per_user`"),
+    (Counts, setting(pairs=lambda self, data, _: [data.target.sparse()]), "row stays in pairs.0"),
+    (Counts, {"without_users": erase_in_place}, "without_users changed the method itself"),
+    (Counts, {"without_users": lambda self, erasure: None}, "without_users gives no method"),
     (Counts, {"predict": lambda self, users, items, _: np.ones(30)[items]}, "runs: IndexError.*sample: shared items"),
 ]
 
@@ -156,6 +185,11 @@ def test_a_broken_component_fails_the_check_that_it_should(base, members, compla
     with pytest.raises(AssertionError, match=complaint):
         check_component(type("Broken", (base,), members))
     assert logging.getLogger("tastebridge").level == logging.INFO
+
+
+def test_declared_rows_pass_and_so_does_a_table_that_only_happens_to_have_as_many():
+    check_component(type("Declared", (Counts,), USER_MEANS | {"per_user": ("means",)}))
+    check_component(type("Wide", (Counts,), setting(basis=lambda *_: np.arange(60.0), other=lambda *_: np.arange(30))))
 
 
 def test_a_method_may_leave_some_pairs_blank_but_its_factors_may_not():
