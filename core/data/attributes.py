@@ -94,6 +94,20 @@ class Attributes:
         codes = {name: np.append(column, BLANK).astype(np.int32)[origins] for name, column in self.codes.items()}
         return replace(self, listed=np.append(self.listed, False)[origins], codes=codes)
 
+    def with_blank_rows(self, count: int) -> "Attributes":
+        """A table of `count` rows, whose further ones are blank."""
+        longer = self.at_rows(np.arange(len(self.listed)), count)
+        vars(longer)["_start"] = vars(self).get("_start", longer)
+        return longer
+
+    @property
+    def start(self) -> "Attributes":
+        """A table of this one's first rows, whose last row is like all that follow. It stays the same object while
+        blank rows are added, so what is computed from it can be kept.
+        """
+        start: Attributes = vars(self).get("_start", self)
+        return start
+
 
 def rows_of_levels(by_level: SparseMatrix, codes: Rows) -> SparseMatrix:
     """The row of `by_level` that each code names, and an empty one for a blank."""

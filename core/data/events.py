@@ -176,7 +176,7 @@ class Events:
         added, wider, table = count - self.item_count, copy.copy(self), self.item_attributes
         vars(wider).update(
             item_count=count,
-            item_attributes=table and table.at_rows(np.arange(self.item_count), count),
+            item_attributes=table and table.with_blank_rows(count),
             _item_counts=np.pad(self.counts("items"), (0, added)),
             goals=self.goals.with_more_items(count) if self.goals is not self else wider,
         )

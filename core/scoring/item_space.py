@@ -42,12 +42,19 @@ class ItemSpace:
     """A method's item vectors, ready for comparing."""
 
     directions: Floats
+    lengths: Floats
     user_counts: Rows
 
     @classmethod
     def of(cls, vectors: Floats, data: Dataset) -> "ItemSpace":
         domains = data.domains if data.shared == "items" else (data.target,)
-        return cls(directions_of(vectors), np.sum([domain.counts("items") for domain in domains], axis=0))
+        user_counts = np.sum([domain.counts("items") for domain in domains], axis=0)
+        return cls(directions_of(vectors), np.linalg.norm(vectors, axis=-1), user_counts)
+
+    def blended(self, rows: Rows, shares: Floats) -> "ItemSpace":
+        """The space of items without users, whose vector j is the sum over s of shares[j, s] * vector[rows[j, s]]."""
+        vectors = np.einsum("js,jsk->jk", shares * self.lengths[rows], self.directions[rows])
+        return ItemSpace(directions_of(vectors), np.linalg.norm(vectors, axis=-1), np.zeros(len(rows), np.int32))
 
     @cached_property
     def supported(self) -> Floats:

@@ -80,6 +80,11 @@ class StandIns:
         """Each item's place in `items`, or -1."""
         return self._by_item[np.minimum(items, len(self._by_item) - 1)]
 
+    def own_shares(self, places: Rows | Mask) -> tuple[Rows, Floats]:
+        """Some new items' own stand-ins, and their weights made to sum to one, or to zero if it has none."""
+        weights = self.weights[places, :OWN]
+        return self.rows[places, :OWN], weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
+
     def weights_at(self, places: Rows) -> SparseMatrix:
         """A row for each of these new items, of weights over the fitted ones."""
         starts, rows = np.arange(len(places) + 1) * self.rows.shape[1], self.rows[places].ravel()

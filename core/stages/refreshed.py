@@ -64,7 +64,17 @@ class Refreshed(Predictor):
 
     @cached_property
     def item_space(self) -> ItemSpace:
-        return super().item_space if isinstance(self.method, WithNewItems) else self.original.item_space
+        """Of the fitted items alone."""
+        return self.original.item_space
+
+    @cached_property
+    def new_item_space(self) -> tuple[Rows, ItemSpace] | None:
+        """The items that have no vector in `item_space` but have stand-ins, and their space."""
+        if not isinstance(self.method, WithNewItems):
+            return None
+        stand_ins, fitted = self.method.stand_ins, self.item_space
+        has_vector = np.append(fitted.lengths > 0, False)[np.minimum(stand_ins.items, len(fitted.lengths))]
+        return stand_ins.items[~has_vector], fitted.blended(*stand_ins.own_shares(~has_vector))
 
     @cached_property
     def source_directions(self) -> list[Floats]:

@@ -118,10 +118,9 @@ class WithNewItems(Method):
         if side == "users":
             return vectors
         vectors = np.pad(vectors, ((0, self.item_count - self.fitted_count), (0, 0)))
-        lacking = ~vectors[stand_ins.items].any(axis=1)
-        shares = stand_ins.weights[lacking, :OWN]
-        shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
-        vectors[stand_ins.items[lacking]] = np.einsum("js,jsk->jk", shares, vectors[stand_ins.rows[lacking, :OWN]])
+        lacking = np.flatnonzero(~vectors[stand_ins.items].any(axis=1))
+        rows, shares = stand_ins.own_shares(lacking)
+        vectors[stand_ins.items[lacking]] = np.einsum("js,jsk->jk", shares, vectors[rows])
         return vectors
 
     def similar_to(self, item: int, n: int, allowed: Mask, context: Context) -> SparseMatrix | None:

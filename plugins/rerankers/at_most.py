@@ -1,6 +1,7 @@
 """The `at-most` re-ranker."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
@@ -49,7 +50,12 @@ class AtMost(Reranker):
 
     def _values(self, data: Dataset) -> SparseMatrix:
         table, name = table_with(self.config.attribute, data), self.config.attribute
-        return remembered(table, name, lambda: _values_of(table, name))
+
+        def for_every_row() -> SparseMatrix:
+            values = remembered(table.start, name, lambda: _values_of(table.start, name))
+            return replace(values, starts=np.pad(values.starts, (0, len(table.listed) - values.height), "edge"))
+
+        return remembered(table, (name, "every row"), for_every_row)
 
 
 def _values_of(table: Attributes, name: str) -> SparseMatrix:

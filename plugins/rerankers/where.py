@@ -39,7 +39,9 @@ class Where(Reranker):
         allowed = np.ones(data.target.item_count, bool)
         for condition in self._conditions:
             table = table_with(condition.attribute, data)
-            allowed &= remembered(table, condition, partial(condition.holds, table))
+            holds = remembered(table.start, condition, partial(condition.holds, table.start))
+            allowed[: len(holds)] &= holds
+            allowed[len(holds) :] &= holds[-1]
         return allowed
 
     def candidate_count(self, n: int) -> int:
