@@ -43,13 +43,23 @@ class EventLog:
 
     def rows_of(self, users: Sequence[str], length: int, latest: int = 0) -> NumberedRows:
         """Those of the first `length` rows that are these users', numbered as in `users`; at most `latest` of each."""
+        rows, owners = self._positions(users, latest)
+        return self._at(rows[rows < length], owners[rows < length])
+
+    def rows_on(self, users: Sequence[str], items: Rows) -> NumberedRows:
+        """These users' rows that have one of the `items`, in any domain."""
+        rows, owners = self._positions(users)
+        wanted = np.isin(self._columns["items"][rows], items)
+        return self._at(rows[wanted], owners[wanted])
+
+    def _positions(self, users: Sequence[str], latest: int = 0) -> tuple[Rows, Rows]:
+        """The users' rows, and for each its user's place in `users`."""
         found, counts = array("i"), []
         for user in users:
             before = len(found)
             found += self._rows_of.get(user, _NONE)[-latest:]
             counts.append(len(found) - before)
-        rows, owners = np.frombuffer(found, np.int32), np.arange(len(users), dtype=np.int32).repeat(counts)
-        return self._at(rows[rows < length], owners[rows < length])
+        return np.frombuffer(found, np.int32), np.arange(len(users), dtype=np.int32).repeat(counts)
 
     def _at(self, rows: Rows, owners: Rows) -> NumberedRows:
         criteria = {name: self._columns[f"/{name}"][rows] for name in self._criteria}

@@ -25,7 +25,7 @@ from tastebridge.core.stages.refreshed import Refreshed
 from tastebridge.core.stages.with_new_items import WithNewItems
 
 _LOOK_BACK = 200
-"""Of a user's fresh events, those in which a repeat is looked for, and from which stand-ins are found."""
+"""Of a user's fresh events, the latest, from which stand-ins are found."""
 _FANS_KEPT = 32
 _USERS_FOR_LEVELS = 12
 
@@ -33,7 +33,8 @@ _USERS_FOR_LEVELS = 12
 class Follower:
     """For one target. `take` and `model` belong to one thread, and the models that it gives to any.
 
-    Taking events costs time by their number, and `model` by the number of items. Neither grows with earlier events.
+    Taking events costs time by their number and their own users' earlier events, and `model` by the number of items.
+    Neither grows with anyone else's events.
     """
 
     def __init__(self, fitted: Model, stored_at: float) -> None:
@@ -93,7 +94,10 @@ class Follower:
             own: Rows = (rows.users * np.int64(len(self._items)) + rows.items) * 2 + self._is_goal(rows)
             return own
 
-        every = np.append(keys(self._latest(users)), keys(rows)) if len(self._log) else keys(rows)
+        every = keys(rows)
+        if len(self._log):
+            earlier = self._log.rows_on(users, rows.items)
+            every = np.append(keys(earlier)[earlier.places == 0], every)
         order = np.argsort(every, kind="stable")
         repeats = np.empty(len(every), int)
         repeats[order] = np.arange(len(every)) - np.searchsorted(every[order], every[order])
