@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -38,7 +39,8 @@ class Amendments:
             log.warning(f"Left out {(places < 0).sum():,} stored events of domains that the data lacks: {domain!r}.")
         # Where times only give an order, the events follow all the files' rows, in the order of their own times.
         steps = np.argsort(np.argsort(events.records.times, kind="stable")) + 1.0
-        steps += max((float(np.nanmax(each.times)) for each in tables if _has_only_order(each)), default=0)  # type: ignore[arg-type]
+        orders = [each.times for each in tables if each.times is not None and _has_only_order(each)]
+        steps += max((float(np.nanmax(times)) for times in orders), default=0)
         return [
             _joined(records, events.take(mine), steps[mine]) if (mine := places == place).any() else records
             for place, records in enumerate(tables)
@@ -60,12 +62,16 @@ class Amendments:
         if "users" in attributes:
             names, table = attributes["users"]
             if (forgotten := self.are_forgotten(names)).any():
-                kept = [name for name, gone in zip(names, forgotten, strict=True) if not gone]
+                kept = [*compress(names, ~forgotten)]
                 attributes["users"] = kept, table.without_rows(np.flatnonzero(forgotten)).take(~forgotten)
         if links and shared == "users":
-            forgotten = self.are_forgotten(list(links.values()))
-            links = {own: name for (own, name), gone in zip(links.items(), forgotten, strict=True) if not gone}
+            links = remembered_links(links, self.are_forgotten)
         return replace(domain, attributes=attributes, links=links)
+
+
+def remembered_links(links: dict[str, str], are_forgotten: ForgottenTest) -> dict[str, str]:
+    """Those that do not lead to a forgotten user."""
+    return dict(compress(links.items(), ~are_forgotten(list(links.values()))))
 
 
 def _has_only_order(records: RatingRecords) -> bool:

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tastebridge.core.base.arrays import Floats, Mask
+from tastebridge.core.data.parts import stacked_parts
 from tastebridge.core.data.reading.records import IdColumn, RatingRecords
 
 
@@ -54,6 +55,21 @@ class StoredEvents:
             types=IdColumn.of([name or "" for name in types]),
         )
         return cls(records, ~np.isnan(stated), stored, numbers[-1])
+
+    @classmethod
+    def joined(cls, parts: Sequence["StoredEvents"]) -> "StoredEvents":
+        names = dict.fromkeys(name for part in parts for name in part.records.criteria)
+
+        def with_all_criteria(records: RatingRecords) -> RatingRecords:
+            blank = np.full(len(records), np.nan, np.float32)
+            return replace(records, criteria={name: records.criteria.get(name, blank) for name in names})
+
+        return cls(
+            stacked_parts([with_all_criteria(part.records) for part in parts]),
+            np.concatenate([part.states_time for part in parts]),
+            np.concatenate([part.stored_at for part in parts]),
+            parts[-1].last,
+        )
 
     def __len__(self) -> int:
         return len(self.records)

@@ -1,7 +1,7 @@
 """Checks events against the model that they are sent to, before any is stored."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from tastebridge.core.data.ids import UNKNOWN, Ids
 from tastebridge.core.data.reading import IdColumn, RatingRecords, id_of
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.data.stored_events import Event
+from tastebridge.core.model.event_faults import naming_the_event
 from tastebridge.core.model.filters import list_fault
 from tastebridge.core.model.history import look_up_in_each_domain, on_scale, quantities_in, stated_domains
 from tastebridge.core.model.history_events import checked_types
@@ -27,9 +28,36 @@ _OWN_KEYS, _HISTORY_KEYS = ("id", "user", "criteria"), ("item", "domain", "ratin
 _FEWEST_TO_DOUBT = 10
 
 
-def records_of_events(rows: Iterable[Mapping[str, Any]]) -> RatingRecords:
+def checked_rows(rows: Sequence[Mapping[str, Any]], model: AnyModel, domain: str | None) -> list[Event]:
     """Each row has a `user` and an `item`, and may have an `id`, `criteria`, and whatever a history's row may."""
-    rows = list(rows)
+    records = naming_the_event(
+        lambda span: _records_of_rows(rows[span]),
+        len(rows),
+        lambda at: _pair(rows[at].get("user"), rows[at].get("item")),
+    )
+    return checked_events(records, model, domain)
+
+
+def checked_events(records: RatingRecords, model: AnyModel, domain: str | None) -> list[Event]:
+    """Each with its domain and type spelt as the model does. One fault refuses them all."""
+    count, data = len(records), next(iter(model.targets.values())).predictor.data
+
+    def part(span: slice) -> RatingRecords:
+        return records if span == slice(count) else records.take(np.arange(count)[span])
+
+    def describe(row: int) -> str:
+        return _pair(records.users.cells()[row], records.items.cells()[row])
+
+    naming_the_event(lambda span: stated_domains(part(span), domain, data.names), count, describe)
+    places = event_domains(records, model, domain)
+    return naming_the_event(lambda span: _checked(part(span), places[span], model), count, describe)
+
+
+def _pair(user: object, item: object) -> str:
+    return f"of {user!r:.60} on {item!r:.60}"
+
+
+def _records_of_rows(rows: Sequence[Mapping[str, Any]]) -> RatingRecords:
     for key in {key for row in rows for key in row} - {*_OWN_KEYS, *_HISTORY_KEYS}:
         raise TastebridgeError(f"{ORIGIN}: {unknown('key', key, (*_OWN_KEYS, *_HISTORY_KEYS))}")
     if any(row.get("user") is None or row.get("item") is None for row in rows):
@@ -45,13 +73,11 @@ def records_of_events(rows: Iterable[Mapping[str, Any]]) -> RatingRecords:
     return replace(records, users=IdColumn.of(users), event_ids=IdColumn.of(ids), criteria=criteria)
 
 
-def checked_events(records: RatingRecords, model: AnyModel, domain: str | None) -> list[Event]:
-    """Each with its domain and type spelt as the model does. One fault refuses them all."""
+def _checked(records: RatingRecords, places: Rows, model: AnyModel) -> list[Event]:
     first = next(iter(model.targets.values()))
     data, origin = first.predictor.data, records.origin
     if "" in records.users.names or "" in records.items.names:
         raise TastebridgeError(f"{origin}: a user or an item is blank")
-    places = event_domains(records, model, domain)
     values = np.full(len(records), np.nan, np.float32) if records.values is None else records.values
     if np.isinf(values).any():
         raise TastebridgeError(f"{origin}: a rating is infinite")
@@ -139,7 +165,9 @@ def refuse_misread(records: RatingRecords, model: AnyModel, domain: str | None) 
 
 def _require_dates(times: Floats, origin: str, domain: str) -> None:
     if (wrong := (times <= CALENDAR[0]) | (times >= CALENDAR[1])).any():
-        raise TastebridgeError(f"{origin}: the {domain} has dates, and the time {times[wrong][0]:g} is none")
+        raise TastebridgeError(
+            f"{origin}: the {domain} has dates, and the time {times[wrong][0]:g} is no date from 1973 to 2286"
+        )
 
 
 def _checked_criteria(records: RatingRecords, rows: Mask, target: Model | None) -> dict[str, Floats]:

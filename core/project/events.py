@@ -1,5 +1,6 @@
 """Adding events to a store from a table or a list, and taking old ones out to a file."""
 
+import contextlib
 import hashlib
 import logging
 import os
@@ -18,7 +19,7 @@ from tastebridge.core.data.reading.history import EventsFile
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.data.saving import write_rows
 from tastebridge.core.data.stored_events import Event, StoredEvents
-from tastebridge.core.model.event_checks import checked_events, records_of_events, refuse_misread
+from tastebridge.core.model.event_checks import checked_events, checked_rows, refuse_misread
 from tastebridge.core.model.history_rows import time_of
 from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.store import Store
@@ -27,11 +28,16 @@ from tastebridge.core.store.events import Receipt
 log = logging.getLogger("tastebridge")
 
 
+def require_plain_name(name: str) -> None:
+    if "@" in name:
+        raise TastebridgeError(f"events belong to a name, for all its versions: give it alone, not '{name}'")
+
+
 def add_events(
     store: Store, name: str, model: AnyModel, given: object, domain: str | None, accept_unknown: bool
 ) -> Receipt:
     if isinstance(given, list | tuple) and all(isinstance(row, Mapping) for row in given):
-        events = checked_events(records_of_events(given), model, domain)
+        events = checked_rows(given, model, domain)
     else:
         records = _read(given, model)
         log.info(records.summary())
@@ -83,13 +89,9 @@ def event_summary(store: Store, name: str) -> Table:
 def export_events(
     store: Store, name: str, path: str | os.PathLike[str], before: object, domain: str | None, prune: bool
 ) -> int:
-    moment, domain = (
-        float("inf") if before is None else time_of(before, "`before`"),
-        _stored_domain(store, name, domain),
-    )
-    if prune and Path(path).expanduser().exists():
-        raise TastebridgeError(f"{path} exists, and may hold events that were pruned before: name a new file")
-    through, count, fresh, last, filled = _trained_through(store, name), 0, 0, 0, {"user": None, "item": None}
+    moment = float("inf") if before is None else time_of(before, "`before`")
+    through, domain = _trained_through(store, name), _stored_domain(store, name, domain)
+    count, fresh, last, filled = 0, 0, 0, {"user": None, "item": None}
     # A first pass finds the columns that any event fills, since the others would only be refused as blank.
     for rows in store.events.before(name, moment, domain):
         filled |= {key: None for key, column in _columns(rows).items() if any(cell is not None for cell in column)}
@@ -99,19 +101,41 @@ def export_events(
         return 0
 
     def tables() -> Iterator[Table]:
+        written = 0
         for rows in store.events.before(name, moment, domain):
             if rows := [row for row in rows if row[0] <= last]:
-                columns = _columns(rows)
+                columns, written = _columns(rows), written + len(rows)
                 columns["count"] = [1.0 if count is None else count for count in columns["count"]]
                 yield Table({key: columns.get(key) or [None] * len(rows) for key in filled})
+        if written != count:
+            raise TastebridgeError("events were pruned or forgotten meanwhile, so nothing was written: try again")
 
-    write_rows(tables(), path)
+    with _reserved(path) if prune else contextlib.nullcontext():
+        write_rows(tables(), path)
     log.info(f"Wrote {count:,} events to {path}.")
     if prune:
-        store.events.delete_before(name, moment, domain, last)
+        if (gone := count - store.events.delete_before(name, moment, domain, last)) > 0:
+            log.warning(f"{gone:,} of the events in {path} were pruned or forgotten by another command meanwhile.")
         unused = f" {fresh:,} of them were not fitted on, and no longer count in answers." if fresh else ""
         log.info(f"Deleted them from the store. A later fit has them only if its files do.{unused}")
     return count
+
+
+@contextlib.contextmanager
+def _reserved(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Takes a file's name at once, so that of two prunes at the same time one cannot write over the other's events."""
+    file = Path(path).expanduser()
+    try:
+        file.touch(0o600, exist_ok=False)
+    except FileExistsError:
+        raise TastebridgeError(f"{path} exists, and may hold events that were pruned before: name a new file") from None
+    except OSError as error:
+        raise TastebridgeError(f"cannot write {path}: {error.strerror}") from error
+    try:
+        yield
+    except BaseException:
+        file.unlink(missing_ok=True)
+        raise
 
 
 def _columns(rows: list[tuple[Any, ...]]) -> dict[str, list[Any]]:
@@ -126,10 +150,10 @@ def _columns(rows: list[tuple[Any, ...]]) -> dict[str, list[Any]]:
 
 def _trained_through(store: Store, name: str) -> int:
     """Events outlast the versions of their name."""
+    require_plain_name(name)
     versions = [version for version in store.models.versions() if version.name == name and version.current]
     if not versions and not store.events.summary(name, 0):
-        store.models.find(name.partition("@")[0])
-        raise TastebridgeError(f"events belong to a name, for all its versions: give it alone, not '{name}'")
+        store.models.find(name)  # It raises, and says what names there are.
     return versions[0].trained_through if versions else 0
 
 

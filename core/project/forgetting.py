@@ -2,24 +2,30 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tastebridge.core.base.arrays import Mask
 from tastebridge.core.base.catalog import Catalog
+from tastebridge.core.base.config import validate
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.packing import Packed
 from tastebridge.core.data.amendments import ForgottenTest
+from tastebridge.core.data.diagnosis.lookalikes import described
+from tastebridge.core.data.ids import Ids
+from tastebridge.core.data.reading import TableFile, read_ids
 from tastebridge.core.model.forgetting import linked_ids, without_users
 from tastebridge.core.model.multi_target import AnyModel
+from tastebridge.core.model.query import IdList, ids_as_text
 from tastebridge.core.project.probes import retaken_probe
 from tastebridge.core.project.stored_model import pack_model, unpack_model
 from tastebridge.core.store import Store
-from tastebridge.core.store.models import Revision
+from tastebridge.core.store.database import StoreError
+from tastebridge.core.store.models import Revision, Version
 
 log = logging.getLogger("tastebridge")
 
@@ -30,41 +36,99 @@ class Forgetting:
 
     versions: int
     events: int
+    unknown: list[str]
+    """Ids that the store neither held nor had forgotten before. They are kept out of it all the same."""
 
 
 def forget(store: Store, catalog: Catalog, users: Sequence[str]) -> Forgetting:
     """Each step is a transaction of its own, and a second call finishes what a first one could not."""
     store.database.require()
-    wanted, changed, faults = set(users), 0, []
-    store.forgotten.add(users)
-    deleted = store.events.delete_users(users)
-
-    def are_forgotten(names: Sequence[str]) -> Mask:
-        return np.array([name in wanted for name in names], bool)
-
-    def revise(linked: list[tuple[str, str]], packed: Packed, probe: dict[str, Any] | None) -> Revision | None:
-        model = unpack_model(packed, catalog)
-        linked += linked_ids(model, are_forgotten)
-        return revised(model, probe, catalog, are_forgotten)
-
-    quoted = [json.dumps(user).encode() for user in users]
-    for version in store.models.versions():
-        linked: list[tuple[str, str]] = []
-        try:
-            changed += store.models.revise(version, quoted, partial(revise, linked))
-        except TastebridgeError as error:
-            faults.append(f"{version.reference} (run {version.run}): {error}")
-        for domain, user in linked:
-            deleted += store.events.delete_users([user], version.name, domain)
-    store.runs.blank_out(users)
-    store.models.drop_unused_files()
-    store.cache.clear()  # This also writes the file anew, without what was left in its free space.
+    removal = _Removal(store, catalog, users)
+    try:
+        newly_forgotten = store.forgotten.add(users)
+        faults = removal.from_everything()
+    except StoreError as error:
+        raise StoreError(f"{error}. They are not wholly forgotten until you forget them again") from error.__cause__
     if faults:
         raise TastebridgeError(
             f"they are forgotten everywhere but in {'; '.join(faults)}. Mend that, or delete the run, and forget again"
         )
-    log.info(f"Took them out of {changed:,} versions and {deleted:,} events. Later fits will leave them out.")
-    return Forgetting(changed, deleted)
+    log.info(
+        f"Took them out of {removal.versions:,} versions and {removal.events:,} events. Later fits will leave them out."
+    )
+    if unknown := [user for user in newly_forgotten if user not in removal.found]:
+        # Not a warning, which a server would write to its log, ids and all.
+        log.info(f"The store held nothing of {len(unknown):,} of them, such as {unknown[0]!r:.60}: check the spelling.")
+    return Forgetting(removal.versions, removal.events, unknown)
+
+
+class _Removal:
+    """Counts the versions and events that it takes the users out of, and notes whom it has found."""
+
+    def __init__(self, store: Store, catalog: Catalog, users: Sequence[str]) -> None:
+        self._store, self._catalog, self._users = store, catalog, set(users)
+        self.versions = self.events = 0
+        self.found: set[str] = set()
+
+    def from_everything(self) -> list[str]:
+        """Gives the versions that could not be changed, each with the cause."""
+        users, faults = list(self._users), []
+        self._from_events(users)
+        for version in self._store.models.versions():
+            try:
+                self._from_version(version)
+            except StoreError:  # Such as a full disk, which is no fault of this version.
+                raise
+            except TastebridgeError as error:
+                faults.append(f"{version.reference} (run {version.run}): {error}")
+        self._store.runs.blank_out(users)
+        self._store.models.drop_unused_files()
+        self._store.cache.clear()  # This also writes the file anew, without what was left in its free space.
+        return faults
+
+    def _from_events(self, users: Sequence[str], name: str | None = None, domain: str | None = None) -> None:
+        counts = self._store.events.delete_users(users, name, domain)
+        self.events += counts.total()
+        self.found.update(counts)
+
+    def _from_version(self, version: Version) -> None:
+        """Only the version tells their ids in linked sources, so those are seen to before it is changed."""
+        links: list[tuple[str, str, str]] = []
+
+        def change(packed: Packed, probe: dict[str, Any] | None) -> Revision | None:
+            model = unpack_model(packed, self._catalog)
+            if not links and (found := linked_ids(model, self._are_forgotten)):
+                links.extend(found)
+                return None
+            return revised(model, probe, self._catalog, self._are_forgotten)
+
+        quoted = [json.dumps(user).encode() for user in self._users]
+        self.versions += self._store.models.revise(version, quoted, change)
+        if links:
+            self._store.forgotten.add_linked(version.name, links)
+            for domain in {domain for domain, _, _ in links}:
+                self._from_events([own for other, own, _ in links if other == domain], version.name, domain)
+            self.versions += self._store.models.revise(version, quoted, change)
+
+    def _are_forgotten(self, names: Sequence[str]) -> Mask:
+        self.found.update(self._users.intersection(names))
+        return np.array([name in self._users for name in names], bool)
+
+
+def users_to_forget(given: IdList | dict[str, Any], known: Callable[[], Ids]) -> list[str]:
+    """Forgetting cannot be undone, so a file must leave no doubt of its column, nor misspell the `known` users."""
+    if isinstance(given, Path | TableFile | dict):
+        file, users = validate(TableFile, given), known()
+        names = read_ids(file, "user", users, must_be_sure=True)
+        if pairs := users.lookalikes.pairs(name for name in names if name not in users):
+            raise TastebridgeError(
+                f"{file.origin}: its ids and the store's {described(pairs)}. Mend the file, or give these with --user"
+            )
+    else:
+        names = ids_as_text(given, "user", Ids([]))
+    if not names or "" in names:
+        raise TastebridgeError("give at least one user, and none with a blank id")
+    return list(dict.fromkeys(names))
 
 
 def revised(

@@ -1,5 +1,6 @@
 """A registry, its plugins and its store: what every command works on."""
 
+import contextlib
 import logging
 import os
 import time
@@ -22,12 +23,13 @@ from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ids import Ids, Labels
 from tastebridge.core.data.loading import load_dataset
 from tastebridge.core.data.spec import DatasetSpec, settings_of
+from tastebridge.core.model.forgetting import users_by_domain
 from tastebridge.core.model.model import Model
 from tastebridge.core.model.multi_target import AnyModel, model_of
-from tastebridge.core.model.query import IdList, ids_as_text
+from tastebridge.core.model.query import IdList
 from tastebridge.core.project.document import Document
-from tastebridge.core.project.events import add_events, event_summary, export_events
-from tastebridge.core.project.forgetting import Forgetting, forget, revised
+from tastebridge.core.project.events import add_events, event_summary, export_events, require_plain_name
+from tastebridge.core.project.forgetting import Forgetting, forget, revised, users_to_forget
 from tastebridge.core.project.probes import take_probe
 from tastebridge.core.project.registry import ModelSpec, Registry, entry
 from tastebridge.core.project.stored_model import OpenVersion, pack_model
@@ -226,8 +228,7 @@ class Project:
         self, name: str, events: object, *, domain: str | None = None, accept_unknown: bool = False
     ) -> Receipt:
         """Store events for a model: a file, a frame, or a list of dicts with a `user` and an `item` each."""
-        if "@" in name:
-            raise TastebridgeError(f"events belong to a name, for all its versions: give it alone, not '{name}'")
+        require_plain_name(name)
         with using_threads(self._threads):
             return add_events(self.store, name, self.load(name), events, domain, accept_unknown)
 
@@ -247,20 +248,27 @@ class Project:
         """Write a name's stored events to a file, and with `prune` then delete them. Gives their number."""
         return export_events(self.store, name, path, before, domain, prune)
 
-    def forget(self, users: IdList) -> Forgetting:
+    def forget(self, users: IdList | dict[str, Any]) -> Forgetting:
         """Remove users from every version, event and run in the store, and from later fits."""
-        return forget(self.store, self.catalog, _user_ids(users))
+        return forget(self.store, self.catalog, users_to_forget(users, self._known_users))
 
-    def unforget(self, users: IdList) -> None:
+    def unforget(self, users: IdList | dict[str, Any]) -> None:
         """Let later fits and events have these users again. Nothing that was removed comes back."""
         self.store.database.require()
-        log.info(f"{self.store.forgotten.remove(_user_ids(users)):,} users are no longer left out.")
+        count = self.store.forgotten.remove(users_to_forget(users, lambda: Ids([])))
+        log.info(f"{count:,} users are no longer left out.")
 
-
-def _user_ids(users: IdList) -> list[str]:
-    if not (names := ids_as_text(users, "user", Ids([]))) or "" in names:
-        raise TastebridgeError("give at least one user, and none with a blank id")
-    return list(dict.fromkeys(names))
+    def _known_users(self) -> Ids:
+        """Of every version that can be loaded, and of its fresh events. `forget` itself reports the others."""
+        names: set[str] = set()
+        for version in self.store.models.versions():
+            with contextlib.suppress(TastebridgeError):
+                opened = OpenVersion(self.store, self.catalog, version.reference)
+                if version.current:
+                    opened.catch_up(self.store.events.marks())
+                for target in opened.model.targets.values():
+                    names.update(target.user_ids(None), *(ids.listed for ids in users_by_domain(target)[1:]))
+        return Ids.of(names)
 
 
 def fit(

@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -29,28 +29,27 @@ class Erasure:
     def of(self, value: T, domain: int = 0) -> T:
         """Any value, with the users out of every component and record in it."""
         erasure = Erasure(self._users[domain:], self.domains[domain:], self._made) if domain else self
-        erased: Any = value
+        erased: T = value
         if isinstance(value, list | tuple | dict):
             erased = _each(value, erasure.of)
         elif hasattr(value, "without_users"):
             erased = value.without_users(erasure)
         elif isinstance(value, Component) or (dataclasses.is_dataclass(value) and not isinstance(value, type)):
             erased = erasure.inside(value)
-        return erased  # type: ignore[no-any-return]
+        return erased
 
     def inside(self, owner: T, **seen_to: object) -> T:
         """A copy of a component or record: `seen_to` replaces some attributes, and the users leave the rest."""
-        is_component = isinstance(owner, Component)
         state: dict[str, Any] = owner.state() if isinstance(owner, Component) else _fields(owner)
         per_user = getattr(owner, "per_user", ())
         state = {
             name: seen_to[name] if name in seen_to else self.rows(value) if name in per_user else self.of(value)
             for name, value in state.items()
         }
-        if not is_component:
-            return dataclasses.replace(owner, **state)  # type: ignore[type-var]
+        if not isinstance(owner, Component):
+            return _replaced(owner, state)
         erased = copy.copy(owner)
-        erased.restore(state)  # type: ignore[attr-defined]
+        erased.restore(state)
         return erased
 
     def rows(self, value: T, domain: int = 0, axis: int = 0) -> T:
@@ -84,11 +83,15 @@ class Erasure:
     def _sharing(self, before: T, after: T) -> T:
         arrays = {name: old for name, old in _fields(before).items() if isinstance(old, np.ndarray)}
         shared = {name: self._made.setdefault(id(old), getattr(after, name)) for name, old in arrays.items()}
-        return dataclasses.replace(after, **shared)  # type: ignore[type-var]
+        return _replaced(after, shared)
 
 
 def _fields(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+
+
+def _replaced(record: T, changes: dict[str, Any]) -> T:
+    return cast(T, dataclasses.replace(cast(Any, record), **changes))
 
 
 def _each(values: Any, change: Any) -> Any:

@@ -90,12 +90,12 @@ class RatedItem(RequestModel):
 class NewEvent(RatedItem):
     user: Id
     id: Id | None = Field(default=None, description="An event whose id is stored already counts once")
-    rating: float | None = None
+    rating: StrictFloat | None = None  # Otherwise `true`, meant as a like, would be stored as the rating 1.
     domain: Id | None = Field(default=None, description="Where it happened, if its item cannot tell")
     time: StrictFloat | Id | None = Field(
         default=None, description="An ISO 8601 date, or seconds since 1970; by default the time at which it is stored"
     )
-    criteria: dict[Id, float | None] | None = Field(default=None, max_length=MAX_ATTRIBUTES)
+    criteria: dict[Id, StrictFloat | None] | None = Field(default=None, max_length=MAX_ATTRIBUTES)
 
 
 class EventBatch(RequestModel):
@@ -401,6 +401,7 @@ class EventsResponse(VersionedResponse):
 class ForgetResponse(BaseModel):
     versions: int = Field(description="Stored versions that held any of the users")
     events: int = Field(description="Stored events that were deleted")
+    unknown: list[str] = Field(description="Ids that the store did not hold, which may be misspelt")
 
 
 class ErrorResponse(BaseModel):

@@ -12,7 +12,7 @@ from time import monotonic
 from fastapi import HTTPException
 
 from tastebridge.core.data.stored_events import Event
-from tastebridge.core.model.event_checks import checked_events, records_of_events
+from tastebridge.core.model.event_checks import checked_rows
 from tastebridge.core.project.forgetting import Forgetting
 from tastebridge.core.serving.live import Live, LiveModels, log
 from tastebridge.core.serving.schemas import EventBatch
@@ -120,7 +120,7 @@ class Writer:
 
 
 def _checked(job: _Job) -> list[Event]:
-    return checked_events(records_of_events(map(vars, job.batch.events)), job.live.model, job.batch.domain)
+    return checked_rows([*map(vars, job.batch.events)], job.live.model, job.batch.domain)
 
 
 def _too_many(reason: str, seconds: int = 1) -> HTTPException:

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from tastebridge.core.base.context import spans
 from tastebridge.core.data.stored_events import Event, StoredEvents
 from tastebridge.core.store.database import Database
-from tastebridge.core.store.forgotten import count_erasure, forgotten_test
+from tastebridge.core.store.forgotten import count_erasure, forgotten_test, scoped_id
 
 _INSERT = """
 INSERT OR IGNORE INTO events (name, stored_at, id, domain, user, item, rating, time, event, "count", criteria) VALUES
@@ -68,8 +69,8 @@ class EventTable:
         return map(StoredEvents.of_rows, self._rows(name, number))
 
     def all(self, name: str) -> StoredEvents | None:
-        rows = [row for part in self._rows(name, 0) for row in part] if self._database.path.exists() else []
-        return StoredEvents.of_rows(rows) if rows else None
+        parts = list(self.after(name, 0)) if self._database.path.exists() else []
+        return StoredEvents.joined(parts) if parts else None
 
     def before(self, name: str, moment: float, domain: str | None) -> Iterator[list[tuple[Any, ...]]]:
         """The rows, as `StoredEvents.of_rows` takes them, of the events that happened before a time."""
@@ -82,15 +83,19 @@ class EventTable:
             query = f"DELETE FROM events WHERE name = ? AND number <= ? AND {_OLD}"
             return database.execute(query, [name, last, moment, domain]).rowcount
 
-    def delete_users(self, users: Sequence[str], name: str | None = None, domain: str | None = None) -> int:
-        """Delete their events, by default of every name and domain. Gives their count."""
-        query = """
-        DELETE FROM events WHERE user IN (SELECT value FROM json_each(?))
+    def delete_users(self, users: Sequence[str], name: str | None = None, domain: str | None = None) -> Counter[str]:
+        """Delete their events, by default of every name and domain. Gives each one's count."""
+        # In hexadecimal, since SQLite's JSON functions cut a text at a NUL.
+        theirs = """
+        FROM events WHERE hex(user) IN (SELECT value FROM json_each(?))
         AND name = coalesce(?, name) AND domain = coalesce(?, domain)
         """
+        values = [json.dumps([user.encode(errors="replace").hex().upper() for user in users]), name, domain]
         with self._database.writing() as database:
-            count_erasure(database.conn)
-            return database.execute(query, [json.dumps(list(users)), name, domain]).rowcount
+            if counts := Counter(row[0] for row in database.execute(f"SELECT user {theirs}", values)):
+                database.execute(f"DELETE {theirs}", values)
+                count_erasure(database.conn)
+            return counts
 
     def summary(self, name: str, trained_through: int) -> list[sqlite3.Row]:
         """For each domain: its number of events, how many of them came after a fit, and their first and last times."""
@@ -123,6 +128,7 @@ def _append(connection: sqlite3.Connection, name: str, events: Sequence[Event]) 
     kept, now = events, time.time()
     if are_forgotten := forgotten_test(connection):
         forgotten = are_forgotten([event.user for event in events])
+        forgotten |= are_forgotten([scoped_id(name, event.domain, event.user) for event in events])
         kept = [event for event, gone in zip(events, forgotten, strict=True) if not gone]
     # A tick apart, so that events without times keep their order.
     rows, added = [(name, now - _TICK * (len(kept) - place), *event) for place, event in enumerate(kept)], 0

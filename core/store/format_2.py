@@ -22,7 +22,7 @@ _TABLES = {
         rating REAL, time REAL, event TEXT, count REAL, criteria TEXT
     """,
     "trained_events": "run INTEGER PRIMARY KEY REFERENCES runs (id) ON DELETE CASCADE, last INTEGER NOT NULL",
-    "forgotten": "hash INTEGER PRIMARY KEY",
+    "forgotten": "hash INTEGER PRIMARY KEY, owner INTEGER",
     "erasures": "count INTEGER NOT NULL, key BLOB NOT NULL",
 }
 _DEPLOYED = "SELECT DISTINCT models.name FROM models JOIN runs ON runs.id = run WHERE kind = 'deploy'"

@@ -29,7 +29,8 @@ class MappedFiles:
 
     @classmethod
     def beside(cls, store: Path) -> "MappedFiles":
-        return cls(store.with_name(f"{store.name}-mapped"))
+        """Beside the file itself, so that `forget` finds the copies by whichever link the store is named."""
+        return cls(Path(f"{os.path.realpath(store)}-mapped"))
 
     def read(self, connection: sqlite3.Connection, artifact: int, description: str) -> Packed | None:
         """None if the model is small, or the folder cannot be used."""

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from tastebridge.core import common_options, current_project
-from tastebridge.core.cli import FILE
+from tastebridge.core.cli import FILE, file_settings
 
 
 @click.command()
@@ -13,10 +13,14 @@ from tastebridge.core.cli import FILE
 @click.argument("more", nargs=-1, metavar="[ID]...")
 @click.option("--users", "users_file", type=FILE, help="A file of user ids.")
 @click.option("--undo", is_flag=True, help="Let later fits and events have these users again.")
+@click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="How to read it: users.columns.user=2.")
 @common_options
-def forget(users: tuple[str, ...], more: tuple[str, ...], users_file: Path | None, undo: bool) -> None:
+def forget(
+    users: tuple[str, ...], more: tuple[str, ...], users_file: Path | None, undo: bool, assignments: tuple[str, ...]
+) -> None:
     """Remove users from every version, event and run in the store, and from later fits."""
     if bool(users) == bool(users_file) or (more and not users):
         raise click.UsageError("give --user and one or more ids, or --users and a file of them")
-    project = current_project()
-    (project.unforget if undo else project.forget)(users_file or [*users, *more])
+    project, settings = current_project(), file_settings(assignments, "users").get("users", {})
+    given = {"path": users_file, **settings} if users_file else [*users, *more]
+    (project.unforget if undo else project.forget)(given)

@@ -37,15 +37,20 @@ def require_rows(table: CellTable) -> None:
         raise TastebridgeError("has no rows of data")
 
 
-def read_ids(file: TableFile, role: Literal["user", "item"], known: Container[str]) -> list[str]:
-    """The distinct ids of a list, or of the role's column in a wider table, in order of first appearance."""
+def read_ids(
+    file: TableFile, role: Literal["user", "item"], known: Container[str], *, must_be_sure: bool = False
+) -> list[str]:
+    """The distinct ids of a list, or of the role's column in a wider table, in order of first appearance.
+
+    For items, and with `must_be_sure` for users, it stops where another column could be meant.
+    """
     with open_table(file, known, may_be_list=True) as table:
         if not table.rows:
             log.warning("%s lists no %ss", file.origin, role)
             return []
         column = _find_id_column(table, role, known)
-        if role == "item" and not find_roles(table, [role]):
-            _refuse_doubt(table, column, known)
+        if (role == "item" or must_be_sure) and not find_roles(table, [role]):
+            _refuse_doubt(table, role, column, known)
         columns = scan(table, [column])
         columns.refuse_blank(column)
         return list(dict.fromkeys(columns.kept_texts(column)))
@@ -68,15 +73,15 @@ def _find_id_column(table: CellTable, role: str, known: Container[str]) -> int:
     return candidates[0]
 
 
-def _refuse_doubt(table: CellTable, column: int, known: Container[str]) -> None:
+def _refuse_doubt(table: CellTable, role: str, column: int, known: Container[str]) -> None:
     """Row numbers look like small ids, and a deny list that is read from the wrong column denies the wrong items."""
     others = [other for other in free_columns(table, [column]) if not _is_another_role(table, other)]
     for other in others:
         if any(cell in known or loose(cell) in known for cell in table.sampled(other)):
-            raise cannot_tell(table, "item", f"{table.label(column)} and {table.label(other)} could each be the item")
+            raise cannot_tell(table, role, f"{table.label(column)} and {table.label(other)} could each be the {role}")
     cells = table.sampled(column)
     if others and len(cells) > 1 and any(cells == [str(first + row) for row in range(len(cells))] for first in (0, 1)):
-        raise cannot_tell(table, "item", f"{table.label(column)} may hold row numbers, not items")
+        raise cannot_tell(table, role, f"{table.label(column)} may hold row numbers, not {role}s")
 
 
 def _is_another_role(table: CellTable, column: int) -> bool:

@@ -47,6 +47,8 @@ def find_rating_roles(table: CellTable, file: RatingsFile, criteria: list[int]) 
     narrow = len(free_columns(table, criteria)) <= MAX_UNNAMED_COLUMNS
     require(table, roles, ("user", "item"), by_position=narrow and not {0, 1} & set(criteria))
     free = free_columns(table, [*criteria, *roles.values()])
+    if table.header is not None:  # Exported events have these two, and neither could be a rating.
+        free = [column for column in free if plain(table.header[column]) not in ("eventid", "domain")]
     if table.header is None and narrow:
         free = [column for column in free if column or not counts_the_rows(table.sampled(column))]
         if free and "time" not in file.columns:

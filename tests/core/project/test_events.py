@@ -1,5 +1,6 @@
 """Stored events: in answers at once, in the next fit once, and out to a file."""
 
+import contextlib
 import inspect
 import logging
 from pathlib import Path
@@ -12,8 +13,12 @@ from helpers.methods import every_method, refusal, settings_of, with_criteria
 
 from tastebridge import core
 from tastebridge.core import Project, TastebridgeError
+from tastebridge.core.project import events as event_files
+from tastebridge.core.project.stored_model import OpenVersion
 from tastebridge.core.stages.with_new_items import WithNewItems
+from tastebridge.core.store import events as event_table
 from tastebridge.plugins.methods.wrappers.wrapper import Wrapper
+from tastebridge.plugins.rerankers import at_most
 
 JAZZ = [f"t{k}" for k in range(0, 83, 4)]
 JAZZ_FANS = [f"u{k}" for k in range(0, 131, 4)]
@@ -286,7 +291,7 @@ def test_a_file_may_bring_its_own_ids(project, cli):
         ({"rating": 9}, "the rating 9 is outside the target's scale"),
         ({"rating": float("inf")}, "infinite"),
         ({"time": "soon"}, "'soon' is no time"),
-        ({"time": 5}, "has dates, and the time 5 is none"),
+        ({"time": 5}, "has dates, and the time 5 is no date"),
         ({"domain": "books"}, "unknown domain 'books'"),
         ({"user": " "}, "is blank"),
         ({"item": None}, "needs a `user` and an `item`"),
@@ -296,8 +301,10 @@ def test_a_file_may_bring_its_own_ids(project, cli):
     ],
 )
 def test_one_bad_event_refuses_the_batch(project, event, message):
-    with pytest.raises(TastebridgeError, match=message):
-        project.add_events("shop", [{"user": "u1", "item": "t0"}, {"user": "u1", "item": "t4", **event}])
+    sound = [{"user": "u1", "item": "t0"}] * 3
+    with pytest.raises(TastebridgeError, match=message) as refusal:
+        project.add_events("shop", [*sound, {"user": "u1", "item": "t4", **event}, *sound])
+    assert "(event 4 of 7, of " in str(refusal.value)
     assert not len(project.event_summary("shop"))
 
 
@@ -401,3 +408,94 @@ def test_old_events_are_exported_and_pruned_and_lose_nothing(project, cli, file)
     write_csv("log.csv", log_rows(), HEADER)
     model = project.fit("shop", {"target": ["log.csv", file]}, "popular")
     assert fitted_rows(project) == len(log_rows()) + 3 and "=Zoe" in model.labels.users and "007" in model.labels.items
+
+
+def test_exported_events_without_ratings_can_be_a_part(project):
+    write_csv("log.csv", [(user, item, time) for user, item, _, time in log_rows()], ("user", "item", "time"))
+    project.fit("m", {"target": "log.csv"}, "popular")
+    project.add_events("m", [{"id": "e1", "user": "Zoe", "item": "t0", "time": END}])
+    project.export_events("m", "old.csv", prune=True)
+    project.fit("m", {"target": ["log.csv", "old.csv"]}, "popular")
+    assert fitted_rows(project, "m") == len(log_rows()) + 1
+
+
+@pytest.mark.parametrize("second_file", ["old.csv", "other.csv"])
+def test_two_prunes_at_once_leave_each_event_in_one_file(project, monkeypatch, second_file):
+    project.add_events("shop", liked("Zoe", JAZZ[:5]))
+    write_rows = event_files.write_rows
+
+    def after_another_prune(*arguments):
+        monkeypatch.setattr(event_files, "write_rows", write_rows)
+        with contextlib.suppress(TastebridgeError):
+            project.export_events("shop", second_file, prune=True)
+        write_rows(*arguments)
+
+    monkeypatch.setattr(event_files, "write_rows", after_another_prune)
+    with contextlib.suppress(TastebridgeError):
+        project.export_events("shop", "old.csv", prune=True)
+    assert [file.read_text().count("Zoe") for file in Path().glob("*.csv")] == [5]
+    assert not len(project.event_summary("shop"))
+
+
+def test_a_fit_reads_events_in_parts_whatever_criteria_each_has(monkeypatch):
+    project, spec = Project(), {"target": columns(multi_criteria()[0])}
+    project.fit("m", spec, "multi-criteria")
+    given = [{}, {}, {CRITERIA[0]: 2}, {}, {CRITERIA[1]: 4}]
+    project.add_events("m", [{"user": f"new {k}", "item": "h0", "criteria": each} for k, each in enumerate(given)])
+    monkeypatch.setattr(event_table, "_ROWS_PER_READ", 2)
+    events = project.store.events.all("m")
+    assert (events.records.users.cells(), events.last) == ([f"new {k}" for k in range(5)], 5)
+    assert np.nan_to_num([*events.records.criteria.values()]).tolist() == [[0, 0, 2, 0, 0], [0, 0, 0, 0, 4]]
+
+
+def following(project, name):
+    """A function that stores events, and gives the model as a running server then has it."""
+    opened = OpenVersion(project.store, project.catalog, name)
+
+    def add(events):
+        project.add_events(name, events)
+        opened.catch_up(project.store.events.marks())
+        return opened.model
+
+    return add
+
+
+def test_a_repeat_is_known_after_any_number_of_other_events():
+    project = Project()
+    before = project.fit("m", log_spec(), "popular").predict_ids(["u1"], ["t80"])["score"][0]
+    add = following(project, "m")
+    for _ in range(5):
+        model = add(liked("bot", ["t80", *["t1"] * 300]))
+    assert model.predict_ids(["u1"], ["t80"])["score"] == [before + 1]
+    assert model.recommend("nobody", 83)["score"] == pytest.approx(project.load("m").recommend("nobody", 83)["score"])
+
+
+def test_similar_items_among_new_ones_are_those_of_the_vectors():
+    project = Project()
+    project.fit("m", log_spec(), "mf")
+    project.add_events("m", [*run_on("hit", JAZZ_FANS[:9]), *run_on("other", ["u1", "u5"]), *liked("Zoe", ["lone"])])
+    model = project.load("m")
+    table = model.vectors()
+    names, vectors = table["item"].to_pylist(), np.array(table["vector"].to_pylist())
+    directions = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+    users = model.predictor.data.target.counts("items")[model.labels.items.rows(names)] + 1
+    for item in ("hit", "t0"):
+        wanted = dict(zip(names, directions @ directions[names.index(item)] * users / (users + 5), strict=True))
+        found = model.similar(item, 99, deny=["t4"])
+        assert {"other", "hit"} - {item} <= set(found["item"]) and {item, "t4"}.isdisjoint(found["item"])
+        assert found["score"] == pytest.approx([wanted.get(name, 0) for name in found["item"]], abs=1e-4)
+        assert model.similar(item, 3, deny=["t4"])["item"] == found["item"][:3]
+
+
+def test_rules_hold_for_new_items_without_a_new_pass_over_the_catalogue(monkeypatch):
+    table = {"item": [f"t{k}" for k in range(83)], "genre": [f"g{k % 4}" for k in range(83)]}
+    project, passes, values_of = Project(), [], at_most._values_of
+    monkeypatch.setattr(at_most, "_values_of", lambda *given: passes.append(1) or values_of(*given))
+    project.fit("m", {"target": log_spec()["target"] | {"item_attributes": {"data": table}}}, "popular")
+    add = following(project, "m")
+    for count in range(1, 4):
+        model, new = add(liked("Zoe", [f"new {count}"])), {f"new {k + 1}" for k in range(count)}
+        assert set(model.recommend("nobody", 99, where="genre=")["item"]) == new
+        assert new.isdisjoint(model.recommend("nobody", 99, where="genre=g2")["item"])
+        assert len(model.recommend("nobody", 99, at_most="1:genre")) == 4 + count
+    assert len(passes) == 1

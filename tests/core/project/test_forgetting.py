@@ -1,6 +1,7 @@
 """`forget`: nothing of a user is left in the store, and nobody else is harmed."""
 
 import dataclasses
+import errno
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,11 @@ from helpers.methods import every_method, refusal, settings_of, with_criteria
 from tastebridge import core
 from tastebridge.core import Project, TastebridgeError
 from tastebridge.core.base.packing import pack
-from tastebridge.core.kernels import SparseMatrix
 from tastebridge.core.project.project import train_targets
+from tastebridge.core.store.database import StoreError
 from tastebridge.core.store.mapping import MappedFiles
+from tastebridge.core.store.models import Models
+from tastebridge.core.testing.exercises.live import tables_in
 
 ADA = "ada.lovelace@example.org"
 
@@ -30,24 +33,10 @@ def store_bytes():
     )
 
 
-def leaves(value, path=""):
-    """Every array, matrix and set of events in fitted state, with the way to it."""
-    if isinstance(value, np.ndarray | SparseMatrix | core.Events):
-        yield path, value
-        return
-    if isinstance(value, core.Component):
-        value = value.state()
-    elif dataclasses.is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, dict | list | tuple):
-        for key, entry in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves(entry, f"{path}.{key}")
-
-
 def traces(model, rows_by_count):
     """Where something of their own is left in a user's row. No other size in the model equals a number of users."""
     found = []
-    for path, value in leaves(model.predictor):
+    for path, value in tables_in(model.predictor):
         for axis, size in enumerate(value.shape):
             if (row := rows_by_count.get(size)) is None:
                 continue
@@ -173,18 +162,44 @@ def test_several_targets_go_on_sharing_their_arrays():
     assert {ADA, "u7", ""}.isdisjoint(project.load("m").recommend(n=1, domain="films")["user"])
 
 
-def test_their_id_in_a_linked_source_goes_too():
-    planted, project = cross_domain(), Project()
+def linked_spec():
+    planted = cross_domain()
     source = [(f"reader-{user}-x", *rest) for user, *rest in planted.source]
     links = {"data": {"source": [f"reader-u{k}-x" for k in range(120)], "target": [f"u{k}" for k in range(120)]}}
-    spec = {"target": columns(planted.target), "source": columns(source) | {"links": links}}
+    return {"target": columns(planted.target), "source": columns(source) | {"links": links}}
+
+
+def test_their_id_in_a_linked_source_goes_too():
+    spec, project = linked_spec(), Project()
     project.fit("m", spec, "emcdr")
     before = project.load("m").recommend("u5")
     project.add_events("m", [{"user": f"reader-u{k}-x", "item": "s0", "rating": 1} for k in (5, 50)])
     assert project.load("m").recommend("u5") != before
     assert project.forget("u50").events == 1
+    later = [{"user": "reader-u50-x", "item": "s0", "rating": 1}]
+    assert project.add_events("m", later).forgotten == 1
     project.fit("m", spec, "emcdr")
     assert b"reader-u50-x" not in store_bytes() and b"reader-u51-x" in store_bytes()
+    assert project.add_events("m", [{"user": "reader-u50-x", "item": "t0"}]).added == 1  # Someone else, in the target.
+    project.unforget("u50")
+    assert project.add_events("m", later).added == 1
+
+
+def test_a_crash_after_a_version_is_changed_leaves_no_event_under_a_linked_id(monkeypatch):
+    project, revise = Project(), Models.revise
+    project.fit("m", linked_spec(), "bias")
+    project.add_events("m", [{"user": "reader-u50-x", "item": "s0", "rating": 1}])
+
+    def revise_and_crash(*arguments):
+        if revise(*arguments):
+            raise KeyboardInterrupt
+        return False
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Models, "revise", revise_and_crash)
+        project.forget("u50")
+    assert project.forget("u50").unknown == []
+    assert b"reader-u50-x" not in store_bytes()
 
 
 def test_a_user_forgotten_during_a_fit_is_not_stored_with_it():
@@ -233,3 +248,86 @@ def test_it_needs_a_store_and_an_id(cli):
     assert "there is no store" in cli.error("forget", "--user", ADA)
     assert "give --user" in cli.error("forget")
     assert not Path("tastebridge.db").exists()
+
+
+@pytest.fixture
+def numbered_users():
+    project = Project()
+    project.fit("m", log_spec([(user[1:], *rest) for user, *rest in log_rows()]), "popular")
+    return lambda: {str(k) for k in range(131)} - set(project.load("m").labels.users.names)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,account\n1,19\n2,7\n", "could each be the user"),
+        ("1,19\n2,7\n", "could each be the user"),
+        ("19.0\n7.0\n", "'19.0' and '19'"),
+    ],
+)
+def test_a_file_that_could_forget_the_wrong_users_stops(cli, numbered_users, text, message):
+    Path("users.csv").write_text(text)
+    assert message in cli.error("forget", "--users", "users.csv")
+    assert numbered_users() == set()
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("id,account\n1,19\n2,7\n", ["--set", "users.columns.user=account"]),
+        ("name,number\nAda,19\nBen,7\n", []),
+        ("19\n7\n", []),
+    ],
+)
+def test_a_files_users_are_found(cli, numbered_users, text, options):
+    Path("users.csv").write_text(text)
+    cli("forget", "--users", "users.csv", *options)
+    assert numbered_users() == {"19", "7"}
+
+
+def test_an_id_that_was_nowhere_is_reported_and_costs_no_server_its_events(cli, numbered_users):
+    project = Project()
+    project.add_events("m", liked("Zoe", ["t0"]))
+    marks = project.store.events.marks()
+    assert "nothing of 1 of them, such as 'zoe'" in cli("forget", "--user", "zoe", "7").stderr
+    assert project.store.events.marks() == marks
+    assert project.forget(["Zoe", "7", "Yan"]).unknown == ["Yan"]
+
+
+def test_an_id_with_a_nul_in_it_is_forgotten_too(numbered_users):
+    project = Project()
+    project.add_events("m", [*liked("ada\0lovelace", ["t0"]), *liked("ada", ["t0"])])
+    project.forget("ada\0lovelace")
+    assert b"lovelace" not in store_bytes() and project.store.events.all("m").records.users.names == ["ada"]
+
+
+def test_mapped_copies_go_by_whichever_link_the_store_is_named():
+    Project().fit("m", log_spec(renamed(log_rows())), "bias")
+    Path("link.db").symlink_to("tastebridge.db")
+    linked = Project(store="link.db")
+    linked.store.models.mapped_files = dataclasses.replace(linked.store.models.mapped_files, least_bytes=0)
+    linked.load("m")
+    (copy,) = Path().glob("*-mapped/*")
+    Project().forget(ADA)
+    assert not copy.exists()
+
+
+def test_a_full_disk_is_named_and_a_second_call_finishes(monkeypatch):
+    project = Project()
+    project.fit("m", log_spec(renamed(log_rows())), "bias")
+
+    def write_artifact(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(StoreError, match=r"No space left.*forget them again$"):
+        patch.setattr("tastebridge.core.store.models.write_artifact", write_artifact)
+        project.forget(ADA)
+    assert project.forget(ADA).versions == 1 and b"lovelace" not in store_bytes()
+
+
+def test_a_first_line_that_only_an_old_version_knows_is_no_header(cli):
+    project = Project()
+    project.fit("m", log_spec(renamed(log_rows())), "popular"), project.fit("m", log_spec(), "popular")
+    Path("users.txt").write_text(f"{ADA}\nu1\nu2\n")
+    cli("forget", "--users", "users.txt")
+    assert b"lovelace" not in store_bytes()

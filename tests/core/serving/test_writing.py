@@ -81,7 +81,8 @@ def test_a_server_drops_events_that_are_pruned(client, project):
 def test_forget_is_done_when_it_answers(client):
     send(client, [{"user": "u50", "item": "t1"}])
     client.models.follow_events()
-    assert client.post("/forget", json={"users": ["u50"]}, headers=WRITER).json() == {"versions": 3, "events": 1}
+    answer = client.post("/forget", json={"users": ["u50", "U51"]}, headers=WRITER).json()
+    assert answer == {"versions": 3, "events": 1, "unknown": ["U51"]}
     assert listed(client, "u50") == listed(client, "nobody")
     assert client.get("/deployments/music/users", params={"search": "u50"}).json()["matches"] == []
     assert "" not in [row["id"] for row in client.get("/deployments/music/users?n=1000").json()["matches"]]
@@ -115,7 +116,7 @@ def test_a_batch_past_its_limit_is_413_and_a_wrong_one_422(client, project):
     event = {"user": "u1", "item": "t1"}
     assert send(client, [event] * (MAX_EVENTS + 1)).status_code == 413
     assert client.post("/forget", json={"users": ["u1"] * 1001}, headers=WRITER).status_code == 413
-    for wrong in ({"rating": 99}, {"stars": 5}, {"time": "soon"}, {"domain": "films"}):
+    for wrong in ({"rating": 99}, {"rating": True}, {"stars": 5}, {"time": "soon"}, {"domain": "films"}):
         assert send(client, [event, event | wrong]).status_code == 422
     assert client.post("/deployments/none/events", json={"events": []}, headers=WRITER).status_code == 404
     assert send(client, []).json()["added"] == 0 == stored(project)
