@@ -94,15 +94,21 @@ def list_fault(listed: Sequence[str], items: Ids, accepted: Collection[str] = ()
     known to be spelt rightly, though `items` may lack them.
     """
     unknown = [name for name in listed if name not in items and name not in accepted]
+    if fault := spelling_fault(unknown, set(listed), items):
+        return fault
+    if unknown and len(unknown) == len(listed):
+        return f"it names no item that the model knows: it has {unknown[0]!r:.60}, and the model {items.names[0]!r:.60}"
+    return None
+
+
+def spelling_fault(unknown: Sequence[str], named: Collection[str], known: Ids) -> str | None:
+    """How some `unknown` ids, of all that a list has `named`, seem to be known ones that were saved wrongly."""
     if not unknown:
         return None
-    named = set(listed)
-    if pairs := [pair for pair in items.lookalikes.pairs(unknown) if pair[1] not in named]:
+    if pairs := [pair for pair in known.lookalikes.pairs(unknown) if pair[1] not in named]:
         return f"its ids and the model's {described(pairs)}"
-    if (floats := [*filter(_AS_FLOAT.fullmatch, unknown)]) and not any(map(_AS_FLOAT.fullmatch, items.names)):
+    if (floats := [*filter(_AS_FLOAT.fullmatch, unknown)]) and not any(map(_AS_FLOAT.fullmatch, known.names)):
         return f"{floats[0]!r:.60} looks like an id that was saved as a decimal number"
-    if len(unknown) == len(listed):
-        return f"it names no item that the model knows: it has {unknown[0]!r:.60}, and the model {items.names[0]!r:.60}"
     return None
 
 

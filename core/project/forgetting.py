@@ -15,9 +15,9 @@ from tastebridge.core.base.config import validate
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.packing import Packed
 from tastebridge.core.data.amendments import ForgottenTest
-from tastebridge.core.data.diagnosis.lookalikes import described
 from tastebridge.core.data.ids import Ids
 from tastebridge.core.data.reading import TableFile, read_ids
+from tastebridge.core.model.filters import spelling_fault
 from tastebridge.core.model.forgetting import linked_ids, without_users
 from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.model.query import IdList, ids_as_text
@@ -120,10 +120,8 @@ def users_to_forget(given: IdList | dict[str, Any], known: Callable[[], Ids]) ->
     if isinstance(given, Path | TableFile | dict):
         file, users = validate(TableFile, given), known()
         names = read_ids(file, "user", users, must_be_sure=True)
-        if pairs := users.lookalikes.pairs(name for name in names if name not in users):
-            raise TastebridgeError(
-                f"{file.origin}: its ids and the store's {described(pairs)}. Mend the file, or give these with --user"
-            )
+        if fault := spelling_fault([name for name in names if name not in users], set(names), users):
+            raise TastebridgeError(f"{file.origin}: {fault}. Mend the file, or give such ids with --user")
     else:
         names = ids_as_text(given, "user", Ids([]))
     if not names or "" in names:

@@ -263,6 +263,7 @@ def numbered_users():
         ("id,account\n1,19\n2,7\n", "could each be the user"),
         ("1,19\n2,7\n", "could each be the user"),
         ("19.0\n7.0\n", "'19.0' and '19'"),
+        ("user\n1.90E+01\n7\n", "saved as a decimal number"),
     ],
 )
 def test_a_file_that_could_forget_the_wrong_users_stops(cli, numbered_users, text, message):
