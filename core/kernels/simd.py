@@ -72,9 +72,19 @@ def _address(builder: Any, data: Any, offset: Any) -> Any:
     return builder.bitcast(builder.gep(data, [offset]), _VECTOR.as_pointer())
 
 
-@_operation(_LANES, None, types.intp)
-def load(builder: Any, data: Any, offset: Any) -> Any:
-    return builder.load(_address(builder, data, offset), align=4)
+@intrinsic  # type: ignore[untyped-decorator]
+def load(_: Any, array: Any, offset: Any) -> Any:
+    """From an array of float32, or of int8, whose numbers are converted."""
+    if array.layout != "C" or array.dtype not in (types.float32, types.int8):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        stored = ir.VectorType(context.get_data_type(array.dtype), LANES)
+        loaded = builder.load(builder.bitcast(first, stored.as_pointer()), align=array.dtype.bitwidth // 8)
+        return builder.sitofp(loaded, _VECTOR) if array.dtype == types.int8 else loaded
+
+    return _LANES(array, types.intp), generate
 
 
 @_operation(types.void, None, types.intp, _LANES)
@@ -168,6 +178,16 @@ def any_at_least(builder: Any, a: Any, b: Any) -> Any:
 @_operation(types.int32, _LANES, _LANES)
 def count_at_least(builder: Any, a: Any, b: Any) -> Any:
     return builder.ctpop(_at_least(builder, a, b))
+
+
+which_at_least = _operation(types.int32, _LANES, _LANES)(_at_least)
+"""A bit for each lane in which the first is at least the second."""
+
+
+@_operation(types.int64, types.int64)
+def lowest_bit(builder: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    return builder.cttz(bits, ir.IntType(1)(True))
 
 
 def _define_operator(python_operator: Any, instruction: str) -> None:

@@ -13,6 +13,7 @@ from tastebridge.plugins.methods.auto.signals.item_attributes import ItemAttribu
 from tastebridge.plugins.methods.auto.signals.user_attributes import UserAttributes
 from tastebridge.plugins.methods.graph.method import RARITY_SCALE
 from tastebridge.plugins.methods.graph.similarity import ItemSimilarity
+from tastebridge.plugins.methods.shared.compact import Vectors
 from tastebridge.plugins.methods.shared.pairs import Pairs, entries_at
 
 _SHARES: WeakKeyDictionary[SparseMatrix, Floats] = WeakKeyDictionary()
@@ -42,7 +43,7 @@ class AttributeAnswers:
     def similarity(self) -> ItemSimilarity:
         similarity, new = self.ranker.graph.item_similarity(), self.newcomers and self.newcomers.items
         if new and new.is_new.any():
-            walk = np.vstack([self.vectors("items"), similarity.walk[len(new.is_new) :]])
+            walk = Vectors.rounded(np.vstack([self.vectors("items"), similarity.walk[len(new.is_new) :]]))
             similarity = replace(similarity, walk=walk)
         attributes = self.ranker.signal(ItemAttributes) or (new.attributes if new else None)
         if attributes is None:
@@ -81,7 +82,8 @@ class AttributeAnswers:
             return [[] for _ in items]
         row = attributes.users.take_rows(np.array([user]))
         features = row.columns
-        steps = entries_at(attributes.steps, Pairs.of_matrix(features, np.tile(items, (len(features), 1))))
+        pairs = Pairs.of_matrix(np.arange(len(features)), np.tile(items, (len(features), 1)))
+        steps = entries_at(attributes.steps.unpacked(features), pairs)
         lifts = steps.reshape(len(features), len(items)) * graph.items["rarity"][items] / RARITY_SCALE
         return [_strongest(attributes, row, column, np.ones(len(features))) for column in lifts.T]
 

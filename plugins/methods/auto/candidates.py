@@ -1,15 +1,14 @@
 """Finds a few hundred candidates for each user, at a cost that hardly grows with the catalogue."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from tastebridge.core import Context, Factors, Floats, Mask, Rows
-from tastebridge.core.kernels import SparseMatrix
-from tastebridge.core.scoring import Events, TopLists
+from tastebridge.core import Factors, Floats, Mask, Rows
+from tastebridge.core.kernels import stable_order
 from tastebridge.plugins.methods.auto.blend import Blend
-from tastebridge.plugins.methods.auto.proposals import NONE, best_of_product, union
+from tastebridge.plugins.methods.auto.proposals import NONE, Offer, TwoProducts
 from tastebridge.plugins.methods.auto.ranker import LIKING, Ranker
 from tastebridge.plugins.methods.auto.signals.order import Order
 from tastebridge.plugins.methods.auto.signals.trends import Trends
@@ -22,7 +21,7 @@ from tastebridge.plugins.methods.shared.pairs import Pairs, mean_directions
 _FROM_EACH_PRODUCT, _FROM_VECTORS, _FROM_POPULARITY, _SEARCHED = 100, 80, 150, 4096
 SCORED_WHOLE = 600
 """Up to this many allowed items, all are candidates."""
-_ALONE = Context(threads=1)
+_COLD_FROM = 0.5
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,8 @@ class CandidateIndex:
 
     @classmethod
     def of(cls, ranker: Ranker, blend: Blend) -> "CandidateIndex":
-        return cls(dict(zip(ranker.priors(), blend.linear.T, strict=True)), ranker)
+        # `liking` is bound to the method that holds this index, and a circle would keep old ones in a server's memory.
+        return cls(dict(zip(ranker.priors(), blend.linear.T, strict=True)), replace(ranker, liking=np.asarray))
 
     @cached_property
     def _popularity(self) -> Floats:
@@ -49,13 +49,19 @@ class CandidateIndex:
         return np.column_stack([cold - warm, warm + drift]).astype(np.float32)
 
     @cached_property
+    def _orders(self) -> Rows:
+        """2 x items: by their score alone, for the warm and for the cold."""
+        gap, warm = self._popularity.T
+        if self.ranker.graph.shared == "items" or not self.ranker.graph.spaces.source:
+            return np.tile(_best_first(warm), (2, 1))
+        return np.array([_best_first(warm), _best_first(warm + gap)])
+
+    @cached_property
     def _searched(self) -> Rows:
         """The items that score best alone, in the order of their rows. The others are reached as neighbours."""
-        gap, warm = self._popularity.T
-        cold_standing, warm_standing = (scores - scores.max() for scores in (warm + gap, warm))
-        return np.sort(np.argsort(-np.maximum(cold_standing, warm_standing), kind="stable")[:_SEARCHED]).astype(
-            np.int32
-        )
+        (gap, warm), best = self._popularity.T, np.unique(self._orders[:, :_SEARCHED])
+        cold_standing, warm_standing = (scores[best] - scores.max() for scores in (warm + gap, warm))
+        return np.sort(best[np.argsort(-np.maximum(cold_standing, warm_standing), kind="stable")[:_SEARCHED]])
 
     @cached_property
     def _places(self) -> Rows:
@@ -67,10 +73,10 @@ class CandidateIndex:
     @cached_property
     def _vectors(self) -> Floats:
         """For the searched items, the vectors that cosines are taken with, then `_popularity`."""
-        items, known, order = self._searched, self.ranker.graph.items, self.ranker.signal(Order)
-        taste = known["taste"][items]
+        items, graph, order = self._searched, self.ranker.graph, self.ranker.signal(Order)
+        known, taste = graph.items, graph.taste[items]
         parts = [
-            known["walk"][items],
+            graph.walk[items],
             taste / known["length"][items, None],
             taste[:, :BROAD] / known["broad length"][items, None],
         ]
@@ -108,22 +114,20 @@ class CandidateIndex:
         if np.count_nonzero(allowed) <= max(SCORED_WHOLE, 4 * n):
             return Pairs.of_matrix(users, np.tile(np.flatnonzero(allowed), (len(users), 1)))
         graph, more = ranker.graph, max(n / 10, 1) ** 0.5
-        had = ranker.met.goals.of_users(users)
-        products = [(graph.history, graph.steps), (graph.history, graph.regression)]
-        products += [product for signal in ranker.signals for product in signal.products(graph)]
-        proposed = [best_of_product(*each, users, had, allowed, int(_FROM_EACH_PRODUCT * more)) for each in products]
+        offer, from_each = Offer.of(users, ranker.met.goals.of_users(users), allowed), int(_FROM_EACH_PRODUCT * more)
+        products = [product for signal in ranker.signals for product in signal.products(graph)]
+        proposed = [offer.best_of_product(*each, from_each) for each in products]
 
-        vectors, places = self._user_vectors(ranker, users), self._places[had.columns]
-        popular = Factors(vectors[:, -2:], self._popularity)
-        proposed.append(_best(popular, had, allowed, max(int(_FROM_POPULARITY * more), n)))
-        had_searched = SparseMatrix(had.starts, places, len(self._searched), had.values).take(places != NONE)
-        near = _best(Factors(vectors, self._vectors), had_searched, allowed[self._searched], int(_FROM_VECTORS * more))
-        proposed.append(np.where(near == NONE, near, self._searched[near]))
-        return union(users, np.hstack(proposed), ranker.met, had, allowed, repeats)
+        vectors = self._user_vectors(ranker, users)
+        is_cold = (vectors[:, -2] > _COLD_FROM).astype(np.int32)
+        proposed.append(offer.first_of_orders(self._orders, is_cold, max(int(_FROM_POPULARITY * more), n)))
+        scores = Factors(vectors, self._vectors).score_all(np.arange(len(users)))
+        proposed.append(offer.best_of_scores(scores, self._searched, self._places, int(_FROM_VECTORS * more)))
+        of_graph = TwoProducts(graph.history, graph.steps, graph.regression, from_each)
+        return offer.union(np.hstack(proposed), ranker.met, repeats, of_graph)
 
 
-def _best(factors: Factors, had: SparseMatrix, allowed: Mask, count: int) -> Rows:
-    """Users x `count`: the allowed items, not had, that the factors score highest."""
-    lists = TopLists(np.arange(had.height), min(count, had.width), Events(had.starts, had.columns, had.width), allowed)
-    lists.fill_from_factors(factors, _ALONE)
-    return lists.items
+def _best_first(scores: Floats) -> Rows:
+    """Ties go to the lower row. A float's bits order it, and sorting integers is several times quicker."""
+    bits = (scores.max() - scores).astype(np.float32).view(np.int32)
+    return stable_order(bits)

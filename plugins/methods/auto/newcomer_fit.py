@@ -12,7 +12,7 @@ from tastebridge.plugins.methods.auto.examples import Examples, chosen_slots
 from tastebridge.plugins.methods.auto.inner_split import InnerSplit
 from tastebridge.plugins.methods.auto.linear_fit import LinearFit
 from tastebridge.plugins.methods.auto.newcomers import NewItems, NewUsers, has_events, weighted
-from tastebridge.plugins.methods.auto.proposals import union
+from tastebridge.plugins.methods.auto.proposals import Offer
 from tastebridge.plugins.methods.auto.signals.item_attributes import ItemAttributes
 from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.auto.signals.user_attributes import UserAttributes
@@ -131,9 +131,8 @@ def new_user_weights(
     popular_first, allowed, had = model.popular_first(graph, trends), has_events(trial.training, "items"), met.sparse()
 
     def candidates(users: Rows) -> Pairs:
-        return union(
-            users, model.proposals(users, popular_first, 0, allowed), met, had.take_rows(users), allowed, False
-        )
+        offer = Offer.of(users, had.take_rows(users), allowed)
+        return offer.union(model.proposals(users, popular_first, 0, allowed), met, False)
 
     return trial.learnt_weights(
         "users", lambda pairs: model.features(pairs, graph, trends), model.weights, candidates, context

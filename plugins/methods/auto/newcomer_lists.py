@@ -9,7 +9,7 @@ from tastebridge.core import Context, Dataset, Floats, Mask, Rows, Side
 from tastebridge.core.kernels import SparseMatrix, spans, storable
 from tastebridge.plugins.methods.auto.candidates import CandidateIndex
 from tastebridge.plugins.methods.auto.newcomers import NewItems, NewUsers, has_events, weighted
-from tastebridge.plugins.methods.auto.proposals import NONE, union
+from tastebridge.plugins.methods.auto.proposals import NONE, Offer
 from tastebridge.plugins.methods.auto.ranker import Ranker
 from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.shared.pairs import PAIRS_PER_JOB, Pairs, Scorer, entries_at, mean_directions
@@ -112,8 +112,8 @@ class Newcomers:
             proposed.append(np.where(is_new[:, None], own, NONE))
         if self.items:
             proposed.append(self._best_new_items(ranker, users, n, np.flatnonzero(allowed & self.items.is_new)))
-        had = ranker.met.goals.of_users(users)
-        return union(users, np.hstack(proposed).astype(np.int32), ranker.met, had, allowed, repeats)
+        offer = Offer.of(users, ranker.met.goals.of_users(users), allowed)
+        return offer.union(np.hstack(proposed).astype(np.int32), ranker.met, repeats)
 
     @cached_property
     def _orders(self) -> list[Rows]:

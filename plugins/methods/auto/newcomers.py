@@ -7,12 +7,13 @@ import numpy as np
 
 from tastebridge.core import Context, Dataset, Floats, Mask, Rows, Side
 from tastebridge.core.kernels import SparseMatrix, storable
-from tastebridge.plugins.methods.auto.proposals import best_of_product
+from tastebridge.plugins.methods.auto.proposals import Offer
 from tastebridge.plugins.methods.auto.signals.item_attributes import ItemAttributes
 from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.auto.signals.user_attributes import FOR_NEW_USERS, UserAttributes
 from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.shared.attribute_ridge import Ridge, sampled_rows
+from tastebridge.plugins.methods.shared.compact import Vectors
 from tastebridge.plugins.methods.shared.embedding import unit_rows
 from tastebridge.plugins.methods.shared.pairs import Pairs, dot_products, mean_directions
 
@@ -53,20 +54,20 @@ class NewItems:
         """With the weights that hold before any are learnt."""
         described = attributes.known.lengths > 0
         rows = sampled_rows(np.flatnonzero(described & (data.target.events.counts("items") > 0)))
-        targets = np.column_stack([graph.items["walk"][rows], graph.items["popularity"][rows]])
+        targets = np.column_stack([graph.walk[rows], graph.items["popularity"][rows]])
         regression = Ridge.fit(attributes.known.take_rows(rows), targets, _PENALTY, context)
         weights = np.array([*_FOR_NEW_ITEMS.values()], np.float32)
         return cls(attributes, regression, described & ~has_events(data, "items"), weights)
 
     @cached_property
-    def _predicted(self) -> tuple[Floats, Floats]:
+    def _predicted(self) -> tuple[Vectors, Floats]:
         predicted = self.regression.predict(self.attributes.listed, _ALONE)
-        return unit_rows(predicted[:, :-1]), predicted[:, -1] - self.regression.mean[-1]
+        return Vectors.exact(unit_rows(predicted[:, :-1])), predicted[:, -1] - self.regression.mean[-1]
 
     @property
     def directions(self) -> Floats:
         """Each item's predicted vector in the walk's space."""
-        return self._predicted[0]
+        return self._predicted[0].codes
 
     def features(self, pairs: Pairs, graph: Graph, walks: Floats | None = None) -> list[Floats]:
         """`walks` has a vector for each of the pairs' users, in place of that of their history."""
@@ -111,7 +112,9 @@ class NewUsers:
         """A row of items for each user, with repeats, and filled up with NONE."""
         popular = popular_first[allowed[popular_first]][: max(_POPULAR, n)]
         nothing = SparseMatrix(np.zeros(len(users) + 1, np.int64), popular[:0], len(allowed), self.weights[:0])
-        near = best_of_product(self.attributes.users, self.attributes.steps, users, nothing, allowed, _FROM_STEPS)
+        near = Offer.of(users, nothing, allowed).best_of_product(
+            self.attributes.users, self.attributes.steps, _FROM_STEPS
+        )
         return np.hstack([np.tile(popular, (len(users), 1)), near])
 
     def with_users(self, history: Dataset) -> "NewUsers":

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from tastebridge.core import Choice, Context, Dataset, Floats
+from tastebridge.core import Choice, Context, Dataset
+from tastebridge.core.kernels import Array
 from tastebridge.plugins.methods.graph.method import Graph, GraphConfig
 from tastebridge.plugins.methods.joint.method import Joint, JointConfig
 from tastebridge.plugins.methods.joint.retargeting import retargeted
 from tastebridge.plugins.methods.sequence.method import Sequence, SequenceConfig
 from tastebridge.plugins.methods.sequence.training import Parameters
+from tastebridge.plugins.methods.shared.compact import Vectors
 
 
 class Parts:
@@ -47,7 +49,7 @@ class SharedParts(Parts):
 
     def graph(self, data: Dataset, config: GraphConfig, context: Context) -> Graph:
         graph, found = Graph(config), self.fitted.get("walk")
-        graph.train(data, found and self._in_own_order(*found), context)
+        graph.train(data, found and self._walk_in_own_order(*found), context)
         self.fitted.setdefault("walk", (self.target, graph.spaces.walk))
         return graph
 
@@ -90,7 +92,10 @@ class SharedParts(Parts):
         """Where each domain of this target's dataset is in another's."""
         return [*map(self._order(other).index, self._order(self.target))]
 
-    def _in_own_order(self, other: int, vectors: Floats) -> Floats:
+    def _walk_in_own_order(self, other: int, walk: Vectors) -> Vectors:
+        return Vectors(self._in_own_order(other, walk.codes), self._in_own_order(other, walk.scales))
+
+    def _in_own_order(self, other: int, vectors: Array) -> Array:
         """From a row for each item of every domain, in another target's order."""
         theirs = self.datasets[other]
         if theirs.shared == "items":

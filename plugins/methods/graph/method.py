@@ -14,6 +14,7 @@ from tastebridge.plugins.methods.graph.neighbours import head_regression, neares
 from tastebridge.plugins.methods.graph.similarity import ItemSimilarity
 from tastebridge.plugins.methods.graph.spaces import TASTE_ITEM_POWER, Spaces, new_item_vectors
 from tastebridge.plugins.methods.shared.coldness import between, coldness_of
+from tastebridge.plugins.methods.shared.compact import Neighbours, Vectors
 from tastebridge.plugins.methods.shared.embedding import EXTRA_DEGREE, unit_rows
 from tastebridge.plugins.methods.shared.history import edges_of, history_of
 from tastebridge.plugins.methods.shared.pairs import (
@@ -72,7 +73,14 @@ class Graph(Method):
     source_histories: list[SparseMatrix]
     """With shared items, the sources' users x items."""
     items: dict[str, Floats]
-    """What is known of each item that can be recommended."""
+    """What is counted of each item that can be recommended."""
+    walk: Vectors
+    taste: Vectors
+    """Those items' vectors in the two spaces."""
+    steps: Neighbours
+    regression: Neighbours
+    nearest: Neighbours | None
+    """None where the target has no dislikes."""
     stand_ins: SparseMatrix
     """After new items are folded in: known items x new items, the weights by which the former stand for the latter."""
 
@@ -87,7 +95,7 @@ class Graph(Method):
     def fit(self, data: Dataset, context: Context) -> None:
         self.train(data, None, context)
 
-    def train(self, data: Dataset, walk: Floats | None, context: Context) -> None:
+    def train(self, data: Dataset, walk: Vectors | None, context: Context) -> None:
         """`walk` may bring the vectors of every domain's items, which are the same whichever is the target."""
         config, self.shared, self.weights = self.config, data.shared, np.array([*WEIGHTS.values()], np.float32).T.copy()
         rows = sum(sum(ratings.shape) for ratings in data.domains)
@@ -97,12 +105,20 @@ class Graph(Method):
         edges = [*map(edges_of, _sampled(histories, context.child("sample")))]
         graph = (SparseMatrix.side_by_side if self.shared == "users" else SparseMatrix.stacked)(edges)
         transposed, item_count = graph.transposed(), data.target.item_count
-        self.steps = one_step(graph, transposed, item_count, config.neighbours, context)
-        self.regression = head_regression(edges[0], config.head, context)
+        steps = one_step(graph, transposed, item_count, config.neighbours, context)
+        self.steps, self.regression = (
+            Neighbours.of(steps),
+            Neighbours.of(head_regression(edges[0], config.head, context)),
+        )
         self.spaces = Spaces.learn(graph, transposed, edges[0], config.rank, walk, context)
         self._take_items(data, histories, self.spaces.walk, self.spaces.target, edges[0].column_sums())
-        self.nearest = nearest_items(self.steps, np.exp(self.items["popularity"]), context)
+        self.nearest = self._nearest(steps, context)
         self.units = self._units(edges[0], context.child("probes"))
+
+    def _nearest(self, steps: SparseMatrix, context: Context) -> Neighbours | None:
+        if self.thresholds[0] == -np.inf:
+            return None
+        return Neighbours.of(nearest_items(steps, np.exp(self.items["popularity"]), context))
 
     def _take_users(self, data: Dataset) -> list[SparseMatrix]:
         """Keep the users' histories, and give them by domain."""
@@ -112,7 +128,7 @@ class Graph(Method):
         return histories
 
     def _take_items(
-        self, data: Dataset, histories: Sequence[SparseMatrix], walk: Floats, taste: Floats, degrees: Floats
+        self, data: Dataset, histories: Sequence[SparseMatrix], walk: Vectors, taste: Vectors, degrees: Floats
     ) -> None:
         """Keep what is known of the target's items. `degrees` are those that their vectors were learnt with."""
         target, *sources = map(edges_of, histories)
@@ -129,8 +145,10 @@ class Graph(Method):
             "rarity": np.float32(RARITY_SCALE * (np.count_nonzero(self.history.columns < known) + known)) / popularity,
             # The spaces scale popular items down, and this undoes it.
             "reach": (degrees + EXTRA_DEGREE) ** np.float32(2 * TASTE_ITEM_POWER),
-            **_vectors(walk, taste),
+            "length": taste.lengths() + np.float32(1e-12),
+            "broad length": taste.lengths(BROAD) + np.float32(1e-12),
         }
+        self.walk, self.taste = walk, taste
 
     def _units(self, target: SparseMatrix, context: Context) -> list[float]:
         """The root mean squares of the regression and of the taste with popularity, which then are about 1."""
@@ -138,7 +156,7 @@ class Graph(Method):
         users = probes.astype(np.int32)
         everything = np.tile(np.arange(target.width), (len(probes), 1))
         regressed = neighbour_sums(target, self.regression, Pairs.of_matrix(users, everything), 0.5)
-        tastes = self.spaces.tastes(self.history, users) @ self.spaces.target.T * self.items["reach"]
+        tastes = self.spaces.tastes(self.history, users) @ self.spaces.target[:].T * self.items["reach"]
         return [
             float(np.sqrt(np.square(values).sum() / len(probes) / max(count, 1))) or 1.0
             for values, count in ((regressed, np.count_nonzero(self.regression.lengths)), (tastes, target.width))
@@ -153,20 +171,21 @@ class Graph(Method):
             mean_directions(history, pairs.users, self.spaces.walk)[0],
             self.spaces.tastes(history, pairs.users),
         )
-        taste = dot_products(tastes, known["taste"], pairs)
+        taste = dot_products(tastes, self.taste, pairs)
+        zeros = np.zeros(len(pairs), np.float32)
         return [
-            np.ones(len(pairs), np.float32),
+            zeros + 1,
             known["popularity"][items],
             known["across"][items],
             np.log(1 + step * known["rarity"][items]),
             np.log(1 + step * 100),
             np.log(1 + regressed),
             np.log(1 + regressed / 10),
-            dot_products(walks, known["walk"], pairs),
-            dot_products(tastes[:, :BROAD], known["taste"], pairs) / known["broad length"][items],
+            dot_products(walks, self.walk, pairs),
+            dot_products(tastes[:, :BROAD], self.taste, pairs) / known["broad length"][items],
             taste / known["length"][items],
             np.log(1 + np.maximum(taste * known["reach"][items] / np.float32(self.units[1]), 0)),
-            -np.log(1 + neighbour_sums(history, self.nearest, pairs, dislikes=True)),
+            -np.log(1 + neighbour_sums(history, self.nearest, pairs, dislikes=True)) if self.nearest else zeros,
             known["times rated"][items],
         ]
 
@@ -197,7 +216,7 @@ class Graph(Method):
 
     def vectors_of(self, side: Side) -> Floats:
         if side == "items":
-            return self.items["walk"][: len(self.items["taste"])]
+            return self.walk[: len(self.taste)]
         return mean_directions(self.history, np.arange(self.history.height, dtype=np.int32), self.spaces.walk)[0]
 
     def similar_to(self, item: int, n: int, allowed: Mask, context: Context) -> SparseMatrix | None:
@@ -226,14 +245,15 @@ class Graph(Method):
         graph, new = (SparseMatrix.stacked([*map(edges_of, parts)]) for parts in (self._all_histories, histories))
         onward = new.with_values(new.values / (graph.lengths + new.lengths)[new.rows])
         steps = pruned_product(graph.transposed().over_row_sums(1), onward, self.config.neighbours, context)
-        folded.steps = steps.take(steps.values >= least_kept(self.steps, self.config.neighbours)[steps.rows])
+        least = least_kept(self.steps.unpacked(), self.config.neighbours)
+        folded.steps = Neighbours.of(steps.take(steps.values >= least[steps.rows]))
         target, new_target = self.target_edges(), edges_of(histories[0])
         shares = folded.stand_ins = stand_ins(target, new_target, context)
         folded.regression = self.regression @ shares
-        folded.nearest = self.nearest @ (stand_ins(graph, new, context) if history.sources else shares)
-        walk = unit_rows(new_item_vectors(graph, self.spaces.walk, new, context))
-        taste = new_item_vectors(target, self.spaces.target, new_target, context)
-        folded._take_items(history, histories, walk, taste, new_target.column_sums())
+        folded.nearest = self.nearest and self.nearest @ (stand_ins(graph, new, context) if history.sources else shares)
+        walk = unit_rows(new_item_vectors(graph, self.spaces.walk[:], new, context))
+        taste = new_item_vectors(target, self.spaces.target[:], new_target, context)
+        folded._take_items(history, histories, Vectors.exact(walk), Vectors.exact(taste), new_target.column_sums())
         return folded
 
     def without_users(self, erasure: Erasure) -> "Graph":
@@ -261,6 +281,7 @@ class Graph(Method):
     def upgrade(self, state: dict[str, Any], version: int) -> dict[str, Any]:
         """Version 1 kept each user's vectors, had ratings for its matrices, and lacked the last two features."""
         spaces, domains = state["spaces"], state["domains"]
+        vectors = {name: Vectors.exact(spaces[name]) for name in spaces.keys() & {"walk", "target", "source"}}
         graph = self.copy_with(
             shared=state["shared"],
             weights=np.column_stack([state["weights"], *[*WEIGHTS.values()][-2:]]).astype(np.float32),
@@ -268,23 +289,16 @@ class Graph(Method):
                 -np.inf if part.values is None else low for part, low in zip(domains, state["thresholds"], strict=True)
             ],
             coldness=1 - state["warmth"],
-            steps=state["steps"].sparse(state["steps"].values),
-            regression=state["regression"].sparse(state["regression"].values),
-            spaces=Spaces(**{name: array for name, array in spaces.items() if name != "scales"}),
+            steps=Neighbours.of(steps := state["steps"].sparse(state["steps"].values)),
+            regression=Neighbours.of(state["regression"].sparse(state["regression"].values)),
+            spaces=Spaces(**{name: part for name, part in spaces.items() if name != "scales"} | vectors),
             units=state["units"],
         )
         data = Dataset(domains[0], tuple(domains[1:]), state["shared"])
         degrees = spaces["scales"] ** np.float32(-1 / TASTE_ITEM_POWER) - EXTRA_DEGREE
-        graph._take_items(data, graph._take_users(data), spaces["walk"], spaces["target"], degrees)
-        graph.nearest = nearest_items(graph.steps, np.exp(graph.items["popularity"]), Context())
+        graph._take_items(data, graph._take_users(data), vectors["walk"], vectors["target"], degrees)
+        graph.nearest = graph._nearest(steps, Context())
         return graph.state()
-
-
-def _vectors(walk: Floats, taste: Floats) -> dict[str, Floats]:
-    lengths = {"length": taste, "broad length": taste[:, :BROAD]}
-    return {"walk": walk, "taste": taste} | {
-        name: np.linalg.norm(part, axis=1) + np.float32(1e-12) for name, part in lengths.items()
-    }
 
 
 def _sampled(histories: list[SparseMatrix], context: Context) -> list[SparseMatrix]:

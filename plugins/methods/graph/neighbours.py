@@ -5,7 +5,7 @@ import numpy as np
 from tastebridge.core import Context, Floats, Rows
 from tastebridge.core.kernels import SparseMatrix, starts_of
 from tastebridge.plugins.methods.shared.products import dense_product
-from tastebridge.plugins.methods.shared.pruned_product import pruned_product
+from tastebridge.plugins.methods.shared.pruned_product import fewer_in_the_tail, pruned_product
 
 _LONGEST_WALKED = 500
 _FEWEST_IN_HEAD, _HEAD_NEIGHBOURS = 2, 400
@@ -28,7 +28,7 @@ def one_step(
     walked = (graph.columns < item_count) & (context.rng().random(len(graph), np.float32) * thinning < 1)
     onward = onward.with_values(onward.values * thinning).take(walked)
     targets = SparseMatrix(onward.starts, onward.columns, item_count, onward.values)
-    return pruned_product(transposed.over_row_sums(1), targets, keep, context)
+    return pruned_product(transposed.over_row_sums(1), targets, fewer_in_the_tail(keep, transposed.lengths), context)
 
 
 def head_regression(target: SparseMatrix, size: int, context: Context) -> SparseMatrix:

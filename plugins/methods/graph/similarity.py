@@ -9,6 +9,7 @@ import numpy as np
 from tastebridge.core import Floats, Mask, Rows
 from tastebridge.core.kernels import SparseMatrix
 from tastebridge.core.scoring import support
+from tastebridge.plugins.methods.shared.compact import Neighbours, Vectors
 from tastebridge.plugins.methods.shared.pairs import Pairs, dot_products
 
 _SEARCHED = 4096
@@ -23,10 +24,10 @@ class ItemSimilarity:
     the item's neighbours and the most met of the allowed items, so the cost hardly grows with the catalogue.
     """
 
-    walk: Floats
+    walk: Vectors
     """Unit vectors of the items of every domain, the target's first."""
-    steps: SparseMatrix
-    regression: SparseMatrix
+    steps: Neighbours
+    regression: Neighbours
     user_counts: Floats
     """Of the target's items."""
     described: Mask | None = None
@@ -43,7 +44,7 @@ class ItemSimilarity:
 
     def to(self, item: int, n: int, allowed: Mask) -> SparseMatrix:
         """One row of candidates with their similarity to `item`, a row of `walk`. Empty if nothing is known of it."""
-        items = self._candidates(item, n, allowed) if self.walk[item].any() else np.zeros(0, np.int32)
+        items = self._candidates(item, n, allowed) if self.walk.codes[item].any() else np.zeros(0, np.int32)
         pairs = Pairs.of_matrix(np.zeros(1, np.int32), items[None])
         scores = (1 - _REGRESSION_SHARE) * dot_products(self.walk[item : item + 1], self.walk, pairs)
         if item < self.regression.height:
@@ -65,6 +66,6 @@ class ItemSimilarity:
         return np.flatnonzero(chosen).astype(np.int32)
 
 
-def _row(matrix: SparseMatrix, row: int) -> tuple[Rows, Floats]:
-    entries = slice(matrix.starts[row], matrix.starts[row + 1])
-    return matrix.columns[entries], matrix.values[entries]
+def _row(matrix: Neighbours, row: int) -> tuple[Rows, Floats]:
+    own = matrix.unpacked(np.array([row]))
+    return own.columns, own.values

@@ -6,6 +6,7 @@ import numpy as np
 
 from tastebridge.core import Context, Floats, Rows
 from tastebridge.core.kernels import SparseMatrix, storable
+from tastebridge.plugins.methods.shared.compact import Vectors
 from tastebridge.plugins.methods.shared.embedding import embed, unit_rows
 from tastebridge.plugins.methods.shared.pairs import mean_directions
 from tastebridge.plugins.methods.shared.products import times_dense
@@ -22,10 +23,10 @@ _TARGET_RATINGS_AT_HALF = 3
 class Spaces:
     """Each has a row per item. A user's vector is the sum of those of the items that they like, at unit length."""
 
-    walk: Floats
+    walk: Vectors
     """For the items of every domain, at unit length."""
-    target: Floats
-    source: Floats | None = None
+    target: Vectors
+    source: Vectors | None = None
     """With shared users. A source vector `v` stands for the target vector `v @ map + offset`."""
     map: Floats | None = None
     offset: Floats | None = None
@@ -37,16 +38,16 @@ class Spaces:
         transposed: SparseMatrix,
         target: SparseMatrix,
         rank: int,
-        walk_vectors: Floats | None,
+        walk_vectors: Vectors | None,
         context: Context,
     ) -> "Spaces":
         """`graph` has the users and items of every domain, the target's first. `walk_vectors` may be known already."""
         if walk_vectors is None:
-            walk_vectors = _walk_vectors(graph, transposed, rank * 3 // 2, context)
+            walk_vectors = Vectors.rounded(_walk_vectors(graph, transposed, rank * 3 // 2, context))
         own = embed(target, transposed if graph is target else target.transposed(), rank, TASTE_ITEM_POWER, context)
         target_vectors = own.vectors * own.scales[:, None]
         if graph.width == target.width:
-            return cls(walk_vectors, target_vectors)
+            return cls(walk_vectors, Vectors.rounded(target_vectors))
 
         source = graph.take_columns(np.arange(graph.width) >= target.width)
         theirs = embed(source, source.transposed(), rank, TASTE_ITEM_POWER, context)
@@ -57,7 +58,8 @@ class Spaces:
         input_mean, output_mean = (side.sum(axis=0) / max(len(side), 1) for side in (inputs, outputs))
         inputs -= input_mean
         ridge = np.linalg.solve(inputs.T @ inputs + _MAP_RIDGE * np.eye(rank, dtype=np.float32), inputs.T @ outputs)
-        return cls(walk_vectors, target_vectors, source_vectors, ridge, output_mean - input_mean @ ridge)
+        rounded = Vectors.rounded(target_vectors), Vectors.rounded(source_vectors)
+        return cls(walk_vectors, *rounded, ridge, output_mean - input_mean @ ridge)
 
     def tastes(self, history: SparseMatrix, users: Rows) -> Floats:
         """The users' vectors in the target's space, where their own likes take over from their mapped ones."""

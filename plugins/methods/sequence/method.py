@@ -6,6 +6,7 @@ from pydantic import Field
 from tastebridge.core import Config, Context, Dataset, Floats, Method, Rows, Side, TastebridgeError, UnsupportedError
 from tastebridge.core.kernels import SparseMatrix, require_memory
 from tastebridge.plugins.methods.sequence.training import SHARPNESS, Parameters, train
+from tastebridge.plugins.methods.shared.compact import Vectors
 from tastebridge.plugins.methods.shared.embedding import unit_rows
 from tastebridge.plugins.methods.shared.pairs import Pairs, dot_products, mean_directions, score_pairs, score_rows
 from tastebridge.plugins.methods.shared.sequences import latest_events, ordered_domains, sequences_of, steps_back
@@ -32,9 +33,9 @@ class Sequence(Method):
     per_user = ("latest",)
     curve_axes = ("pass", "softmax loss")
 
-    vectors: Floats
+    vectors: Vectors
     """For the items of every domain, the target's first."""
-    directions: Floats
+    directions: Vectors
     """vectors + shifts for the items that can be recommended, at unit length."""
     positions: Floats
     latest: SparseMatrix
@@ -81,17 +82,20 @@ class Sequence(Method):
     def _take(self, parameters: Parameters, data: Dataset, sequences: SparseMatrix) -> None:
         config = self.config
         self.vectors, self.positions = (
-            parameters.vectors[: sequences.width, : config.factors].copy(),
+            Vectors.rounded(parameters.vectors[: sequences.width, : config.factors]),
             parameters.positions.copy(),
         )
-        self.directions = unit_rows(parameters.as_next(np.arange(data.target.item_count))[:, : config.factors])
+        as_next = parameters.as_next(np.arange(data.target.item_count))[:, : config.factors]
+        self.directions = Vectors.rounded(unit_rows(as_next))
         self.latest = latest_events(sequences, self.positions)
 
     def user_vectors(self, users: Rows) -> Floats:
         return mean_directions(self.latest, users, self.vectors)[0]
 
     def vectors_of(self, side: Side) -> Floats:
-        return self.directions if side == "items" else self.user_vectors(np.arange(self.latest.height, dtype=np.int32))
+        return (
+            self.directions[:] if side == "items" else self.user_vectors(np.arange(self.latest.height, dtype=np.int32))
+        )
 
     def cosines(self, pairs: Pairs) -> Floats:
         return dot_products(self.user_vectors(pairs.users), self.directions, pairs)

@@ -5,14 +5,26 @@ liked item with its weight, and a negative one a dislike.
 """
 
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from tastebridge.core import Context, Floats, Mask, Rows
-from tastebridge.core.kernels import LANES, SparseMatrix, for_kernel, kernel, lanes, spans, stable_order, starts_of
+from tastebridge.core.kernels import (
+    LANES,
+    Array,
+    SparseMatrix,
+    for_kernel,
+    inline_kernel,
+    kernel,
+    lanes,
+    spans,
+    stable_order,
+    starts_of,
+)
+from tastebridge.plugins.methods.shared.compact import Neighbours, Vectors
 from tastebridge.plugins.methods.shared.products import add_row
 
 PAIRS_PER_JOB = 1 << 13
@@ -27,6 +39,8 @@ class Pairs:
     users: Rows
     starts: Rows
     items: Rows
+    known_sums: Mapping[tuple[int, int], tuple[Floats, Floats]] = field(default_factory=dict)
+    """By the ids of a history and of neighbours: their product at the pairs, and each user's sum of weights."""
 
     @classmethod
     def of_matrix(cls, users: Rows, items: Rows) -> "Pairs":
@@ -42,7 +56,8 @@ class Pairs:
         return self.starts[1:] - self.starts[:-1]
 
     def take(self, keep: Mask) -> "Pairs":
-        return Pairs(self.users, starts_of(keep)[self.starts], self.items[keep])
+        known = {key: (sums[keep], totals) for key, (sums, totals) in self.known_sums.items()}
+        return Pairs(self.users, starts_of(keep)[self.starts], self.items[keep], known)
 
     def ordered_by(self, scores: Floats) -> "Pairs":
         """With each user's items in falling order of these scores."""
@@ -100,34 +115,35 @@ def entries_at(matrix: SparseMatrix, pairs: Pairs) -> Floats:
 
 
 def neighbour_sums(
-    history: SparseMatrix, neighbours: SparseMatrix, pairs: Pairs, power: float = 0, *, dislikes: bool = False
+    history: SparseMatrix, neighbours: Neighbours, pairs: Pairs, power: float = 0, *, dislikes: bool = False
 ) -> Floats:
     """For each pair (u, j): sum_i history[u, i] * neighbours[i, j] / (sum_i history[u, i])^power.
 
     `i` runs over the liked items, or else the disliked ones, that `neighbours` has a row for.
     """
-    sums, sign = np.empty(len(pairs), np.float32), np.float32(-1 if dislikes else 1)
-    asked = pairs.users, pairs.starts, pairs.items
-    _neighbour_sums(
-        *history.arrays, *neighbours.arrays, *asked, sign, float(power), scratch_row(neighbours.width), sums
-    )
-    return sums
+    if dislikes or (found := pairs.known_sums.get((id(history), id(neighbours)))) is None:
+        found, sign = (np.empty(len(pairs), np.float32), np.empty(len(pairs.users))), np.float32(-1 if dislikes else 1)
+        room = scratch_row(neighbours.width), scratch_row(neighbours.width // LANES + 1, "flags").view(np.uint8)
+        _neighbour_sums(*history.arrays, neighbours.arrays, pairs.users, pairs.starts, pairs.items, sign, *room, *found)
+    sums, totals = found
+    return sums * (np.maximum(totals, 1e-30) ** -power).astype(np.float32).repeat(pairs.lengths) if power else sums
 
 
-def mean_directions(history: SparseMatrix, users: Rows, vectors: Floats, first_item: int = 0) -> tuple[Floats, Floats]:
+def mean_directions(history: SparseMatrix, users: Rows, vectors: Vectors, first_item: int = 0) -> tuple[Floats, Floats]:
     """Each user's weighted sum of their liked items' vectors, at unit length; and the sum of those weights.
 
     `vectors` has rows for the items from `first_item` on. Other items do not count.
     """
-    directions, weights = np.zeros((len(users), vectors.shape[1]), np.float32), np.zeros(len(users), np.float32)
-    _mean_directions(*history.arrays, users, vectors, first_item, directions, weights)
+    directions, weights = np.zeros((len(users), vectors.width), np.float32), np.zeros(len(users), np.float32)
+    _mean_directions(*history.arrays, users, vectors.codes, vectors.scales, first_item, directions, weights)
     return directions, weights
 
 
-def dot_products(user_vectors: Floats, item_vectors: Floats, pairs: Pairs) -> Floats:
+def dot_products(user_vectors: Floats, item_vectors: Vectors, pairs: Pairs) -> Floats:
     """`user_vectors` has a row for each of `pairs.users`. Further columns of `item_vectors` do not count."""
     products = np.empty(len(pairs), np.float32)
-    _dot_products(for_kernel(user_vectors, np.float32), item_vectors, pairs.starts, pairs.items, products)
+    theirs = item_vectors.codes, item_vectors.scales
+    _dot_products(for_kernel(user_vectors, np.float32), *theirs, pairs.starts, pairs.items, products)
     return products
 
 
@@ -151,36 +167,61 @@ def _entries_at(
             entries[pair] = by_item[items[pair]]
 
 
+@inline_kernel
+def add_neighbours(
+    starts: Rows,
+    met: Rows,
+    weights: Floats,
+    user: int,
+    neighbours: tuple[Rows, Rows, Floats, int],
+    sign: np.float32,
+    by_item: Floats,
+    touched: Rows,
+) -> float:
+    """Add up the neighbours of a user's items whose weights have this sign, and give the sum of those weights.
+
+    `touched` gets a 1 for each block of LANES cells that was added to.
+    """
+    neighbour_starts, entries, scales, mask = neighbours
+    total, cells = 0.0, entries.view(np.float32)
+    for entry in range(starts[user], starts[user + 1]):
+        item, weight = met[entry], weights[entry] * sign
+        if entry + 1 < starts[user + 1] and met[entry + 1] < len(scales):
+            for link in range(neighbour_starts[met[entry + 1]], neighbour_starts[met[entry + 1] + 1], LANES):
+                lanes.prefetch(cells, link)
+        if weight > 0 and item < len(scales):
+            total += weight
+            scale = weight * scales[item]
+            for link in range(np.uint64(neighbour_starts[item]), np.uint64(neighbour_starts[item + 1])):
+                column = np.uint32(entries[link] & mask)
+                by_item[column] += scale * np.float32(entries[link])
+                touched[column // np.uint32(LANES)] = 1
+    return total
+
+
 @kernel
 def _neighbour_sums(
     starts: Rows,
     met: Rows,
     weights: Floats,
-    neighbour_starts: Rows,
-    neighbours: Rows,
-    strengths: Floats,
+    neighbours: tuple[Rows, Rows, Floats, int],
     users: Rows,
     pair_starts: Rows,
     items: Rows,
     sign: np.float32,
-    power: float,
     by_item: Floats,
+    touched: Rows,
     sums: Floats,
+    totals: Floats,
 ) -> None:
     for place in range(len(users)):
-        first, last, total = np.uint64(pair_starts[place]), np.uint64(pair_starts[place + 1]), 0.0
+        first, last = np.uint64(pair_starts[place]), np.uint64(pair_starts[place + 1])
         # Only the cells that will be read are cleared, so the cost does not grow with the catalogue.
         for pair in range(first, last):
             by_item[np.uint32(items[pair])] = 0
-        for entry in range(starts[users[place]], starts[users[place] + 1]):
-            item, weight = met[entry], weights[entry] * sign
-            if weight > 0 and item < len(neighbour_starts) - 1:
-                total += weight
-                for link in range(np.uint64(neighbour_starts[item]), np.uint64(neighbour_starts[item + 1])):
-                    by_item[np.uint32(neighbours[link])] += weight * strengths[link]
-        scale = np.float32(total**-power if total else 0)
+        totals[place] = add_neighbours(starts, met, weights, users[place], neighbours, sign, by_item, touched)
         for pair in range(first, last):
-            sums[pair] = by_item[np.uint32(items[pair])] * scale
+            sums[pair] = by_item[np.uint32(items[pair])]
 
 
 @kernel
@@ -189,7 +230,8 @@ def _mean_directions(
     met: Rows,
     weights: Floats,
     users: Rows,
-    vectors: Floats,
+    vectors: Array,
+    scales: Floats,
     first_item: int,
     directions: Floats,
     totals: Floats,
@@ -199,7 +241,7 @@ def _mean_directions(
             item = met[entry] - first_item
             if weights[entry] > 0 and 0 <= item < len(vectors):
                 totals[place] += weights[entry]
-                add_row(directions, place, weights[entry], vectors, item)
+                add_row(directions, place, weights[entry] * scales[item], vectors, item)
         squares = np.float32(0)
         for column in range(directions.shape[1]):
             squares += directions[place, column] * directions[place, column]
@@ -209,7 +251,9 @@ def _mean_directions(
 
 
 @kernel
-def _dot_products(user_vectors: Floats, item_vectors: Floats, starts: Rows, items: Rows, products: Floats) -> None:
+def _dot_products(
+    user_vectors: Floats, item_vectors: Array, scales: Floats, starts: Rows, items: Rows, products: Floats
+) -> None:
     width, stride = user_vectors.shape[1], item_vectors.shape[1]
     whole = width - width % LANES
     for place in range(len(user_vectors)):
@@ -221,4 +265,4 @@ def _dot_products(user_vectors: Floats, item_vectors: Floats, starts: Rows, item
             total = lanes.total(sums)
             for column in range(whole, width):
                 total += user_vectors[place, column] * item_vectors[item, column]
-            products[pair] = total
+            products[pair] = total * scales[item]

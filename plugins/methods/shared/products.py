@@ -3,7 +3,7 @@
 import numpy as np
 
 from tastebridge.core import Context, Floats, Rows
-from tastebridge.core.kernels import LANES, SparseMatrix, for_kernel, inline_kernel, kernel, lanes, spans
+from tastebridge.core.kernels import LANES, Array, SparseMatrix, for_kernel, inline_kernel, kernel, lanes, spans
 
 JOBS = 64
 
@@ -29,7 +29,7 @@ def dense_product(left: SparseMatrix, right: SparseMatrix, context: Context) -> 
 
 
 @inline_kernel
-def add_row(totals: Floats, row: int, weight: float | np.float32, dense: Floats, added: int) -> None:
+def add_row(totals: Floats, row: int, weight: float | np.float32, dense: Array, added: int) -> None:
     """totals[row] += weight * dense[added]."""
     width = dense.shape[1]
     whole, weights = width - width % LANES, lanes.splat(weight)

@@ -3,24 +3,39 @@
 import numpy as np
 
 from tastebridge.core import Context, Floats, Rows
-from tastebridge.core.kernels import SparseMatrix, inline_kernel, kernel, spans, starts_of
+from tastebridge.core.kernels import SparseMatrix, inline_kernel, kernel, lanes, spans, starts_of
 from tastebridge.plugins.methods.shared.products import JOBS
 
+_HEAD = 50_000
+_AHEAD = 4
 
-def pruned_product(left: SparseMatrix, right: SparseMatrix, keep: int, context: Context) -> SparseMatrix:
-    """`left @ right`, for positive matrices. A row keeps at most `keep` entries, in no particular order."""
-    operands = (*left.arrays, *right.arrays, right.width, min(keep, right.width))
+
+def pruned_product(left: SparseMatrix, right: SparseMatrix, keep: int | Rows, context: Context) -> SparseMatrix:
+    """`left @ right`, for positive matrices. A row keeps at most `keep` entries, or its own of them, in any order."""
+    operands = (*left.arrays, *right.arrays, right.width, np.minimum(keep, np.full(left.height, right.width)))
     jobs = spans(left.height, left.height // JOBS + 64)
     blocks = context.map(lambda span: _multiply(span.start, span.stop, *operands), jobs)
     lengths, columns, values = map(np.concatenate, zip(*blocks, strict=True))
     return SparseMatrix(starts_of(lengths), columns, right.width, values)
 
 
+def fewer_in_the_tail(keep: int, popularity: Floats) -> Rows:
+    """How many neighbours each item keeps. Those of a large catalogue's rare items are mostly there by chance."""
+    if len(popularity) <= _HEAD:
+        return np.full(len(popularity), keep)
+    return np.where(popularity > np.partition(popularity, -_HEAD)[-_HEAD], keep, tail_length(keep))
+
+
+def tail_length(keep: int) -> int:
+    return -(-keep // 4)
+
+
 def least_kept(pruned: SparseMatrix, keep: int) -> Floats:
     """For each row, what an entry must reach to have been kept."""
-    least, full = np.zeros(pruned.height, np.float32), pruned.lengths == keep
-    least[full] = pruned.values[full.repeat(pruned.lengths)].reshape(-1, keep).min(axis=1)
-    return least
+    least, full = np.full(pruned.height, np.inf, np.float32), pruned.lengths == keep
+    full |= (pruned.height > _HEAD) & (pruned.lengths == tail_length(keep))
+    np.minimum.at(least, pruned.rows, pruned.values)
+    return np.where(full, least, np.float32(0))
 
 
 @kernel
@@ -34,27 +49,31 @@ def _multiply(
     columns: Rows,
     right_values: Floats,
     width: int,
-    keep: int,
+    keep: Rows,
 ) -> tuple[Rows, Rows, Floats]:
     sums, met = np.zeros(width, np.float32), np.zeros(width + 1, np.uint32)
-    histogram = np.zeros(1 << 12, np.int32)
+    histogram, column_cells = np.zeros(1 << 12, np.int32), columns.view(np.float32)
     counts, size = np.zeros(last - first, np.int32), 0
-    indices, data = np.empty((last - first) * keep, np.int32), np.empty((last - first) * keep, np.float32)
+    indices, data = np.empty(keep[first:last].sum(), np.int32), np.empty(keep[first:last].sum(), np.float32)
     for row in range(first, last):
         count = 0
         for entry in range(starts[row], starts[row + 1]):
             value, middle = values[entry], middles[entry]
+            if entry + _AHEAD < len(middles):
+                ahead = right_starts[middles[entry + _AHEAD]]
+                lanes.prefetch(column_cells, ahead)
+                lanes.prefetch(right_values, ahead)
             for other in range(np.uint64(right_starts[middle]), np.uint64(right_starts[middle + 1])):
                 column = met[np.uint32(count)] = np.uint32(columns[other])
                 count += sums[column] == 0
                 sums[column] += value * right_values[other] + np.float32(1e-30)
-        counts[row - first] = keep_largest(sums, met, count, histogram, indices[size : size + keep], data[size:])
+        counts[row - first] = _keep_largest(sums, met, count, histogram, indices[size : size + keep[row]], data[size:])
         size += counts[row - first]
     return counts, indices[:size].copy(), data[:size].copy()
 
 
 @inline_kernel
-def keep_largest(sums: Floats, met: Rows, count: int, histogram: Rows, columns: Rows, values: Floats) -> int:
+def _keep_largest(sums: Floats, met: Rows, count: int, histogram: Rows, columns: Rows, values: Floats) -> int:
     """Of the positive `sums[met[:count]]`, copy out as many of the largest as `columns` holds, and give their number.
 
     It leaves those sums and the 4,096 cells of `histogram` at zero. A float's leading bits order it to within a

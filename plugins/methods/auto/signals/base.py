@@ -9,6 +9,7 @@ from tastebridge.core import Context, Dataset, Floats, Side
 from tastebridge.core.kernels import SparseMatrix
 from tastebridge.core.scoring import AttributeEncoder, Attributes, FreshCounts
 from tastebridge.plugins.methods.graph.method import Graph
+from tastebridge.plugins.methods.shared.compact import Neighbours
 from tastebridge.plugins.methods.shared.pairs import Pairs
 
 
@@ -28,7 +29,7 @@ class Signal(ABC):
     def features(self, pairs: Pairs, graph: Graph) -> list[Floats]:
         """A value for each pair, in the order of `priors`."""
 
-    def products(self, graph: Graph) -> list[tuple[SparseMatrix, SparseMatrix]]:
+    def products(self, graph: Graph) -> list[tuple[SparseMatrix, Neighbours]]:
         """(Users x items, items x target items), whose products have their largest entries at good candidates."""
         return []
 

@@ -11,10 +11,11 @@ from tastebridge.core.scoring import Erasure
 from tastebridge.plugins.methods.auto.signals.base import Signal
 from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.sequence.method import Sequence
+from tastebridge.plugins.methods.shared.compact import Neighbours, Vectors
 from tastebridge.plugins.methods.shared.embedding import unit_rows
 from tastebridge.plugins.methods.shared.pairs import Pairs, dot_products, mean_directions, neighbour_sums
 from tastebridge.plugins.methods.shared.products import times_dense
-from tastebridge.plugins.methods.shared.pruned_product import pruned_product
+from tastebridge.plugins.methods.shared.pruned_product import fewer_in_the_tail, pruned_product
 from tastebridge.plugins.methods.shared.sequences import latest_events, sequences_of, steps_back
 
 # Tuned on validation parts of the public event logs.
@@ -47,9 +48,9 @@ class Order(Signal):
     per_user = ("recent", "last")
 
     model: Sequence
-    following: SparseMatrix
+    following: Neighbours
     """[i, j] = sum of 0.6^(steps between) over each time j came up to 8 steps after i, / (count_i^0.7 count_j^0.3)."""
-    preceding: SparseMatrix
+    preceding: Neighbours
     recent: SparseMatrix
     last: SparseMatrix
     in_target: Floats
@@ -77,13 +78,13 @@ class Order(Signal):
         walks = [mean_directions(history, pairs.users, graph.spaces.walk)[0] for history in histories]
         return [
             *(np.log(1 + each) for each in sums),
-            *(dot_products(walk, graph.items["walk"], pairs) for walk in walks),
+            *(dot_products(walk, graph.walk, pairs) for walk in walks),
             self.model.cosines(pairs),
             dot_products(mean_directions(self.last, pairs.users, self.model.vectors)[0], self.model.directions, pairs),
             *map(pairs.of_users, self.in_target),
         ]
 
-    def products(self, graph: Graph) -> list[tuple[SparseMatrix, SparseMatrix]]:
+    def products(self, graph: Graph) -> list[tuple[SparseMatrix, Neighbours]]:
         return [(self.recent, self.following), (self.recent, graph.steps)]
 
     def without_users(self, erasure: Erasure) -> Self:
@@ -96,7 +97,7 @@ class Order(Signal):
         return replace(self, model=model, recent=recent, last=last, in_target=in_target)
 
     def with_items(self, history: Dataset, stand_ins: SparseMatrix, context: Context) -> Self:
-        directions = unit_rows(times_dense(stand_ins.transposed(), self.model.directions, context))
+        directions = Vectors.exact(unit_rows(times_dense(stand_ins.transposed(), self.model.directions[:], context)))
         following, preceding = self.following @ stand_ins, self.preceding @ stand_ins
         return replace(
             self, model=self.model.copy_with(directions=directions), following=following, preceding=preceding
@@ -110,7 +111,7 @@ def _of_users(sequences: SparseMatrix, item_count: int) -> tuple[SparseMatrix, S
     return recent, last, np.array(shares)
 
 
-def _transitions(sequences: SparseMatrix, item_count: int, direction: int, context: Context) -> SparseMatrix:
+def _transitions(sequences: SparseMatrix, item_count: int, direction: int, context: Context) -> Neighbours:
     """Items x target items, as (items x events) @ (events x the items near each). Direction -1 is forward in time."""
     counts, places = sequences.column_sums() + 1, steps_back(sequences)
     room = places if direction < 0 else sequences.lengths.repeat(sequences.lengths) - 1 - places
@@ -123,4 +124,4 @@ def _transitions(sequences: SparseMatrix, item_count: int, direction: int, conte
     events = SparseMatrix.of_entries(
         sequences.columns, np.arange(len(sequences)), shares, (sequences.width, len(sequences))
     )
-    return pruned_product(events, nearby, _KEPT, context)
+    return Neighbours.of(pruned_product(events, nearby, fewer_in_the_tail(_KEPT, counts), context))

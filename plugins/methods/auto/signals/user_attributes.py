@@ -11,6 +11,7 @@ from tastebridge.core.scoring import AttributeEncoder
 from tastebridge.plugins.methods.auto.signals.base import Signal, encoded
 from tastebridge.plugins.methods.graph.method import BROAD, Graph
 from tastebridge.plugins.methods.shared.attribute_ridge import Ridge, sampled_rows
+from tastebridge.plugins.methods.shared.compact import Neighbours
 from tastebridge.plugins.methods.shared.embedding import embed, unit_rows
 from tastebridge.plugins.methods.shared.pairs import Pairs, dot_products, mean_directions, neighbour_sums
 from tastebridge.plugins.methods.shared.products import times_dense
@@ -47,7 +48,7 @@ class UserAttributes(Signal):
     encoder: AttributeEncoder
     users: SparseMatrix
     """Users x features."""
-    steps: SparseMatrix
+    steps: Neighbours
     """Features x items. The features of vectors have no entries."""
     topics: Floats
     """Features x singular vectors."""
@@ -68,7 +69,7 @@ class UserAttributes(Signal):
         found = embed(everyone, everyone.transposed(), _TOPICS, _FEATURE_POWER, context)
         topics = found.vectors * found.scales[:, None] * np.sqrt(found.strengths)
         regression = Ridge.fit(_with_topics(sample, topics, context), targets, _PENALTY, context)
-        return cls(encoder, features, steps, topics, regression)
+        return cls(encoder, features, Neighbours.of(steps), topics, regression)
 
     def priors(self) -> dict[str, float]:
         return dict.fromkeys(FOR_NEW_USERS, 0.0)
@@ -76,24 +77,24 @@ class UserAttributes(Signal):
     def directions(self, users: Rows, graph: Graph) -> tuple[Floats, Floats]:
         """In the space of the walk and in that of tastes."""
         inputs = _with_topics(self.users.take_rows(users), self.topics, _ALONE)
-        walks, tastes = np.hsplit(self.vectors.predict(inputs, _ALONE), [graph.spaces.walk.shape[1]])
+        walks, tastes = np.hsplit(self.vectors.predict(inputs, _ALONE), [graph.spaces.walk.width])
         return unit_rows(walks), unit_rows(tastes)
 
     def features(self, pairs: Pairs, graph: Graph) -> list[Floats]:
         known, items, (walks, tastes) = graph.items, pairs.items, self.directions(pairs.users, graph)
-        step, taste = neighbour_sums(self.users, self.steps, pairs, 1), dot_products(tastes, known["taste"], pairs)
+        step, taste = neighbour_sums(self.users, self.steps, pairs, 1), dot_products(tastes, graph.taste, pairs)
         features = [
             np.log(1 + step * 100),
             np.log(1 + step * known["rarity"][items]),
-            dot_products(walks, known["walk"], pairs),
-            dot_products(tastes[:, :BROAD], known["taste"], pairs) / known["broad length"][items],
+            dot_products(walks, graph.walk, pairs),
+            dot_products(tastes[:, :BROAD], graph.taste, pairs) / known["broad length"][items],
             np.log(1 + np.maximum(taste * known["reach"][items] / np.float32(graph.units[1]), 0)),
         ]
         shares = _EVENTS_AT_HALF / (_EVENTS_AT_HALF + graph.history.lengths[pairs.users])
         by_pair = (shares * (self.users.lengths[pairs.users] > 0)).astype(np.float32).repeat(pairs.lengths)
         return [feature * by_pair for feature in features]
 
-    def products(self, graph: Graph) -> list[tuple[SparseMatrix, SparseMatrix]]:
+    def products(self, graph: Graph) -> list[tuple[SparseMatrix, Neighbours]]:
         return [(self.users, self.steps)]
 
     def with_users(self, history: Dataset) -> Self:
