@@ -160,7 +160,9 @@ def _select_from_candidates(
     _clear(scores, items)
     for user in range(len(users)):
         for entry in range(firsts[user], firsts[user + 1]):
-            _offer(scores, items, user, users[user], starts, rated, allowed, candidate_scores[entry], candidates[entry])
+            score = candidate_scores[entry]
+            if score >= scores[user, 0]:
+                _offer(scores, items, user, users[user], starts, rated, allowed, score, candidates[entry])
     _sort_best_first(scores, items)
 
 

@@ -14,6 +14,7 @@ FEWEST_SHARED = 25
 SIGNIFICANT = 2.3
 """The standard errors by which a source or a signal must help; noise gets that far about once in a hundred."""
 _RATINGS_AT_FULL_EFFORT = 2_000_000
+_NEGLIGIBLE_SHARE = 0.03
 # Tuned on validation parts of the public datasets.
 _COLD_SHARE, _COLD_SHARE_IN_ORDER, _MOST_COLD = 0.2, 0.1, 1500
 _ENOUGH_COLD = 300
@@ -66,6 +67,11 @@ class InnerSplit:
     def effort(self) -> float:
         """The share of the usual work to do. Plenty of data settles these few questions with less."""
         return min(_RATINGS_AT_FULL_EFFORT / sum(map(len, self.training.domains)), 1)
+
+    def lacks_little_of(self, data: Dataset) -> bool:
+        """Whether so few events are held out, and none for being the latest, that a second fit would gain nothing."""
+        counts = [sum(len(domain.events) for domain in each.domains) for each in (self.training, data)]
+        return not self.is_by_time and counts[0] > (1 - _NEGLIGIBLE_SHARE) * counts[1] > _RATINGS_AT_FULL_EFFORT
 
     @cached_property
     def cold_rows(self) -> Mask:

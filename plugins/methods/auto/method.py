@@ -59,6 +59,7 @@ _FEWEST_SWEEPS = 12  # On the inner split of large data.
 _ERROR_SCALE = 0.45  # In standard deviations of the ratings: the scale of a logistic that matches a prediction's error.
 _DISLIKED_SHARE = 0.2  # Of a user's better candidates, roughly.
 _USERS_PER_JOB = 24
+_LEAST_HEAD_EFFORT = 0.5
 _WORK_OF_ALL_TRIALS = 1.35
 """Of several targets, as a multiple of one's. Tuned on validation parts of the public datasets."""
 
@@ -136,7 +137,9 @@ class Auto(CriterionOffsets):
     def _fit(self, data: Dataset, split: InnerSplit, trial_parts: Parts, parts: Parts, context: Context) -> None:
         self.has_ratings, self.shared = data.target.values is not None, data.shared
         # The regression costs the cube of its head, and a smaller one hardly changes how far the blend trusts it.
-        graph = self.config.graph.model_copy(update={"head": round(self.config.graph.head * split.share**0.8)})
+        keeps_graph = split.lacks_little_of(data)
+        share = 1 if keeps_graph else split.share * max(split.effort, _LEAST_HEAD_EFFORT)
+        graph = self.config.graph.model_copy(update={"head": round(self.config.graph.head * share**0.8)})
         trial = self.copy_with(config=self.config.model_copy(update={"graph": graph}))
         full = self.config.joint.sweeps_for(data)
         brief = self.config.joint.model_copy(
@@ -160,11 +163,12 @@ class Auto(CriterionOffsets):
         if len(data.sources) > 1:
             by_source = helping_sources(split, trial.graph, likes, context)
         learnt = learn_ranking_blend(split, trial._ranker, sources_help, context.child("ranking"))
+        kept_graph = trial.graph.with_few_more_events(data) if keeps_graph else None
         del trial
         attributes.test_on_newcomers(split, self.config.graph, context.child("newcomers"))
         del split
 
-        self._fit_parts(data, self.config.joint, parts, context)
+        self._fit_parts(data, self.config.joint, parts, context, kept_graph)
         self._fit_signals(data, data, sequence, parts, context)
         of_attributes = attributes.signals(data, self.graph, context)
         self.signals += tuple(filter(learnt.keeps, of_attributes))
@@ -174,8 +178,10 @@ class Auto(CriterionOffsets):
         self.finding = summary_of(data, learnt, sources_help, by_source, rating, rated_with)
         self.finding += newcomer_summary(attributes.verdicts())
 
-    def _fit_parts(self, data: Dataset, joint: JointConfig, parts: Parts, context: Context) -> None:
-        self.graph, self.met = parts.graph(data, self.config.graph, context.child("graph")), _met(data)
+    def _fit_parts(
+        self, data: Dataset, joint: JointConfig, parts: Parts, context: Context, graph: Graph | None = None
+    ) -> None:
+        self.graph, self.met = graph or parts.graph(data, self.config.graph, context.child("graph")), _met(data)
         if self.has_ratings:
             target, self.deviation = data.target, data.target.moments[1]
             if target.criteria and not any(np.isnan(column).all() for column in target.criteria.values()):

@@ -87,7 +87,7 @@ class Offer:
     def _space(self, number: int) -> "_Space":
         size = max(len(self.allowed), 1 << 12)
         blocks = scratch_row(size // LANES + LANES, f"blocks {number}").view(np.int32)
-        touched = scratch_row(size // LANES // 4 + 2, f"touched {number}").view(np.uint8)
+        touched = scratch_row((size // LANES // 8 + 1) * 2, f"touched {number}").view(np.uint8)
         values, columns = scratch_row(size + LANES, "values"), scratch_row(size, "columns").view(np.int32)
         return scratch_row(size, f"row {number}"), touched, blocks, values, columns
 

@@ -111,9 +111,16 @@ class Graph(Method):
             Neighbours.of(head_regression(edges[0], config.head, context)),
         )
         self.spaces = Spaces.learn(graph, transposed, edges[0], config.rank, walk, context)
-        self._take_items(data, histories, self.spaces.walk, self.spaces.target, edges[0].column_sums())
+        self._take_items(data, histories, self.spaces.walk, self.spaces.target, _reach(edges[0].column_sums()))
         self.nearest = self._nearest(steps, context)
         self.units = self._units(edges[0], context.child("probes"))
+
+    def with_few_more_events(self, data: Dataset) -> "Graph":
+        """In place of a fit on data that is nearly this model's: its users and counts, with these vectors and neighbours."""
+        graph = self.copy_with(coldness=coldness_of(data))
+        histories = graph._take_users(data)
+        graph._take_items(data, histories, self.walk, self.taste, self.items["reach"])
+        return graph
 
     def _nearest(self, steps: SparseMatrix, context: Context) -> Neighbours | None:
         if self.thresholds[0] == -np.inf:
@@ -128,9 +135,9 @@ class Graph(Method):
         return histories
 
     def _take_items(
-        self, data: Dataset, histories: Sequence[SparseMatrix], walk: Vectors, taste: Vectors, degrees: Floats
+        self, data: Dataset, histories: Sequence[SparseMatrix], walk: Vectors, taste: Vectors, reach: Floats
     ) -> None:
-        """Keep what is known of the target's items. `degrees` are those that their vectors were learnt with."""
+        """Keep what is known of the target's items."""
         target, *sources = map(edges_of, histories)
         popularity, known = target.column_sums() + 1, len(self.spaces.target)
         if self.shared == "users":
@@ -143,8 +150,7 @@ class Graph(Method):
             "across": np.log1p(across),
             "times rated": np.log1p(data.target.counts("items"), dtype=np.float32),
             "rarity": np.float32(RARITY_SCALE * (np.count_nonzero(self.history.columns < known) + known)) / popularity,
-            # The spaces scale popular items down, and this undoes it.
-            "reach": (degrees + EXTRA_DEGREE) ** np.float32(2 * TASTE_ITEM_POWER),
+            "reach": reach,
             "length": taste.lengths() + np.float32(1e-12),
             "broad length": taste.lengths(BROAD) + np.float32(1e-12),
         }
@@ -253,7 +259,9 @@ class Graph(Method):
         folded.nearest = self.nearest and self.nearest @ (stand_ins(graph, new, context) if history.sources else shares)
         walk = unit_rows(new_item_vectors(graph, self.spaces.walk[:], new, context))
         taste = new_item_vectors(target, self.spaces.target[:], new_target, context)
-        folded._take_items(history, histories, Vectors.exact(walk), Vectors.exact(taste), new_target.column_sums())
+        folded._take_items(
+            history, histories, Vectors.exact(walk), Vectors.exact(taste), _reach(new_target.column_sums())
+        )
         return folded
 
     def without_users(self, erasure: Erasure) -> "Graph":
@@ -296,9 +304,15 @@ class Graph(Method):
         )
         data = Dataset(domains[0], tuple(domains[1:]), state["shared"])
         degrees = spaces["scales"] ** np.float32(-1 / TASTE_ITEM_POWER) - EXTRA_DEGREE
-        graph._take_items(data, graph._take_users(data), vectors["walk"], vectors["target"], degrees)
+        graph._take_items(data, graph._take_users(data), vectors["walk"], vectors["target"], _reach(degrees))
         graph.nearest = graph._nearest(steps, Context())
         return graph.state()
+
+
+def _reach(degrees: Floats) -> Floats:
+    """The spaces scale popular items down by the degrees that they were learnt with, and this undoes it."""
+    reach: Floats = (degrees + EXTRA_DEGREE) ** np.float32(2 * TASTE_ITEM_POWER)
+    return reach
 
 
 def _sampled(histories: list[SparseMatrix], context: Context) -> list[SparseMatrix]:

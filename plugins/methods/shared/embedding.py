@@ -5,40 +5,85 @@ from dataclasses import dataclass
 import numpy as np
 
 from tastebridge.core import Context, Floats
-from tastebridge.core.kernels import LANES, SparseMatrix
+from tastebridge.core.kernels import LANES, SparseMatrix, spans, stable_order
 from tastebridge.plugins.methods.shared.products import times_dense
 
-_ITERATIONS = 6
+_LARGE = 1_500_000
+_ITERATIONS, _ITERATIONS_FROM_A_START = 6, 2
+_SAMPLED_ITEMS, _SAMPLED_ENTRIES = 20_000, 500_000
+_ROWS_PER_JOB = 2048
 EXTRA_DEGREE = 2  # Without it the leading vectors describe tiny cliques.
 
 
 @dataclass(frozen=True)
 class Embedding:
-    vectors: Floats
-    """Items x rank, with orthonormal columns; the columns past the matrix's own rank are zero."""
+    basis: Floats
+    """Items x somewhat more than `rank`, with orthonormal columns; those past the matrix's own rank are zero."""
+    rank: int
     strengths: Floats
     """The squared singular values, largest first."""
     scales: Floats
     """What each item's column was multiplied by."""
 
+    @property
+    def vectors(self) -> Floats:
+        return self.basis[:, : self.rank]
+
 
 def embed(matrix: SparseMatrix, transposed: SparseMatrix, rank: int, item_power: float, context: Context) -> Embedding:
-    """By subspace iteration. Rows are divided by the root of their sum, columns by a power of theirs."""
+    """By subspace iteration. Rows are divided by the root of their sum, columns by a power of theirs.
+
+    A large matrix needs fewer iterations, since it starts from the basis of a sample of itself.
+    """
+    start = _basis_of_sample(matrix, rank, item_power, context) if len(matrix) > _LARGE else None
+    return _iterated(matrix, transposed, rank, item_power, context, start)
+
+
+def _iterated(
+    matrix: SparseMatrix, transposed: SparseMatrix, rank: int, item_power: float, context: Context, start: Floats | None
+) -> Embedding:
     scales = ((matrix.column_sums() + EXTRA_DEGREE) ** -item_power)[:, None]
-    row_scales = 1 / np.maximum(matrix.row_sums(), np.float32(1e-9))[:, None]
-    basis = context.rng().standard_normal((matrix.width, (rank // LANES + 1) * LANES), np.float32)
-    for _ in range(_ITERATIONS):
-        basis = times_dense(transposed, times_dense(matrix, basis * scales, context) * row_scales, context) * scales
-        squares, directions = _principal(basis)
-        basis = basis @ (directions * (squares > squares[0] * 1e-10) / np.sqrt(squares + 1e-30)).astype(np.float32)
-    strengths, directions = _principal(times_dense(matrix, basis * scales, context) * np.sqrt(row_scales))
-    return Embedding(basis @ directions[:, :rank].astype(np.float32), strengths[:rank].astype(np.float32), scales[:, 0])
+    # Both scales are put into the entries, since the dense factors are far larger.
+    row_scales = np.maximum(matrix.row_sums(), np.float32(1e-9)) ** np.float32(-0.5)
+    forth = matrix.with_values(matrix.values * row_scales.repeat(matrix.lengths) * scales[matrix.columns, 0])
+    back = transposed.values * row_scales[transposed.columns] * scales[:, 0].repeat(transposed.lengths)
+    width = (rank // LANES + 1) * LANES
+    basis = context.rng().standard_normal((matrix.width, width), np.float32) if start is None else start
+    for _ in range(_ITERATIONS if start is None else _ITERATIONS_FROM_A_START):
+        basis = times_dense(transposed.with_values(back), times_dense(forth, basis, context), context)
+        squares, directions = _principal(basis, context)
+        basis = _times(basis, directions * (squares > squares[0] * 1e-10) / np.sqrt(squares + 1e-30), context)
+    strengths, directions = _principal(times_dense(forth, basis, context), context)
+    return Embedding(_times(basis, directions, context), rank, strengths[:rank].astype(np.float32), scales[:, 0])
 
 
-def _principal(matrix: Floats) -> tuple[Floats, Floats]:
+def _basis_of_sample(matrix: SparseMatrix, rank: int, item_power: float, context: Context) -> Floats:
+    """From the most popular items and some of the users. The other items' rows are zero."""
+    popular = np.zeros(matrix.width, bool)
+    popular[stable_order(matrix.height - np.bincount(matrix.columns, minlength=matrix.width))[:_SAMPLED_ITEMS]] = True
+    head = matrix.take_columns(popular)
+    chosen = context.child("sample").rng().random(head.height) * len(head) < _SAMPLED_ENTRIES
+    sample = head.take_rows(np.flatnonzero(chosen))
+    own = _iterated(sample, sample.transposed(), rank, item_power, context, None).basis
+    basis = np.zeros((matrix.width, own.shape[1]), np.float32)
+    basis[popular] = own
+    return basis
+
+
+def _times(tall: Floats, square: Floats, context: Context) -> Floats:
+    product, square = np.empty_like(tall), square.astype(np.float32)
+    context.map(lambda rows: np.matmul(tall[rows], square, out=product[rows]), spans(len(tall), _ROWS_PER_JOB))
+    return product
+
+
+def _principal(matrix: Floats, context: Context) -> tuple[Floats, Floats]:
     """The Gram matrix's eigenvalues and vectors, largest first. In blocks, since it needs double precision."""
-    blocks = (block.astype(np.float64) for block in np.array_split(matrix, len(matrix) // 8192 + 1))
-    squares, directions = np.linalg.eigh(sum(block.T @ block for block in blocks))
+
+    def gram(rows: slice) -> Floats:
+        block = matrix[rows].astype(np.float64)
+        return block.T @ block
+
+    squares, directions = np.linalg.eigh(np.sum(context.map(gram, spans(len(matrix), _ROWS_PER_JOB)), axis=0))
     return np.maximum(squares[::-1], 0), directions[:, ::-1]
 
 

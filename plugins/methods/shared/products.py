@@ -6,6 +6,7 @@ from tastebridge.core import Context, Floats, Rows
 from tastebridge.core.kernels import LANES, Array, SparseMatrix, for_kernel, inline_kernel, kernel, lanes, spans
 
 JOBS = 64
+_AHEAD = 8
 
 
 def times_dense(matrix: SparseMatrix, dense: Floats, context: Context) -> Floats:
@@ -46,15 +47,19 @@ def add_row(totals: Floats, row: int, weight: float | np.float32, dense: Array, 
 def _times_dense(
     first: int, last: int, starts: Rows, columns: Rows, values: Floats, dense: Floats, product: Floats
 ) -> None:
+    """The rows of `dense` are scattered over more memory than a cache holds, so each is fetched ahead of its turn."""
+    width = dense.shape[1]
     for row in range(first, last):
-        entries = range(np.uint64(starts[row]), np.uint64(starts[row + 1]))
-        if dense.shape[1] == LANES:  # The sums fit in a register.
+        if width == LANES:  # The sums fit in a register.
             sums = lanes.splat(0)
-            for entry in entries:
+            for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
                 sums = lanes.multiply_add(lanes.splat(values[entry]), lanes.load(dense, columns[entry] * LANES), sums)
             lanes.store(product, row * LANES, sums)
         else:
-            for entry in entries:
+            for entry in range(starts[row], starts[row + 1]):
+                ahead = columns[min(entry + _AHEAD, len(columns) - 1)] * width
+                for lane in range(0, width, LANES):
+                    lanes.prefetch(dense, ahead + lane)
                 add_row(product, row, values[entry], dense, columns[entry])
 
 

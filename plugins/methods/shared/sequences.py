@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tastebridge.core import Dataset, Floats, Rows
-from tastebridge.core.kernels import SparseMatrix, runs_of, starts_of
+from tastebridge.core.kernels import SparseMatrix, kernel, runs_of, stable_order, starts_of
 from tastebridge.core.scoring import Events, has_order, is_clock
 
 _LONGEST = 5000
@@ -30,10 +30,9 @@ def sequences_of(data: Dataset, domains: Sequence[int], dislike_thresholds: Sequ
             events = events if events.values is None else events.take(~(events.values < dislike_thresholds[place]))
             columns.append((events.users, events.items + np.int32(offsets[place]), times_of(events)))
     users, items, times = map(np.concatenate, zip(*columns, strict=True))
-    # Any sort is by far the greater cost, and two stable ones cost less than `lexsort`.
-    latest_first = np.argsort(times, kind="stable")[::-1]
-    shape = (data.target.user_count, int(offsets[-1]))
-    rows = SparseMatrix.of_entries(users[latest_first], items[latest_first], np.ones(len(users), np.float32), shape)
+    order, starts = stable_order(users), starts_of(np.bincount(users, minlength=data.target.user_count))
+    _sort_latest_first(starts, times, order)
+    rows = SparseMatrix(starts, items[order], int(offsets[-1]), np.ones(len(users), np.float32))
     return rows.take(steps_back(rows) < _LONGEST) if rows.lengths.max(initial=0) > _LONGEST else rows
 
 
@@ -51,3 +50,11 @@ def latest_events(sequences: SparseMatrix, weights: Floats) -> SparseMatrix:
     """Each user's last `len(weights)` events, with these weights, the latest first."""
     latest = sequences.take(steps_back(sequences) < len(weights))
     return latest.with_values(weights[steps_back(latest)])
+
+
+@kernel
+def _sort_latest_first(starts: Rows, times: Floats, order: Rows) -> None:
+    """Within each user's part of `order`. Of equal times, the later entry comes first."""
+    for user in range(len(starts) - 1):
+        own = order[starts[user] : starts[user + 1]]
+        own[:] = own[np.argsort(times[own], kind="mergesort")[::-1]]
