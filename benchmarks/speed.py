@@ -11,12 +11,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import cluster, features, live, peers, processes, serving
+from timing import cluster, default, features, live, peers, processes, serving
 from timing.bench import Bench, print_table
 
 from tastebridge.core.base.context import all_cores
 
 SECTIONS = {
+    "default": default.default,
     "mf": peers.mf,
     "bpr": peers.bpr,
     "top-n": peers.top_n,

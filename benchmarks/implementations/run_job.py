@@ -17,6 +17,8 @@ import numpy as np
 
 
 class Job:
+    single_lists = 500
+
     def __init__(self, folder, threads):
         self.folder, self.threads, self.seconds = Path(folder), int(threads), None
 
@@ -24,6 +26,10 @@ class Job:
         import pandas as pd
 
         return pd.read_csv(self.folder / f"{name}.csv", engine="pyarrow")
+
+    def users(self):
+        """Those who are to get lists."""
+        return json.loads((self.folder / "users.json").read_text())
 
     def matrix(self, *names):
         """The ratings of these files as one sparse matrix."""

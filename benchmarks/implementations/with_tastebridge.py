@@ -66,3 +66,32 @@ def ga(job, users, **settings):
     choice, criteria = Choice(kind, kind.config_class()(**settings)), np.column_stack([*data.target.criteria.values()])
     fitted = _timed(job, lambda: Context(threads=job.threads).fit(choice, data.target, criteria))
     return fitted.weights[labels.users.rows(map(str, range(users)))]
+
+
+def _items(lists):
+    return np.array(lists["item"], int).reshape(-1, 10)
+
+
+def auto_fit(job):
+    store = job.folder / "store.db"
+    store.unlink(missing_ok=True)
+    with job.timed():
+        model = Project(store=store, threads=job.threads).fit("auto", {"target": job.folder / "train.csv"})
+    return _items(model.recommend(job.users()))
+
+
+def _stored(job):
+    """With one list made, which builds the index of candidates."""
+    model = Project(store=job.folder / "store.db").load("auto")
+    model.recommend(job.users()[0])
+    return model, Context(threads=job.threads)
+
+
+def auto_lists(job):
+    (model, context), users = _stored(job), [*map(str, job.users())]
+    return _items(_timed(job, lambda: model.recommend(users, context=context)))
+
+
+def auto_single_lists(job):
+    (model, context), users = _stored(job), [*map(str, job.users()[: job.single_lists])]
+    return np.vstack([*map(_items, _timed(job, lambda: [model.recommend(user, context=context) for user in users]))])

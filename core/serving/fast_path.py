@@ -14,7 +14,6 @@ from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.data.reading import id_of
 from tastebridge.core.model.model import Model
 from tastebridge.core.serving import replies
 from tastebridge.core.serving.live import Live, LiveModels
@@ -58,9 +57,7 @@ class FastListMiddleware:
             values = await request.json()
         if not values.keys() <= _KEYS or (query := ListQuery.model_validate(values)).explain or query.length > _MAX_N:
             return None
-        if (fresh := live.model.within(query.domain).fresh) and id_of(query.user or "") in fresh:
-            return None  # A fold-in takes too long.
-        if live.batches_exactly and values.keys() <= {"user", "n", "explain", "domain"}:
+        if values.keys() <= {"user", "n", "explain", "domain"}:
             return {"user": query.user, "items": await self._batcher.items(live.model.within(query.domain), query)}
         return replies.lists(live.model, query)
 

@@ -1,7 +1,6 @@
 """The versions being served. A new one is loaded and warmed beside the old, and then takes its place."""
 
 import contextlib
-import functools
 import logging
 import threading
 import time
@@ -46,11 +45,6 @@ class Live:
         fitted, model = (each.with_filters(filters) for each in (self.opened.fitted, self.unfiltered))
         version = replace(self.version, filters_digest=digest)
         return replace(self, version=version, filters=filters, fitted=fitted, model=model)
-
-    @functools.cached_property
-    def batches_exactly(self) -> bool:
-        """Factors are summed in one order; other methods' last digits may depend on who else is in the batch."""
-        return all(target.predictor.method.ranking_factors() is not None for target in self.model.targets.values())
 
 
 class LiveModels:

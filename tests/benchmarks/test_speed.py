@@ -63,6 +63,11 @@ def test_every_cell_has_time_and_memory(table, arguments, count):
     assert all(row["tiny"].endswith(" MB") and "s, " in row["tiny"] for row in rows)
 
 
+def test_the_default_has_one_quality_however_it_is_asked(table):
+    rows = table("default", "--only", "160 items without")
+    assert len(rows) == 3 and len({row["NDCG@10"] for row in rows}) == 1 and float(rows[0]["NDCG@10"]) > 0.12
+
+
 def test_loading_is_a_multiple_of_the_peers_time(table):
     peer, *ours = table("loading")
     assert peer["Times pyarrow's"] == "1.0" and len(ours) == 4

@@ -60,10 +60,10 @@ class Ranker:
         theirs = np.vstack(self.features(Pairs(asking, starts_of(counts), distinct.astype(np.int32))))
         shares = SparseMatrix(stand_ins.starts, places.astype(np.int32), len(distinct), stand_ins.values)
         *features, coldness = times_dense(shares, np.ascontiguousarray(theirs.T), Context(threads=1)).T
-        own = {name: column for name, column in self.item_features().items() if len(column) > items.max()}
-        features = [
-            own[name][items] if name in own else mean for name, mean in zip(self.priors(), features, strict=True)
-        ]
+        own = self.item_features()
+        for name, feature in zip(self.priors(), features, strict=True):
+            if name in own and (is_counted := items < len(own[name])).any():
+                feature[is_counted] = own[name][items[is_counted]]
         return np.array(features, np.float32), np.ascontiguousarray(coldness)
 
     def features(self, pairs: Pairs) -> tuple[Floats, Floats]:

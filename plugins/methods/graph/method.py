@@ -116,7 +116,7 @@ class Graph(Method):
         self.units = self._units(edges[0], context.child("probes"))
 
     def with_few_more_events(self, data: Dataset) -> "Graph":
-        """In place of a fit on data that is nearly this model's: its users and counts, with these vectors and neighbours."""
+        """In place of a fit on nearly the same data: its users and counts, with these vectors and neighbours."""
         graph = self.copy_with(coldness=coldness_of(data))
         histories = graph._take_users(data)
         graph._take_items(data, histories, self.walk, self.taste, self.items["reach"])

@@ -5,8 +5,10 @@ import pytest
 from helpers.matrices import dense, random_matrix, sparse_of
 
 from tastebridge.core import Context
+from tastebridge.core.kernels import SparseMatrix
 from tastebridge.plugins.methods.shared import embedding, pairs, products
-from tastebridge.plugins.methods.shared.pruned_product import pruned_product
+from tastebridge.plugins.methods.shared.compact import Neighbours, Vectors
+from tastebridge.plugins.methods.shared.pruned_product import fewer_in_the_tail, pruned_product
 
 LEFT, CONTEXT = sparse_of(random_matrix((90, 40), 0.3)), Context()
 RIGHT = sparse_of(random_matrix((40, 70), 0.3, seed=1))
@@ -25,18 +27,23 @@ def test_neighbour_sums_of_pairs_in_any_order(dislikes):
     counted = np.maximum(dense(history) * (-1 if dislikes else 1), 0)
     expected = counted @ dense(RIGHT) / np.sqrt(counted.sum(axis=1, keepdims=True) + 1e-30)
     found = pairs.score_pairs(
-        lambda asked: pairs.neighbour_sums(history, RIGHT, asked, 0.5, dislikes=dislikes), users, items, CONTEXT
+        lambda asked: pairs.neighbour_sums(history, Neighbours.of(RIGHT), asked, 0.5, dislikes=dislikes),
+        users,
+        items,
+        CONTEXT,
     )
     assert found == pytest.approx(expected[users, items], rel=1e-4)
 
 
 @pytest.mark.parametrize("width", [5, 16, 37])
-def test_cosines_of_histories_and_items(width):
-    vectors = np.random.default_rng(0).normal(size=(30, width)).astype(np.float32)
+@pytest.mark.parametrize("kind", [Vectors.exact, Vectors.rounded])
+def test_cosines_of_histories_and_items(width, kind):
+    stored = kind(np.random.default_rng(0).normal(size=(30, width)))
+    vectors = stored[:]
     sums = dense(LEFT)[:, 10:] @ vectors
 
     def score(asked):
-        return pairs.dot_products(pairs.mean_directions(LEFT, asked.users, vectors, 10)[0], vectors, asked)
+        return pairs.dot_products(pairs.mean_directions(LEFT, asked.users, stored, 10)[0], stored, asked)
 
     found = pairs.score_rows(score, np.arange(90), 30, CONTEXT)
     assert found == pytest.approx(embedding.unit_rows(sums) @ vectors.T, abs=1e-4)
@@ -47,6 +54,45 @@ def test_a_pruned_product_keeps_the_largest_entries():
     assert ((kept > 0).sum(axis=1) == 5).all()
     assert kept[kept > 0] == pytest.approx(PRODUCT[kept > 0], rel=1e-5)
     assert (np.where(kept > 0, kept, np.inf).min(axis=1) > 0.93 * np.sort(PRODUCT)[:, -5]).all()
+
+
+def test_only_a_large_catalogues_rare_items_keep_fewer_neighbours():
+    assert set(fewer_in_the_tail(200, np.arange(1000.0))) == {200}
+    keep = fewer_in_the_tail(200, np.arange(80_000.0))
+    assert (keep[0], keep[-1], np.count_nonzero(keep == 200)) == (50, 200, 49_999)
+    assert pruned_product(LEFT, RIGHT, np.arange(90) % 3 + 1, CONTEXT).lengths.tolist() == [1, 2, 3] * 30
+
+
+def test_rounded_vectors_keep_their_cosines_and_lengths():
+    exact = embedding.unit_rows(np.random.default_rng(0).normal(size=(200, 96)).astype(np.float32))
+    exact[0] = 0
+    rounded = Vectors.rounded(exact)
+    assert np.abs(rounded[:] @ rounded[:].T - exact @ exact.T).max() < 0.005 and not rounded[:1].any()
+    assert rounded.lengths(16) == pytest.approx(np.linalg.norm(exact[:, :16], axis=1), abs=0.005)
+
+
+@pytest.mark.parametrize("width", [1, 70, 1 << 19])
+def test_packed_neighbours_keep_columns_signs_and_nearly_their_values(width):
+    generator = np.random.default_rng(0)
+    values = (generator.normal(size=500) * 10.0 ** generator.integers(-9, 1, 500)).astype(np.float32)
+    matrix = SparseMatrix.of_entries(
+        generator.integers(20, size=500), generator.integers(width, size=500), values, (21, width)
+    )
+    found = Neighbours.of(matrix).unpacked()
+    assert (found.columns == matrix.columns).all() and (np.sign(found.values) == np.sign(matrix.values)).all()
+    assert found.values == pytest.approx(matrix.values, abs=np.abs(values).max() * max(width / 2**29, 1e-6))
+
+
+def test_a_large_embedding_from_a_sample_has_the_planted_directions(monkeypatch):
+    generator = np.random.default_rng(0)
+    users = np.arange(3000).repeat(10)
+    items = generator.integers(50, size=len(users)) * 4 + users % 4
+    matrix = SparseMatrix.of_entries(users, items, np.ones(len(users)), (3000, 200))
+    wanted = embedding.embed(matrix, matrix.transposed(), 4, 0.5, CONTEXT)
+    for name, value in {"_LARGE": 100, "_SAMPLED_ITEMS": 80, "_SAMPLED_ENTRIES": 4000}.items():
+        monkeypatch.setattr(embedding, name, value)
+    found = embedding.embed(matrix, matrix.transposed(), 4, 0.5, CONTEXT)
+    assert np.linalg.svd(found.vectors.T @ wanted.vectors)[1] == pytest.approx(np.ones(4), abs=0.002)
 
 
 @pytest.mark.parametrize("rank", [3, 64])
