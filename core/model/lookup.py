@@ -78,7 +78,10 @@ def rows_of(labels: Labels, names: Sequence[str], kind: Side, consequence: str) 
         if pairs := ids.lookalikes.pairs(missing[:1000]):
             log.warning(f"Some of them and the model's ids {described(pairs)}.")
         swapped = [name for name in missing[:1000] if name in labels.of(other(kind))]
-        if len(swapped) > len(missing[:1000]) / 2:
+        # Where both sides are numbered from 1, that says nothing.
+        if len(swapped) > len(missing[:1000]) / 2 and not any(
+            name in labels.of(other(kind)) for name in ids.names[:20]
+        ):
             log.warning(
                 f"{swapped[0]!r:.60} is among the model's {other(kind)}, not its {kind}. If a file has the item first "
                 "and the user second, swap them with `columns: {user: 2, item: 1}`."

@@ -75,8 +75,8 @@ class Offer:
         """
         history, first, second, keep = products or _NO_PRODUCTS
         summed = *history.arrays, first.arrays, second.arrays, keep, self._space(0), self._space(1)
-        rules = *self._rules, repeats, scratch_row(len(self.allowed), "zeros")
-        starts, items, sums, totals = _union(self.users, proposed, met.starts, met.items, *rules, *summed)
+        asked = self.users, proposed, met.starts, met.items, *self._rules, repeats
+        starts, items, sums, totals = _union(*asked, scratch_row(len(self.allowed), "zeros"), *summed)
         keys = [(id(history), id(matrix)) for matrix in (first, second)]
         return Pairs(self.users, starts, items, dict(zip(keys, zip(sums, totals, strict=True), strict=True)))
 

@@ -289,7 +289,9 @@ class Graph(Method):
     def upgrade(self, state: dict[str, Any], version: int) -> dict[str, Any]:
         """Version 1 kept each user's vectors, had ratings for its matrices, and lacked the last two features."""
         spaces, domains = state["spaces"], state["domains"]
-        vectors = {name: Vectors.exact(spaces[name]) for name in spaces.keys() & {"walk", "target", "source"}}
+        vectors: dict[str, Any] = {
+            name: Vectors.exact(spaces[name]) for name in spaces.keys() & {"walk", "target", "source"}
+        }
         graph = self.copy_with(
             shared=state["shared"],
             weights=np.column_stack([state["weights"], *[*WEIGHTS.values()][-2:]]).astype(np.float32),

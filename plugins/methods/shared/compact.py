@@ -120,6 +120,6 @@ def _pack_rows(starts: Rows, columns: Rows, values: Floats, step: int, entries: 
             largest = max(largest, abs(values[entry]))
         scales[row], inverse = largest / _LARGEST_ENTRY, _LARGEST_ENTRY / largest
         for entry in range(starts[row], starts[row + 1]):
-            steps = np.int64(np.rint((values[entry] * inverse - columns[entry]) / step))
-            steps = max(steps, columns[entry] == 0) if values[entry] > 0 else min(steps, -1)
+            steps = int(np.rint((values[entry] * inverse - columns[entry]) / step))
+            steps = max(steps, int(columns[entry] == 0)) if values[entry] > 0 else min(steps, -1)
             entries[entry] = steps * step + columns[entry]

@@ -19,7 +19,7 @@ def pruned_product(left: SparseMatrix, right: SparseMatrix, keep: int | Rows, co
     return SparseMatrix(starts_of(lengths), columns, right.width, values)
 
 
-def fewer_in_the_tail(keep: int, popularity: Floats) -> Rows:
+def fewer_in_the_tail(keep: int, popularity: Floats | Rows) -> Rows:
     """How many neighbours each item keeps. Those of a large catalogue's rare items are mostly there by chance."""
     if len(popularity) <= _HEAD:
         return np.full(len(popularity), keep)

@@ -80,7 +80,7 @@ def test_packed_neighbours_keep_columns_signs_and_nearly_their_values(width):
     )
     found = Neighbours.of(matrix).unpacked()
     assert (found.columns == matrix.columns).all() and (np.sign(found.values) == np.sign(matrix.values)).all()
-    assert found.values == pytest.approx(matrix.values, abs=np.abs(values).max() * max(width / 2**29, 1e-6))
+    assert found.values == pytest.approx(matrix.values, abs=float(np.abs(values).max()) * max(width / 2**29, 1e-6))
 
 
 def test_a_large_embedding_from_a_sample_has_the_planted_directions(monkeypatch):
