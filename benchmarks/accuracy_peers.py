@@ -62,7 +62,7 @@ def cmfrec_rmse(name, fold, validation_fold):
     def rmse(fold, settings):
         mean, deviation = fold.training.target.moments
         matrix = sparse.coo_matrix(_joined(fold.training, lambda r: (r.values - r.moments[0]) / r.moments[1]))
-        model = CMF(k=20, verbose=False, **settings).fit(matrix)
+        model = CMF(k=20, verbose=False, nthreads=core.Context().threads, **settings).fit(matrix)
         return _rmse(fold, mean + deviation * model.predict(*test_pairs(fold)))
 
     return _tuned_rmse(f"{name}: RMSE of cmfrec", rmse, {"lambda_": (2, 5, 10, 20, 40)}, fold, validation_fold)

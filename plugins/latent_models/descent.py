@@ -55,6 +55,8 @@ class Schedule:
     """Small starting factors take a while to grow, which must not pass for a stall."""
     least_gain: float
     halvings: int
+    held_out_share: float = 1
+    """At most. Up to REFIT_ABOVE_SHARE, it spares a second run on all the rows."""
     noise: float = 0
     """A later epoch is preferred to the best so far unless its loss is worse by more than this share."""
 
@@ -159,7 +161,7 @@ class DescentModel(LatentModel):
         require_memory(needed, f"'{self.name}' with {config.factors} factors", "use fewer factors")
         self.curve: list[float] = []
         schedule = self.schedule(ratings, prior)
-        if count := self.validation_count(ratings):
+        if count := min(self.validation_count(ratings), int(schedule.held_out_share * len(ratings))):
             held_out[context.child("validation").rng().choice(len(ratings), count, replace=False)] = True
             descent = begin(held_out)
             rates = self._search(descent, schedule, context)

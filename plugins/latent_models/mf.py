@@ -9,11 +9,25 @@ from pydantic import Field
 
 from tastebridge.core import Context, Factors, Floats, Mask, Ratings, Rows
 from tastebridge.core.kernels import LANES, kernel, lanes
-from tastebridge.plugins.latent_models.descent import Descent, DescentConfig, DescentModel, Prior, Schedule
+from tastebridge.plugins.latent_models.descent import (
+    REFIT_ABOVE_SHARE,
+    Descent,
+    DescentConfig,
+    DescentModel,
+    Prior,
+    Schedule,
+)
 from tastebridge.plugins.latent_models.grid import Grid
 
 _EQUAL_STEPS = Schedule(first_rate=0.05, epochs_per_check=1, warm_up_epochs=5, least_gain=5e-4, halvings=4)
-_STEPS_BY_COUNT = Schedule(first_rate=0.15, epochs_per_check=1, warm_up_epochs=2, least_gain=0.015, halvings=3)
+_STEPS_BY_COUNT = Schedule(
+    first_rate=0.15,
+    epochs_per_check=1,
+    warm_up_epochs=2,
+    least_gain=0.015,
+    halvings=3,
+    held_out_share=REFIT_ABOVE_SHARE,
+)
 """A row with n ratings takes 1 / sqrt(1 + n / count) of the step: short histories learn fast, and long ones are not
 shaken by each rating. With a smaller start and penalty, this reaches a lower error than equal steps in half the epochs,
 but not on small data. Tuned on validation parts of MovieLens, BeerAdvocate, Douban and generated ratings."""
