@@ -120,7 +120,7 @@ class BprDescent(Descent):
         steps = np.array([rate, *decays, _BIAS_STEP_SCALE * config.biases], np.float32)
         slopes = _SLOPES[:0] if config.as_printed else _SLOPES
         for triples in self._triples(user_group, item_groups, seed):
-            _descend(triples, *self.vectors, self.biases[1], *self.step_scales, slopes, steps)
+            _descend(triples, *self.vectors, self.biases[1], *self.step_scales, slopes, steps, self.lane_blocks)
 
     def _triples(self, user_group: int, item_groups: list[int], seed: int) -> list[Rows]:
         if self.rating_pairs:
@@ -162,12 +162,13 @@ def _descend(
     item_scales: Floats,
     slopes: Floats,
     steps: Floats,
+    lane_blocks: tuple[int, ...],
 ) -> None:
     """One step per (user, better item, worse item) down -log(sigmoid(margin)) plus half the penalty.
 
     Without a table of `slopes`, they are computed.
     """
-    width, one = users.shape[1], np.float32(1)
+    width, one = len(lane_blocks) * LANES, np.float32(1)
     rate, user_decay, item_decay, bias_scale = steps[0], steps[1], steps[2], steps[3]
     last_cell = np.float32(len(slopes) - 1)
     for row in range(len(triples)):

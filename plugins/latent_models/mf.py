@@ -34,7 +34,7 @@ but not on small data. Tuned on validation parts of MovieLens, BeerAdvocate, Dou
 _FEWEST_FOR_STEPS_BY_COUNT = 250_000
 _VECTOR_COUNT, _BIAS_COUNT, _BIAS_STEP = 100, 20, 0.5
 _LARGEST_DECAY = 0.9  # Of a vector or a bias in one update, which must not change its sign.
-_LOOK_AHEAD = 12
+_LOOK_AHEAD = 16
 _LARGEST_ERROR = 6.0  # In standard deviations. An outlier's step must not throw the factors out.
 
 
@@ -128,7 +128,14 @@ class MfDescent(Descent):
     def _pass(self, rows: Rows, rate: float) -> float:
         largest_error = np.finfo(np.float32).max if self.config.as_printed else np.float32(_LARGEST_ERROR)
         return _descend(
-            rows, *self.vectors, *self.biases, self.terms[0], self.terms[1], np.float32(rate), largest_error
+            rows,
+            *self.vectors,
+            *self.biases,
+            self.terms[0],
+            self.terms[1],
+            np.float32(rate),
+            largest_error,
+            self.lane_blocks,
         )
 
     def train_block(self, user_group: int, item_groups: list[int], rate: float, seed: int) -> None:
@@ -157,9 +164,10 @@ def _descend(
     item_terms: Floats,
     rate: np.float32,
     largest_error: np.float32,
+    lane_blocks: tuple[int, ...],
 ) -> float:
     """One step per row down half its squared error plus its part of the penalties. Returns the squared errors' sum."""
-    values, width, one, squares = rows.view(np.float32), users.shape[1], np.float32(1), 0.0
+    values, width, one, squares = rows.view(np.float32), len(lane_blocks) * LANES, np.float32(1), 0.0
     for row in range(len(rows)):
         user, item = np.uint32(rows[row, 0]), np.uint32(rows[row, 1])
         at_user, at_item = np.int64(user) * width, np.int64(item) * width

@@ -33,7 +33,7 @@ def test_an_mf_step_is_minus_the_gradient():
     vectors, stepped = [padded(user[None]), padded(item[None])], biases.astype(np.float32)
     row = np.array([[0, 0, np.float32(1.5).view(np.int32)]], np.int32)
     terms = np.array([[[1, 1, 0.03 + 2 * share, 4 * share]] for share in (0.5, 0.25)], np.float32)
-    mf._descend(row, *vectors, stepped[:1], stepped[1:], *terms, np.float32(rate), np.float32(6))
+    mf._descend(row, *vectors, stepped[:1], stepped[1:], *terms, np.float32(rate), np.float32(6), (0,))
     for before, after in ((user, vectors[0][0, :5]), (item, vectors[1][0, :5]), (biases, stepped)):
         assert (before - after) / rate == pytest.approx(slopes(loss, before), abs=1e-3)
 
@@ -48,7 +48,7 @@ def test_a_bpr_step_is_minus_the_gradient():
 
     vectors, stepped, paces = [padded(user), padded(items)], biases.astype(np.float32), np.ones(2, np.float32)
     steps = np.array([rate, rate * 0.1, rate * 0.1, 1], np.float32)
-    bpr._descend(np.array([[0, 0, 1]], np.int32), *vectors, stepped, paces, paces, bpr._SLOPES, steps)
+    bpr._descend(np.array([[0, 0, 1]], np.int32), *vectors, stepped, paces, paces, bpr._SLOPES, steps, (0,))
     for before, after in ((user, vectors[0][:, :5]), (items, vectors[1][:, :5]), (biases, stepped)):
         assert (before - after) / rate == pytest.approx(slopes(loss, before), abs=3e-3)
 
