@@ -4,15 +4,16 @@ from pathlib import Path
 
 import click
 
-from tastebridge.core import common_options, show
-from tastebridge.core.cli import get_public, public_table
+from tastebridge.core import Context, Table, TastebridgeError, common_options, show
+from tastebridge.core.cli import get_public, public_table, write_rows
+from tastebridge.plugins.data_sources.demo import Demo
 
 
 @click.group(invoke_without_command=True)
 @common_options
 @click.pass_context
 def datasets(context: click.Context) -> None:
-    """List or get the public datasets behind the documented figures."""
+    """List or get the public datasets, or save the generated ones."""
     if context.invoked_subcommand is None:
         show(public_table())
 
@@ -33,3 +34,25 @@ def get(names: tuple[str, ...], folder: Path, local: Path | None, mirror: str | 
     if local and mirror:
         raise click.UsageError("give either --from or --mirror")
     show(get_public(list(names), folder, local=local, host=mirror))
+
+
+@datasets.command()
+@click.argument("names", nargs=-1, type=click.Choice(Demo.tables))
+@click.option("--to", "folder", type=click.Path(file_okay=False, path_type=Path), default="data", show_default=True)
+@common_options
+def demo(names: tuple[str, ...], folder: Path) -> None:
+    """Save the named generated tables, or all of them, as CSV files."""
+    paths = {name: folder / f"{name}.csv" for name in names or Demo.tables}
+    for path in paths.values():
+        if path.exists():
+            raise TastebridgeError(f"{path} exists, and is never replaced: choose another folder with --to")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise TastebridgeError(f"cannot make the folder {folder}: {error.strerror}") from error
+    written = []
+    for name, path in paths.items():
+        (batch,) = Demo().read(name, Context())
+        write_rows(Table(batch.to_pydict()), path)
+        written.append({"file": str(path), "rows": len(batch)})
+    show(Table.of(written))

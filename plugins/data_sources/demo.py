@@ -8,7 +8,7 @@ import numpy as np
 
 from tastebridge.core import Context, DataSource, Floats, TastebridgeError
 from tastebridge.core.cli import unknown
-from tastebridge.plugins.data_sources.shop_log import shop_log
+from tastebridge.plugins.data_sources.shop_log import product_table, shop_log
 
 # A taste for a book genre is planted as a taste for the music genre at the same position.
 _GENRES = {
@@ -33,6 +33,7 @@ class Demo(DataSource):
     """`demo:NAME` is one of the generated tables."""
 
     name = "demo"
+    tables = ("books", "music", "hotels", "orders", "products")
 
     def read(self, location: str, context: Context) -> list[Any]:
         import pyarrow as pa
@@ -48,12 +49,14 @@ def _names(first: str, second: str) -> list[str]:
 
 
 def demo_table(name: str) -> dict[str, Any]:
-    """The columns of `books`, `music`, `hotels` or `orders`. Every fifth reader has rated no music."""
+    """The columns of one of `Demo.tables`. Every fifth reader has rated no music."""
     people = _names(_FIRST_NAMES, _LAST_NAMES)
     if name == "orders":
         return shop_log(people, _ADJECTIVES.split())
+    if name == "products":
+        return product_table(_ADJECTIVES.split())
     if name not in _NOUNS:
-        raise TastebridgeError(unknown("demo table", name, [*_NOUNS, "orders"]))
+        raise TastebridgeError(unknown("demo table", name, Demo.tables))
     generator = np.random.default_rng([2017, list(_NOUNS).index(name)])
     titles = _names(_ADJECTIVES, _NOUNS[name])
     if name == "hotels":

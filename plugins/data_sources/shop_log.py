@@ -24,10 +24,17 @@ _VISITS, _VIEWS_A_VISIT = 7, 2
 _CHANCE = {"is new": 0.1, "follow on": 0.4, "repeat": 0.25, "cart": 0.6, "buy now": 0.55, "buy later": 0.6}
 
 
+def product_table(adjectives: list[str]) -> dict[str, Any]:
+    """The columns `item`, `department` and `price`. Tastes follow the department; the price has no planted effect."""
+    products = _product_names(adjectives)
+    prices = np.random.default_rng(2025).integers(5, 100, len(products))
+    return {"item": products, "department": list(DEPARTMENTS) * len(adjectives), "price": prices.tolist()}
+
+
 def shop_log(people: list[str], adjectives: list[str]) -> dict[str, Any]:
     """The columns `user`, `item`, `event` and `time`, in order of time."""
     generator = np.random.default_rng(2024)
-    products = [f"{adjective} {department}" for adjective in adjectives for department in DEPARTMENTS]
+    products = _product_names(adjectives)
     demand = _daily_demand(len(products), generator)
     rows = sorted(
         (time, person, products[product], event)
@@ -36,6 +43,10 @@ def shop_log(people: list[str], adjectives: list[str]) -> dict[str, Any]:
     )
     times, users, items, events = map(list, zip(*rows, strict=True))
     return {"user": users, "item": items, "event": events, "time": times}
+
+
+def _product_names(adjectives: list[str]) -> list[str]:
+    return [f"{adjective} {department}" for adjective in adjectives for department in DEPARTMENTS]
 
 
 def _daily_demand(count: int, generator: np.random.Generator) -> Floats:
