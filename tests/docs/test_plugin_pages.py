@@ -55,6 +55,11 @@ def test_the_page_on_deployments_works_as_written(cli):
     assert len(cli.rows("recommend", "music", "--user", "Ada Abe", "--store", "production.db")) == 10
 
 
+def test_the_method_that_opens_the_page_on_hooks_keeps_the_contract():
+    exec(blocks("hooks.md", "python")[0], names := {"__name__": __name__})
+    core.check_component(names["ItemMean"])
+
+
 def sections():
     return dict(part.split("\n", 1) for part in (DOCS / "hooks.md").read_text().split("\n## ")[1:])
 

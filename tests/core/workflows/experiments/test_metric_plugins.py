@@ -146,7 +146,8 @@ def test_mistakes_are_named(metrics, tuned_for, message):
 
 
 def test_the_manuals_metric_works(cli):
-    project_with({"paper": EMCDR}, blocks("hooks.md", "python")[0], metrics="big-misses")
+    plugin = next(block for block in blocks("hooks.md", "python") if "BigMisses" in block)
+    project_with({"paper": EMCDR}, plugin, metrics="big-misses")
     assert cli.rows("plugins", "check", "big-misses")[0]["result"] == "passed"
     assert "the source helped on BIG-MISSES" in cli("run").stdout
 
