@@ -69,9 +69,16 @@ class InnerSplit:
         return min(_RATINGS_AT_FULL_EFFORT / sum(map(len, self.training.domains)), 1)
 
     def lacks_little_of(self, data: Dataset) -> bool:
-        """Whether so few events are held out, and none for being the latest, that a second fit would gain nothing."""
-        counts = [sum(len(domain.events) for domain in each.domains) for each in (self.training, data)]
-        return not self.is_by_time and counts[0] > (1 - _NEGLIGIBLE_SHARE) * counts[1] > _RATINGS_AT_FULL_EFFORT
+        """Whether so little is held out of large data that a second fit would gain nothing.
+
+        The latest events are never little, and nor are hidden items, which would be left without vectors. The target
+        is also counted alone, since a large source would hide how much a small one lacks.
+        """
+        if self.is_by_time or (data.shared == "items" and self.hidden.any()):
+            return False
+        kept = [len(domain.events) for domain in self.training.domains]
+        enough = [(1 - _NEGLIGIBLE_SHARE) * len(domain.events) for domain in data.domains]
+        return kept[0] > enough[0] and sum(kept) > sum(enough) > _RATINGS_AT_FULL_EFFORT
 
     @cached_property
     def cold_rows(self) -> Mask:
