@@ -89,7 +89,9 @@ def _learnt(validation: Validation, users: Rows, first_users: int, context: Cont
         checked = round(_CHECKED_SHARE * len(users))
         if len((units := _with_units(blend, examples, checked, np.isin(names, [_DISLIKE]), context)).hidden):
             options[_NON_LINEAR] = units
-    name = _best(validation.ndcg(options, users[:checked], context))
+    # No single part reads attributes, so a lead that may be chance must not throw away their proven gain.
+    has_proof = any(signal.needs_proof and helped[signal.label] for signal in ranker.signals)
+    name = _best(validation.ndcg(options, users[:checked], context), SIGNIFICANT if has_proof else 1)
     return LearntBlend(options[name], name, helped)
 
 
@@ -118,10 +120,14 @@ def _single_parts(ranker: Ranker) -> dict[str, Blend]:
     return {name: _fixed(ranker, {**_FLOORS, **repeats, **weights}) for name, weights in parts.items()}
 
 
-def _best(ndcg: dict[str, Floats]) -> str:
-    """The richest blend, unless simpler options lead it by a standard error; then the best of those."""
+def _best(ndcg: dict[str, Floats], lead_of_a_part: float) -> str:
+    """The richest blend, unless simpler options lead it; then the best of those.
+
+    The linear blend must lead by one standard error, and a single part by `lead_of_a_part` of them.
+    """
     richest = _NON_LINEAR if _NON_LINEAR in ndcg else _LINEAR
-    ahead = [name for name, own in ndcg.items() if standard_errors(own - ndcg[richest]) > 1]
+    leads = {name: standard_errors(own - ndcg[richest]) for name, own in ndcg.items()}
+    ahead = [name for name, lead in leads.items() if lead > (1 if name == _LINEAR else lead_of_a_part)]
     return max(ahead, key=lambda name: ndcg[name].mean(), default=richest)
 
 
