@@ -1,7 +1,4 @@
-"""Kernels that propose a user's candidates and join the proposals.
-
-They work on rows of scores with a cell for every item, but visit only the blocks of LANES cells that a user touches.
-"""
+"""Proposes candidates for a block of users, and joins the proposals."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,15 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tastebridge.core import Floats, Mask, Rows
-from tastebridge.core.kernels import LANES, SparseMatrix, inline_kernel, kernel, lanes
+from tastebridge.core.kernels import LANES, SparseMatrix
 from tastebridge.core.scoring import Events
+from tastebridge.plugins.methods.auto import proposal_kernels as kernels
 from tastebridge.plugins.methods.shared.compact import Neighbours
-from tastebridge.plugins.methods.shared.pairs import Pairs, add_neighbours, scratch_row
+from tastebridge.plugins.methods.shared.pairs import Pairs, scratch_row
 
 NONE = -1
-_CLOSED = np.float32(-1e30)
-_POSITIVE, _ANY = np.float32(1e-35), np.float32(-1e29)
-_HALVINGS = 18
 
 
 class TwoProducts(NamedTuple):
@@ -38,33 +33,28 @@ class Offer:
     """A row for each of `users`, of items that are never proposed to them."""
     allowed: Rows
     """As int8, in whole blocks. Kernels close a user's items in it, and open them again."""
-    item_count: int
 
     @classmethod
     def of(cls, users: Rows, had: SparseMatrix, allowed: Mask) -> "Offer":
-        padded = np.zeros(-(-len(allowed) // LANES) * LANES, np.int8)
-        padded[: len(allowed)] = allowed
-        return cls(users, had, padded, len(allowed))
+        return cls(users, had, _in_whole_blocks(allowed))
 
     def best_of_product(self, history: SparseMatrix, neighbours: Neighbours, keep: int) -> Rows:
         """Users x `keep`: the columns of the largest positive entries of `history @ neighbours`, and then NONE."""
-        best, rules = np.full((len(self.users), keep), NONE, np.int32), self._rules
-        _best_of_product(*history.arrays, neighbours.arrays, self.users, *rules, self._space(0), best)
+        best = self._empty(keep)
+        kernels.best_of_product(*history.arrays, neighbours.arrays, self.users, *self._rules, self._space(0), best)
         return best
 
     def best_of_scores(self, scores: Floats, items: Rows, places: Rows, keep: int) -> Rows:
         """Users x `keep`, from users x `items` of scores. `places` has each item's place among those, or NONE."""
-        best, width = np.full((len(self.users), keep), NONE, np.int32), -(-len(items) // LANES) * LANES
-        is_open = np.zeros(width, np.int8)
-        is_open[: len(items)] = self.allowed[items]
-        rules = self.had.starts, places[self.had.columns], is_open
-        _best_of_scores(scores, items, *rules, self._space(0), best)
+        best = self._empty(keep)
+        rules = self.had.starts, places[self.had.columns], _in_whole_blocks(self.allowed[items])
+        kernels.best_of_scores(scores, items, *rules, self._space(0), best)
         return best
 
     def first_of_orders(self, orders: Rows, choices: Rows, keep: int) -> Rows:
         """Users x `keep`: for each user, the first open items in their choice of these orders of the items."""
-        best = np.full((len(self.users), keep), NONE, np.int32)
-        _first_of_orders(orders, choices, *self._rules, best)
+        best = self._empty(keep)
+        kernels.first_of_orders(orders, choices, *self._rules, best)
         return best
 
     def union(self, proposed: Rows, met: Events, repeats: bool, products: TwoProducts | None = None) -> Pairs:
@@ -76,15 +66,18 @@ class Offer:
         history, first, second, keep = products or _NO_PRODUCTS
         summed = *history.arrays, first.arrays, second.arrays, keep, self._space(0), self._space(1)
         asked = self.users, proposed, met.starts, met.items, *self._rules, repeats
-        starts, items, sums, totals = _union(*asked, scratch_row(len(self.allowed), "zeros"), *summed)
-        keys = [(id(history), id(matrix)) for matrix in (first, second)]
-        return Pairs(self.users, starts, items, dict(zip(keys, zip(sums, totals, strict=True), strict=True)))
+        starts, items, sums, totals = kernels.union(*asked, scratch_row(len(self.allowed), "zeros"), *summed)
+        known_sums = {(history, first): (sums[0], totals[0]), (history, second): (sums[1], totals[1])}
+        return Pairs(self.users, starts, items, known_sums)
+
+    def _empty(self, keep: int) -> Rows:
+        return np.full((len(self.users), keep), NONE, np.int32)
 
     @property
     def _rules(self) -> tuple[Rows, Rows, Rows]:
         return self.had.starts, self.had.columns, self.allowed
 
-    def _space(self, number: int) -> "_Space":
+    def _space(self, number: int) -> kernels.Space:
         size = max(len(self.allowed), 1 << 12)
         blocks = scratch_row(size // LANES + LANES, f"blocks {number}").view(np.int32)
         touched = scratch_row((size // LANES // 8 + 1) * 2, f"touched {number}").view(np.uint8)
@@ -92,214 +85,12 @@ class Offer:
         return scratch_row(size, f"row {number}"), touched, blocks, values, columns
 
 
-_Space = tuple[Floats, Rows, Rows, Floats, Rows]
-"""A row of scores and a flag for each of its blocks, both zero between users; and room for a list of blocks, of values
-and of columns."""
-_Packed = tuple[Rows, Rows, Floats, int]
+def _in_whole_blocks(allowed: Mask | Rows) -> Rows:
+    padded = np.zeros(-(-len(allowed) // LANES) * LANES, np.int8)
+    padded[: len(allowed)] = allowed
+    return padded
+
+
 _NO_ROWS = np.zeros(1, np.int64), np.zeros(0, np.int32)
 _NO_NEIGHBOURS = Neighbours(*_NO_ROWS, np.zeros(0, np.float32), 0)
 _NO_PRODUCTS = TwoProducts(SparseMatrix(*_NO_ROWS, 0, np.zeros(0, np.float32)), _NO_NEIGHBOURS, _NO_NEIGHBOURS, 0)
-
-
-@inline_kernel
-def _set_open(allowed: Rows, had_starts: Rows, had: Rows, place: int, is_open: bool) -> None:
-    """An allowed item that is closed for now is -1."""
-    for entry in range(had_starts[place], had_starts[place + 1]):
-        if had[entry] >= 0 and allowed[had[entry]]:
-            allowed[had[entry]] = 1 if is_open else -1
-
-
-@inline_kernel
-def _cut(values: Floats, count: int, keep: int) -> tuple[np.float32, np.float32]:
-    """Two near numbers: at least `keep` of the first `count` values reach the lower one, and fewer the higher."""
-    low, high = np.float32(np.inf), np.float32(-np.inf)
-    for place in range(count):
-        low, high = min(low, values[place]), max(high, values[place])
-    lanes.store(values, count, lanes.splat(-np.inf))
-    high = np.nextafter(high, np.float32(np.inf))
-    for _ in range(_HALVINGS):
-        middle, reaching = low + (high - low) * np.float32(0.5), 0
-        for at in range(0, count, LANES):
-            reaching += lanes.count_at_least(lanes.load(values, at), lanes.splat(middle))
-        low, high = (middle, high) if reaching >= keep else (low, middle)
-    return low, high
-
-
-@kernel
-def _select(
-    row: Floats, blocks: Rows, count: int, allowed: Rows, least: np.float32, values: Floats, columns: Rows, best: Rows
-) -> int:
-    """Put in `best` the open columns with the highest scores, of at least `least`, in the first `count` of `blocks`.
-
-    The cells are dealt into a few times as many groups as are wanted. A cut among the groups' maxima lets through
-    hardly more cells than are wanted, and a second cut picks among those. Gives their number.
-    """
-    keep, one, closed = len(best), lanes.splat(1), lanes.splat(_CLOSED)
-    groups = min((keep // 6 + 1) * LANES, len(values) // LANES * LANES - LANES)
-    if count * LANES > groups:
-        for at in range(0, groups, LANES):
-            lanes.store(values, at, closed)
-        group = 0
-        for place in range(count):
-            at = blocks[place] * LANES
-            scores = lanes.multiply_add(one - lanes.load(allowed, at), closed, lanes.load(row, at))
-            lanes.store(values, group, lanes.maximum(scores, lanes.load(values, group)))
-            group = group + LANES if group + LANES < groups else 0
-        filled = 0
-        for group in range(groups):
-            values[filled] = values[group]
-            filled += values[group] >= least
-        if filled >= keep:
-            least = _cut(values, filled, keep)[0]
-    found = 0
-    for place in range(count):
-        at = blocks[place] * LANES
-        scores = lanes.multiply_add(one - lanes.load(allowed, at), closed, lanes.load(row, at))
-        reaching = lanes.which_at_least(scores, lanes.splat(least))
-        while reaching:
-            columns[found] = column = at + lanes.lowest_bit(reaching)
-            values[found] = row[column]
-            found, reaching = found + 1, reaching & (reaching - 1)
-    low, high = _cut(values, found, keep) if found > keep else (least, least)
-    size = 0
-    for place in range(found):
-        best[min(size, keep - 1)] = columns[place] if values[place] >= high else best[min(size, keep - 1)]
-        size += values[place] >= high
-    for place in range(found):
-        if size < keep and low <= values[place] < high:
-            best[size] = columns[place]
-            size += 1
-    return size
-
-
-@kernel
-def _sum_row(
-    starts: Rows, met: Rows, weights: Floats, user: int, neighbours: _Packed, width: int, space: _Space
-) -> tuple[int, float]:
-    """Add a user's neighbours to the row. Gives how many blocks they touch, now listed, and the weights' sum."""
-    row, touched, blocks, _, _ = space
-    total, count = add_neighbours(starts, met, weights, user, neighbours, np.float32(1), row, touched), 0
-    words = touched.view(np.uint64)
-    for word in range(width // LANES // 8 + 1):
-        if words[word]:
-            for block in range(word * 8, word * 8 + 8):
-                blocks[count] = block
-                count += touched[block]
-            words[word] = 0
-    return count, total
-
-
-@inline_kernel
-def _clear(space: _Space, count: int) -> None:
-    for place in range(count):
-        lanes.store(space[0], space[2][place] * LANES, lanes.splat(0))
-
-
-@kernel
-def _best_of_product(
-    starts: Rows,
-    met: Rows,
-    weights: Floats,
-    neighbours: _Packed,
-    users: Rows,
-    had_starts: Rows,
-    had: Rows,
-    allowed: Rows,
-    space: _Space,
-    best: Rows,
-) -> None:
-    row, _, blocks, values, columns = space
-    for place, user in enumerate(users):
-        count = _sum_row(starts, met, weights, user, neighbours, len(allowed), space)[0]
-        _set_open(allowed, had_starts, had, place, False)
-        _select(row, blocks, count, allowed, _POSITIVE, values, columns, best[place])
-        _set_open(allowed, had_starts, had, place, True)
-        _clear(space, count)
-
-
-@kernel
-def _best_of_scores(
-    scores: Floats, items: Rows, had_starts: Rows, had: Rows, allowed: Rows, space: _Space, best: Rows
-) -> None:
-    (row, _, blocks, values, columns), count = space, len(allowed) // LANES
-    for block in range(count):
-        blocks[block] = block
-    for place in range(len(scores)):
-        for column in range(len(items)):
-            row[column] = scores[place, column]
-        _set_open(allowed, had_starts, had, place, False)
-        for slot in range(_select(row, blocks, count, allowed, _ANY, values, columns, best[place])):
-            best[place, slot] = items[best[place, slot]]
-        _set_open(allowed, had_starts, had, place, True)
-    _clear(space, count)
-
-
-@kernel
-def _first_of_orders(orders: Rows, choices: Rows, had_starts: Rows, had: Rows, allowed: Rows, best: Rows) -> None:
-    for place in range(len(best)):
-        _set_open(allowed, had_starts, had, place, False)
-        size = 0
-        for item in orders[choices[place]]:
-            if allowed[item] > 0:
-                best[place, size] = item
-                size += 1
-                if size == best.shape[1]:
-                    break
-        _set_open(allowed, had_starts, had, place, True)
-
-
-@kernel
-def _union(
-    users: Rows,
-    proposed: Rows,
-    met_starts: Rows,
-    met: Rows,
-    had_starts: Rows,
-    had: Rows,
-    allowed: Rows,
-    repeats: bool,
-    marks: Floats,
-    starts: Rows,
-    liked: Rows,
-    weights: Floats,
-    first_matrix: _Packed,
-    second_matrix: _Packed,
-    keep: int,
-    first_space: _Space,
-    second_space: _Space,
-) -> tuple[Rows, Rows, Floats, Floats]:
-    """`marks` is zero before and after."""
-    size = proposed.size + 2 * keep * len(users)
-    for user in users:
-        size += met_starts[user + 1] - met_starts[user]
-    pair_starts, items = np.zeros(len(users) + 1, np.int64), np.empty(size + 1, np.int32)
-    sums, totals = np.empty((2, size), np.float32), np.zeros((2, len(users)))
-    best, counts, size = np.empty(2 * keep, np.int32), np.zeros(2, np.int64), 0
-    products = (first_matrix, first_space), (second_matrix, second_space)
-    for place, user in enumerate(users):
-        _set_open(allowed, had_starts, had, place, False)
-        found = 0
-        for number in range(2 if keep else 0):
-            matrix, space = products[number]
-            counts[number], totals[number, place] = _sum_row(starts, liked, weights, user, matrix, len(allowed), space)
-            row, _, blocks, values, columns = space
-            found += _select(
-                row, blocks, counts[number], allowed, _POSITIVE, values, columns, best[found : found + keep]
-            )
-        if repeats:
-            _set_open(allowed, had_starts, had, place, True)
-        for source in (best[:found], proposed[place], met[met_starts[user] : met_starts[user + 1]]):
-            for item in source:
-                if 0 <= item < len(allowed):
-                    is_taken = (allowed[item] > 0) & (marks[item] == 0)
-                    items[size] = item
-                    marks[item] += is_taken
-                    size += is_taken
-        _set_open(allowed, had_starts, had, place, True)
-        for pair in range(pair_starts[place], size):
-            item = np.uint32(items[pair])
-            marks[item], sums[0, pair], sums[1, pair] = 0, first_space[0][item], second_space[0][item]
-        _clear(first_space, counts[0])
-        _clear(second_space, counts[1])
-        pair_starts[place + 1] = size
-    return pair_starts, items[:size], sums[:, :size], totals

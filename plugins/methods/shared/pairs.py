@@ -39,8 +39,8 @@ class Pairs:
     users: Rows
     starts: Rows
     items: Rows
-    known_sums: Mapping[tuple[int, int], tuple[Floats, Floats]] = field(default_factory=dict)
-    """By the ids of a history and of neighbours: their product at the pairs, and each user's sum of weights."""
+    known_sums: Mapping[tuple[SparseMatrix, Neighbours], tuple[Floats, Floats]] = field(default_factory=dict)
+    """By a history and neighbours, the very objects: their product at the pairs, and each user's sum of weights."""
 
     @classmethod
     def of_matrix(cls, users: Rows, items: Rows) -> "Pairs":
@@ -121,8 +121,10 @@ def neighbour_sums(
 
     `i` runs over the liked items, or else the disliked ones, that `neighbours` has a row for.
     """
-    if dislikes or (found := pairs.known_sums.get((id(history), id(neighbours)))) is None:
-        found, sign = (np.empty(len(pairs), np.float32), np.empty(len(pairs.users))), np.float32(-1 if dislikes else 1)
+    found = None if dislikes else pairs.known_sums.get((history, neighbours))
+    if found is None:
+        found = np.empty(len(pairs), np.float32), np.empty(len(pairs.users))
+        sign = np.float32(-1 if dislikes else 1)
         room = scratch_row(neighbours.width), scratch_row(neighbours.width // LANES + 1, "flags").view(np.uint8)
         _neighbour_sums(*history.arrays, neighbours.arrays, pairs.users, pairs.starts, pairs.items, sign, *room, *found)
     sums, totals = found

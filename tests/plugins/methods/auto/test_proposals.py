@@ -53,6 +53,18 @@ def test_the_best_of_scores_of_some_items(keep):
     assert_best(found, scores, is_open & (places != NONE), keep)
 
 
+@pytest.mark.parametrize("odd", [-np.inf, np.nan])
+def test_items_without_a_score_are_passed_over_and_leave_no_trace(odd):
+    history, (matrix, _), offer, _ = setting(1001)
+    before, items = offer.best_of_product(history, matrix, 20), np.arange(1001, dtype=np.int32)
+    scores = np.random.default_rng(0).random((12, 1001), np.float32)
+    scores[:, 1::2] = odd
+    found = offer.best_of_scores(scores, items, items, 5)
+    assert (found != NONE).all()
+    assert (found % 2 == 0).all()
+    assert (offer.best_of_product(history, matrix, 20) == before).all()
+
+
 def test_the_first_of_each_users_order():
     _, _, offer, is_open = setting(37)
     orders = np.array([np.arange(37), np.arange(37)[::-1]], np.int32)
@@ -73,5 +85,5 @@ def test_a_union_has_each_proposal_once_and_the_products_sums(repeats):
         assert sorted(items) == sorted(wanted | {item for item in had if repeats and offer.allowed[item]})
     again = Pairs(pairs.users, pairs.starts, pairs.items)
     for matrix in matrices:
-        assert (id(history), id(matrix)) in pairs.known_sums
+        assert (history, matrix) in pairs.known_sums
         assert (neighbour_sums(history, matrix, pairs, 0.5) == neighbour_sums(history, matrix, again, 0.5)).all()
