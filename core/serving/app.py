@@ -17,9 +17,9 @@ from tastebridge.core.serving.fast_path import FastListMiddleware
 from tastebridge.core.serving.live import LiveModels
 from tastebridge.core.serving.metrics import MetricsMiddleware
 from tastebridge.core.serving.page_files import add_page
+from tastebridge.core.serving.response_schemas import ErrorResponse
 from tastebridge.core.serving.responses import RequestPool, json_response
 from tastebridge.core.serving.routes import deployment_routes, writing_routes
-from tastebridge.core.serving.schemas import ErrorResponse
 from tastebridge.core.serving.validation import describe_invalid, is_oversized_write
 from tastebridge.core.serving.writing import Writer
 
