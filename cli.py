@@ -1,12 +1,10 @@
 """The command line. It parses, calls `tastebridge.core` and prints; plugins add further commands."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
-import yaml
 
 from tastebridge import core
 from tastebridge.core import common_options, current_project, show
@@ -19,7 +17,6 @@ from tastebridge.core.cli import (
     deliver,
     file_settings,
     from_parts_options,
-    metric_table,
     output_format,
     output_option,
     refuse_overwriting,
@@ -27,6 +24,7 @@ from tastebridge.core.cli import (
     worker_options,
 )
 from tastebridge.core.cli.group import RootGroup
+from tastebridge.core.cli.runs import runs
 from tastebridge.core.cli.worker_options import partition_options, taken
 from tastebridge.core.data.reading import TableFile
 from tastebridge.core.model.criteria_tables import weights_as_text
@@ -34,7 +32,6 @@ from tastebridge.core.model.query import parse_preferences
 from tastebridge.core.project.assignments import assigned, parse_assignments
 from tastebridge.core.workflows.cluster import fit_from_parts, write_lists
 from tastebridge.core.workflows.cluster.list_folder import is_folder, write_parts
-from tastebridge.core.workflows.experiments.results import run_table
 
 
 @click.group(cls=RootGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -283,44 +280,4 @@ def weights(
         show(model.weights(users or None, intervals=intervals))
 
 
-@main.group(invoke_without_command=True)
-@common_options
-@click.pass_context
-def runs(context: click.Context) -> None:
-    """List, show or delete stored runs."""
-    if context.invoked_subcommand is None:
-        context.invoke(list_runs)
-
-
-@runs.command("list")
-@common_options
-def list_runs() -> None:
-    """List every run."""
-    show(run_table(current_project().store))
-
-
-@runs.command("show")
-@click.argument("number", type=int)
-@common_options
-def show_run(number: int) -> None:
-    """Show a run's settings, versions, timings and metrics."""
-    store = current_project().store
-    record = store.runs.get(number)
-    metrics = metric_table(store, [record])
-    if output_format() == "json":
-        click.echo(json.dumps(vars(record) | {"metrics": list(metrics)}, indent=2))
-        return
-    if output_format() == "table":
-        click.echo(yaml.safe_dump(vars(record), sort_keys=False, default_flow_style=None, allow_unicode=True))
-    if metrics or output_format() == "csv":
-        show(metrics)
-
-
-@runs.command("delete")
-@click.argument("numbers", type=int, nargs=-1, required=True)
-@common_options
-def delete_runs(numbers: tuple[int, ...]) -> None:
-    """Delete runs, with their metrics and models."""
-    store = current_project().store
-    store.runs.delete(numbers)
-    store.models.drop_unused_files()
+main.add_command(runs)
