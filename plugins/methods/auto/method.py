@@ -7,12 +7,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from tastebridge.core import (
-    Aggregator,
-    Choice,
-    Config,
     Context,
     Dataset,
     Floats,
@@ -22,7 +18,6 @@ from tastebridge.core import (
     Side,
     TastebridgeError,
     UnsupportedError,
-    choose,
 )
 from tastebridge.core.kernels import SparseMatrix, spans
 from tastebridge.core.scoring import Biases, Events, FreshCounts, fit_biases, is_clock
@@ -30,6 +25,7 @@ from tastebridge.plugins.methods.auto.attribute_answers import AttributeAnswers
 from tastebridge.plugins.methods.auto.attribute_fit import AttributeFit
 from tastebridge.plugins.methods.auto.blend import Blend
 from tastebridge.plugins.methods.auto.candidates import CandidateIndex
+from tastebridge.plugins.methods.auto.config import AutoConfig
 from tastebridge.plugins.methods.auto.criterion_offsets import CriterionOffsets
 from tastebridge.plugins.methods.auto.inner_split import InnerSplit
 from tastebridge.plugins.methods.auto.newcomer_lists import Newcomers
@@ -45,34 +41,20 @@ from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.auto.source_check import beats_strangers, cold_likes, helping_sources
 from tastebridge.plugins.methods.auto.summary import newcomer_summary, summary_of
 from tastebridge.plugins.methods.auto.variants import Variants
-from tastebridge.plugins.methods.graph.method import Graph, GraphConfig
+from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.graph.similarity import ItemSimilarity
-from tastebridge.plugins.methods.joint.method import Joint, JointConfig
-from tastebridge.plugins.methods.sequence.method import SequenceConfig
+from tastebridge.plugins.methods.joint.method import Joint
 from tastebridge.plugins.methods.sequence.training import Parameters
 from tastebridge.plugins.methods.shared.coldness import between
 from tastebridge.plugins.methods.shared.criteria import check_criteria
 from tastebridge.plugins.methods.shared.pairs import PAIRS_PER_JOB, Pairs, score_pairs, score_rows
 from tastebridge.plugins.methods.shared.sequences import ordered_domains
 
-_FEWEST_SWEEPS = 12  # On the inner split of large data.
 _ERROR_SCALE = 0.45  # In standard deviations of the ratings: the scale of a logistic that matches a prediction's error.
 _DISLIKED_SHARE = 0.2  # Of a user's better candidates, roughly.
 _USERS_PER_JOB = 24
-_LEAST_HEAD_EFFORT = 0.5
 _WORK_OF_ALL_TRIALS = 1.35
 """Of several targets, as a multiple of one's. Tuned on validation parts of the public datasets."""
-
-
-class RatingModelConfig(JointConfig):
-    factors: int = Field(14, ge=0, le=126, description="Per domain, besides the bias; 14, 30 and 46 waste no work")
-
-
-class AutoConfig(Config):
-    joint: RatingModelConfig = Field({}, description="Settings of the rating model")  # type: ignore[assignment]
-    graph: GraphConfig = Field({}, description="Settings of the ranking model")  # type: ignore[assignment]
-    sequence: SequenceConfig = Field({}, description="Settings of the model of order")  # type: ignore[assignment]
-    aggregator: Choice[Aggregator] = choose("exact")
 
 
 class Auto(CriterionOffsets):
@@ -127,7 +109,8 @@ class Auto(CriterionOffsets):
     def fit_targets(self, datasets: Several[Dataset], context: Context) -> list["Auto"]:
         """The targets share `joint`'s sampling, the model of order and the walk's vectors; on one inner split too."""
         fitted = [self.copy_with() for _ in datasets]
-        trials, share = _trials(datasets, context.child("rehearsal")), min(_WORK_OF_ALL_TRIALS / len(datasets), 1)
+        trials = _trials(datasets, context.child("rehearsal"))
+        share = min(_WORK_OF_ALL_TRIALS / len(datasets), 1)
         for auto, data, (split, trial_parts), parts in zip(
             fitted, datasets, trials, SharedParts.for_each(datasets), strict=True
         ):
@@ -136,17 +119,9 @@ class Auto(CriterionOffsets):
 
     def _fit(self, data: Dataset, split: InnerSplit, trial_parts: Parts, parts: Parts, context: Context) -> None:
         self.has_ratings, self.shared = data.target.values is not None, data.shared
-        # The regression costs the cube of its head, and a smaller one hardly changes how far the blend trusts it.
-        keeps_graph = split.lacks_little_of(data)
-        share = 1 if keeps_graph else split.share * max(split.effort, _LEAST_HEAD_EFFORT)
-        graph = self.config.graph.model_copy(update={"head": round(self.config.graph.head * share**0.8)})
-        trial = self.copy_with(config=self.config.model_copy(update={"graph": graph}))
-        full = self.config.joint.sweeps_for(data)
-        brief = self.config.joint.model_copy(
-            update={"sweeps": max(round(full * split.effort), min(full, _FEWEST_SWEEPS))}
-        )
+        trial = self.copy_with(config=self.config.for_trial(data, split))
         trial_context = replace(context.child("trial"), cache=None)
-        trial._fit_parts(split.training, brief, trial_parts, trial_context)
+        trial._fit_parts(split.training, trial_parts, trial_context)
         sequence = trial._fit_signals(split.training, data, None, trial_parts, trial_context)
         attributes = AttributeFit.of(data)
         trial.signals += attributes.signals(split.training, trial.graph, trial_context)
@@ -163,12 +138,12 @@ class Auto(CriterionOffsets):
         if len(data.sources) > 1:
             by_source = helping_sources(split, trial.graph, likes, context)
         learnt = learn_ranking_blend(split, trial._ranker, sources_help, context.child("ranking"))
-        kept_graph = trial.graph.with_few_more_events(data) if keeps_graph else None
+        kept_graph = trial.graph.with_few_more_events(data) if split.lacks_little_of(data) else None
         del trial
         attributes.test_on_newcomers(split, self.config.graph, context.child("newcomers"))
         del split
 
-        self._fit_parts(data, self.config.joint, parts, context, kept_graph)
+        self._fit_parts(data, parts, context, kept_graph)
         self._fit_signals(data, data, sequence, parts, context)
         of_attributes = attributes.signals(data, self.graph, context)
         self.signals += tuple(filter(learnt.keeps, of_attributes))
@@ -178,16 +153,15 @@ class Auto(CriterionOffsets):
         self.finding = summary_of(data, learnt, sources_help, by_source, rating, rated_with)
         self.finding += newcomer_summary(attributes.verdicts())
 
-    def _fit_parts(
-        self, data: Dataset, joint: JointConfig, parts: Parts, context: Context, graph: Graph | None = None
-    ) -> None:
-        self.graph, self.met = graph or parts.graph(data, self.config.graph, context.child("graph")), _met(data)
+    def _fit_parts(self, data: Dataset, parts: Parts, context: Context, graph: Graph | None = None) -> None:
+        self.graph = graph or parts.graph(data, self.config.graph, context.child("graph"))
+        self.met = _met(data)
         if self.has_ratings:
             target, self.deviation = data.target, data.target.moments[1]
             if target.criteria and not any(np.isnan(column).all() for column in target.criteria.values()):
                 data = data.with_target(self.learn_offsets(target, self.config.aggregator, context.child("aggregator")))
             self.biases = fit_biases(data.target)
-            self.joint = parts.joint(data, joint, context.child("joint"))
+            self.joint = parts.joint(data, self.config.joint, context.child("joint"))
 
     def _fit_signals(
         self, data: Dataset, whole: Dataset, start: Parameters | None, parts: Parts, context: Context

@@ -2,7 +2,7 @@ import numpy as np
 from helpers.matrices import low_rank
 
 from tastebridge.core import Context, Dataset, Ratings
-from tastebridge.plugins.methods.auto.method import AutoConfig
+from tastebridge.plugins.methods.auto.config import AutoConfig
 from tastebridge.plugins.methods.joint.method import Joint, JointConfig
 
 

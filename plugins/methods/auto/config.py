@@ -1,0 +1,32 @@
+"""`auto`'s settings, and the lighter ones with which its parts are fitted to the inner split."""
+
+from pydantic import Field
+
+from tastebridge.core import Aggregator, Choice, Config, Dataset, choose
+from tastebridge.plugins.methods.auto.inner_split import InnerSplit
+from tastebridge.plugins.methods.graph.method import GraphConfig
+from tastebridge.plugins.methods.joint.method import JointConfig
+from tastebridge.plugins.methods.sequence.method import SequenceConfig
+
+_FEWEST_SWEEPS = 12
+_LEAST_HEAD_EFFORT = 0.5
+
+
+class RatingModelConfig(JointConfig):
+    factors: int = Field(14, ge=0, le=126, description="Per domain, besides the bias; 14, 30 and 46 waste no work")
+
+
+class AutoConfig(Config):
+    joint: RatingModelConfig = Field({}, description="Settings of the rating model")  # type: ignore[assignment]
+    graph: GraphConfig = Field({}, description="Settings of the ranking model")  # type: ignore[assignment]
+    sequence: SequenceConfig = Field({}, description="Settings of the model of order")  # type: ignore[assignment]
+    aggregator: Choice[Aggregator] = choose("exact")
+
+    def for_trial(self, data: Dataset, split: InnerSplit) -> "AutoConfig":
+        """With fewer sweeps on large data, and a smaller regression unless the trial's graph is to be kept."""
+        usual_sweeps = self.joint.sweeps_for(data)
+        sweeps = max(round(usual_sweeps * split.effort), min(usual_sweeps, _FEWEST_SWEEPS))
+        # The regression costs the cube of its head, and a smaller one hardly changes how far the blend trusts it.
+        share = 1 if split.lacks_little_of(data) else split.share * max(split.effort, _LEAST_HEAD_EFFORT)
+        graph = self.graph.model_copy(update={"head": round(self.graph.head * share**0.8)})
+        return self.model_copy(update={"graph": graph, "joint": self.joint.model_copy(update={"sweeps": sweeps})})
