@@ -97,19 +97,19 @@ class Graph(Method):
 
     def train(self, data: Dataset, walk: Vectors | None, context: Context) -> None:
         """`walk` may bring the vectors of every domain's items, which are the same whichever is the target."""
-        config, self.shared, self.weights = self.config, data.shared, np.array([*WEIGHTS.values()], np.float32).T.copy()
+        config, self.shared = self.config, data.shared
+        self.weights = np.array([*WEIGHTS.values()], np.float32).T.copy()
         rows = sum(sum(ratings.shape) for ratings in data.domains)
         require_memory(rows * config.rank * 24 + config.head**2 * 8, "'graph'", "lower its rank or head")
-        self.thresholds, self.coldness = [ratings.dislike_threshold for ratings in data.domains], coldness_of(data)
+        self.thresholds = [ratings.dislike_threshold for ratings in data.domains]
+        self.coldness = coldness_of(data)
         histories = self._take_users(data)
         edges = [*map(edges_of, _sampled(histories, context.child("sample")))]
         graph = (SparseMatrix.side_by_side if self.shared == "users" else SparseMatrix.stacked)(edges)
         transposed, item_count = graph.transposed(), data.target.item_count
         steps = one_step(graph, transposed, item_count, config.neighbours, context)
-        self.steps, self.regression = (
-            Neighbours.of(steps),
-            Neighbours.of(head_regression(edges[0], config.head, context)),
-        )
+        self.steps = Neighbours.of(steps)
+        self.regression = Neighbours.of(head_regression(edges[0], config.head, context))
         self.spaces = Spaces.learn(graph, transposed, edges[0], config.rank, walk, context)
         self._take_items(data, histories, self.spaces.walk, self.spaces.target, _reach(edges[0].column_sums()))
         self.nearest = self._nearest(steps, context)
@@ -173,10 +173,8 @@ class Graph(Method):
         history, known, items = self.history, self.items, pairs.items
         step = neighbour_sums(history, self.steps, pairs, 1)
         regressed = np.maximum(neighbour_sums(history, self.regression, pairs, 0.5) / np.float32(self.units[0]), 0)
-        walks, tastes = (
-            mean_directions(history, pairs.users, self.spaces.walk)[0],
-            self.spaces.tastes(history, pairs.users),
-        )
+        walks = mean_directions(history, pairs.users, self.spaces.walk)[0]
+        tastes = self.spaces.tastes(history, pairs.users)
         taste = dot_products(tastes, self.taste, pairs)
         zeros = np.zeros(len(pairs), np.float32)
         return [
@@ -205,14 +203,10 @@ class Graph(Method):
         return pairs.of_users(self.coldness) if self.shared == "users" else self.coldness[pairs.items]
 
     def _score(self, pairs: Pairs) -> Floats:
-        coldness = self.coldness_at(pairs)
-        return sum(
-            (
-                feature * between(weights, coldness)
-                for feature, weights in zip(self.features(pairs), self.weights.T, strict=True)
-            ),
-            np.zeros(len(pairs), np.float32),
-        )
+        coldness, scores = self.coldness_at(pairs), np.zeros(len(pairs), np.float32)
+        for feature, weights in zip(self.features(pairs), self.weights.T, strict=True):
+            scores += feature * between(weights, coldness)
+        return scores
 
     def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
         return score_pairs(self._score, users, items, context)
