@@ -10,7 +10,7 @@ import numpy as np
 from tastebridge.core.base.arrays import Floats, Mask, Rows, sample_by_count
 from tastebridge.core.base.blas import one_blas_thread
 from tastebridge.core.base.choice import Choice
-from tastebridge.core.base.context import Context, spans
+from tastebridge.core.base.context import Context, spans, using_threads
 from tastebridge.core.base.errors import TastebridgeError, UnsupportedError, naming_domain
 from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.dataset import Dataset
@@ -54,9 +54,8 @@ class Predictor:
     @classmethod
     def fit(cls, choice: Choice[Method], data: Dataset, context: Context) -> "Predictor":
         choice.build().check(data)
-        with one_blas_thread():
-            method = context.fit(choice, data)
-        return cls._of(method, data)
+        with one_blas_thread(), using_threads(context):
+            return cls._of(context.fit(choice, data), data)
 
     @classmethod
     def fit_targets(cls, choice: Choice[Method], datasets: Sequence[Dataset], context: Context) -> list["Predictor"]:
@@ -64,9 +63,9 @@ class Predictor:
         if len(datasets) == 1:
             return [cls.fit(choice, datasets[0], context)]
         check_targets(choice, datasets)
-        with one_blas_thread():
+        with one_blas_thread(), using_threads(context):
             methods = choice.build().fit_targets(datasets, context)
-        return [cls._of(method, data) for method, data in zip(methods, datasets, strict=True)]
+            return [cls._of(method, data) for method, data in zip(methods, datasets, strict=True)]
 
     @classmethod
     def _of(cls, method: Method, data: Dataset) -> "Predictor":
