@@ -65,9 +65,9 @@ def audience_of(plan: ListPlan, changed: list[UserGroup], item: str | int, conte
     groups = [UserGroup(predictor, labels, everyone, slice(None)), *changed]
     asked = [(group.predictor, group.rows[group.predictor.user_basis(group.rows) != FALLBACK]) for group in groups]
     tables, places = [], []
-    for group, (own, users), scores in zip(groups, asked, standard_scores(asked, row, context), strict=True):
-        goals = own.data.target.events.goals
-        wanted = ~np.isnan(scores) & (query.repeats | ~np.isin(users, goals.users[goals.items == row]))
+    found = standard_scores(asked, row, query.n, query.repeats, context)
+    for group, (own, users), scores in zip(groups, asked, found, strict=True):
+        wanted = ~np.isnan(scores)
         best = np.flatnonzero(wanted)[np.argsort(-scores[wanted], kind="stable")[: query.n]]
         users, items = users[best], np.full(len(best), row, np.int32)
         answers = answer_columns(

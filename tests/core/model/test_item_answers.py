@@ -11,6 +11,7 @@ from pyarrow import parquet
 
 from tastebridge import core
 from tastebridge.core.model.filters import Filters
+from tastebridge.core.stages import audience
 
 METHODS = {
     "auto": "auto",
@@ -96,6 +97,19 @@ def test_an_audience_likes_the_genre_and_has_not_had_the_item(method):
     assert {*map(genre_of, found["user"])} == {"folk"} and not owners & set(found["user"])
     assert found["score"] == sorted(found["score"], reverse=True)
     assert owners == set(model.audience("t1", 999, repeats=True)["user"]) - set(model.audience("t1", 999)["user"])
+
+
+@pytest.mark.parametrize(("method", "is_shortlisted"), [("auto", True), ("factors", False), ("popular", False)])
+def test_among_many_users_only_a_shortlist_is_scored_and_the_audience_holds(method, is_shortlisted, monkeypatch):
+    model, scored, score = model_of(method), [], audience._leads_and_deviations
+    exact, user_count = model.audience("t1", 3), len(model.labels.users)
+    monkeypatch.setattr(audience, "SHORTLIST", user_count // 4)
+    monkeypatch.setattr(audience, "_USERS_FOR_MEDIAN", user_count // 5)
+    monkeypatch.setattr(audience, "_leads_and_deviations", lambda *given: scored.extend(given[1]) or score(*given))
+    found = model.audience("t1", 3)
+    assert (len(scored) < user_count / 2) == is_shortlisted
+    assert found["user"] == exact["user"] and found["score"] == pytest.approx(exact["score"], rel=0.05)
+    assert len(model.audience("t1", user_count, repeats=True)) == user_count
 
 
 @pytest.mark.parametrize("method", ["auto", "bias", "cmf"])
