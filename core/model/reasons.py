@@ -1,6 +1,6 @@
 """Why an item is in a list: how far its score falls when one item is taken out of the user's history."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from tastebridge.core.stages.predictor import Predictor
 REASONS = 3
 PART = 32
 """A longer history is dealt into parts of at most this size, so that the cost is linear in its length."""
+MOST_JUDGED = 512
+"""Items of one history. Each is a fold-in, so this bounds the time of an explanation."""
 RECENT_EVENTS = 3
 _CONTEXT_ITEMS = 8
 _EVENTS_PER_ITEM = 100
@@ -66,6 +68,16 @@ class _History:
         places = np.repeat(np.arange(len(domains)), [*map(len, ends)])
         return cls(events, places, np.concatenate(ends) - counts, counts, later)
 
+    def latest(self, count: int) -> "_History":
+        """At most so many entries. Among those without an order it is a fixed sample, which favours no domain."""
+        if len(self.later) <= count:
+            return self
+        lots = np.random.default_rng(0).random(len(self.later))
+        kept = np.sort(np.lexsort((lots, self.later))[:count])
+        return replace(
+            self, places=self.places[kept], starts=self.starts[kept], counts=self.counts[kept], later=self.later[kept]
+        )
+
     def made_up(self, place: int, owners: Rows, members: Rows, user_count: int) -> Events:
         """The events in one domain of users who each have some of the entries."""
         mine = self.places[members] == place
@@ -105,7 +117,7 @@ def reasons(
     predictor: Predictor, user: int, items: Rows, denied: tuple[Rows, ...], context: Context
 ) -> list[list[Reason]]:
     """For each item, the liked items that lift it most above the rest of the catalogue, strongest first."""
-    history, trained = _History.of(predictor, user), predictor.trained_on.domains
+    history, trained = _History.of(predictor, user).latest(MOST_JUDGED), predictor.trained_on.domains
     if not (count := len(history.places)):
         return [[] for _ in items]
     part_of, owners, members = _leaving_each_out(history.later)

@@ -169,6 +169,14 @@ def test_an_old_event_in_a_long_history_does_not_seem_recent():
     assert (because["i03"], because["i91"], because["i69"]) == ("after i02", "i90", "i68")
 
 
+def test_only_the_latest_items_of_a_very_long_history_are_reasons(monkeypatch):
+    monkeypatch.setattr("tastebridge.core.model.reasons.MOST_JUDGED", 40)
+    history = [{"item": f"i{item:02}"} for item in range(90, 0, -2)]
+    lists = fitted().recommend(n=99, history=history, explain=True)
+    because = dict(zip(lists["item"], lists["because"], strict=True))
+    assert (because["i03"], because["i81"]) == ("after i02", "i80") and "i82" not in because["i83"]
+
+
 def test_without_times_or_types_reasons_are_titles():
     model = fitted([row[:2] for row in shop()], HEADER[:2], goal=())
     assert model.recommend("ann", 1, explain=True)["because"] == ["i03"]
