@@ -7,9 +7,11 @@ import numpy as np
 from pydantic import Field
 
 from tastebridge.core import Config, Context, Dataset, Reranker, Rows
-from tastebridge.core.kernels import SparseMatrix, starts_of
+from tastebridge.core.kernels import SparseMatrix, spans, starts_of
 from tastebridge.core.scoring import Attributes, Candidates
 from tastebridge.plugins.rerankers.columns import remembered, table_with
+
+_ITEMS_PER_BLOCK = 4096
 
 
 class AtMostConfig(Config):
@@ -30,23 +32,31 @@ class AtMost(Reranker):
         table_with(self.config.attribute, data)
 
     def rerank(self, candidates: Candidates, context: Context) -> Rows:
-        values, used, chosen = self._values(candidates.data), Counter[int](), list[int]()
-        for item in candidates.items.tolist():
-            own = values.columns[values.starts[item] : values.starts[item + 1]].tolist()
-            if all(used[value] < self.config.count for value in own):
-                used.update(own)
+        values, count = self._values(candidates.data), self.config.count
+        starts, ends = values.starts[candidates.items].tolist(), values.starts[candidates.items + 1].tolist()
+        used, full, chosen = Counter[int](), set[int](), list[int]()
+        for item, start, end in zip(candidates.items.tolist(), starts, ends, strict=True):
+            if full.isdisjoint(own := values.columns[start:end].tolist()):
+                for value in own:
+                    used[value] += 1
+                    if used[value] == count:
+                        full.add(value)
                 chosen.append(item)
                 if len(chosen) == candidates.n:
                     break
         return np.array(chosen, np.int32)
 
     def wants_more(self, candidates: Candidates, chosen: Rows) -> bool:
-        """Whether any other allowed item would fit."""
-        values = self._values(candidates.data)
+        """Whether any other allowed item would fit. One is usually found in the first block of the catalogue."""
+        values, others = self._values(candidates.data), candidates.allowed.copy()
+        others[chosen] = False
         full = values.take_rows(chosen).column_sums() >= self.config.count
-        fits = candidates.allowed & (values.take(full[values.columns]).lengths == 0)
-        fits[chosen] = False
-        return bool(fits.any())
+        for block in spans(len(others), _ITEMS_PER_BLOCK):
+            starts = values.starts[block.start : block.stop + 1]
+            full_before = np.append(0, np.cumsum(full[values.columns[starts[0] : starts[-1]]]))[starts - starts[0]]
+            if (others[block] & (np.diff(full_before) == 0)).any():
+                return True
+        return False
 
     def _values(self, data: Dataset) -> SparseMatrix:
         table, name = table_with(self.config.attribute, data), self.config.attribute
