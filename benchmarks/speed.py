@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import cluster, default, features, live, peers, processes, serving
+from timing import cluster, default, features, interfaces, live, peers, processes, serving
 from timing.bench import Bench, print_table
 
 from tastebridge.core.base.context import all_cores
@@ -31,6 +31,7 @@ SECTIONS = {
     "start-up": processes.start_up,
     "compiling": processes.compiling,
     "http": serving.http,
+    "interfaces": interfaces.interfaces,
     "live": live.live,
     "search": serving.search,
     "scale": processes.scale,

@@ -92,6 +92,13 @@ def test_a_live_server_fails_no_request(table):
     assert results["Failed requests"] == "0" and results["Memory over requests"].endswith("; 0 failed")
 
 
+def test_each_feature_is_timed_through_each_interface_that_has_it(table):
+    pytest.importorskip("fastapi")
+    rows = table("interfaces")
+    assert len(rows) == 13 and all(row["Python"][-1] == row["Command line"][-1] == "s" for row in rows)
+    assert [row["HTTP"][-1:] for row in rows] == [""] * 4 + ["s"] * 9
+
+
 def test_each_kind_of_search_is_timed(table):
     assert [row["Time"][-1] for row in table("search")] == ["s"] * 4
 

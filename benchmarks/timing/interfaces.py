@@ -1,0 +1,146 @@
+"""Each feature through Python, the command line and HTTP, beside a plain list or a fit from one file."""
+
+import contextlib
+import http.client
+import json
+import os
+import sqlite3
+import statistics
+import time
+from urllib.parse import urlencode, urlsplit
+
+import numpy as np
+
+from tastebridge.core import Context, Project
+from timing.bench import duration
+from timing.generated import TINY, Shape, columns_of, rows_of, write_csv
+from timing.serving import serving
+
+_SHAPES = {"Small": Shape(2000, 1500, 50_000, seed=7), "Large": Shape(100_000, 100_000, 1_000_000, seed=8)}
+_NAME, _TOKEN = "shop", "benchmark"
+_PARTS, _GENRES, _DENIED, _ADDED = 8, 16, 20, 100
+# A row's command, its number of timed calls, and the query of call k. No two calls ask about the same user or item.
+_QUESTIONS = {
+    "A plain list": ("recommend", 200, lambda k: {"user": str(k)}),
+    "`similar`": ("similar", 200, lambda k: {"item": str(k)}),
+    "`where`": ("recommend", 200, lambda k: {"user": str(k), "where": f"genre=g{k % _GENRES}"}),
+    "`deny`": ("recommend", 200, lambda k: {"user": str(k), "deny": [*map(str, range(k, k + _DENIED))]}),
+    "`at_most`": ("recommend", 200, lambda k: {"user": str(k), "at_most": "2:genre"}),
+    "`diversity`": ("recommend", 200, lambda k: {"user": str(k), "diversity": 0.3}),
+    "`audience`": ("audience", 3, lambda k: {"item": str(k)}),
+}
+
+
+def interfaces(bench):
+    """Python and HTTP give the median call to a model that is in use. A command's time is that of its whole process."""
+    for size, shape in ({"Tiny": TINY} if bench.quick else _SHAPES).items():
+        if bench.wants(size):
+            for feature, seconds in _timings(bench, shape):
+                cells = dict(zip(("Python", "Command line", "HTTP"), [*map(duration, seconds), ""], strict=False))
+                yield {"Size": size, "Feature": feature} | cells
+
+
+def _timings(bench, shape):
+    datasets = _datasets(bench.scratch, shape)
+    bench.forget_store()
+    project = Project(store=bench.store, threads=bench.threads)
+    _, dataset, _ = datasets[-1]
+    if shape.users < _SHAPES["Large"].users:
+        project.fit(_NAME, dataset)  # Loads the kernels, so that the first row does not pay for them.
+    for feature, dataset, options in datasets:
+        # Each fit has an empty store, and so no cached stage.
+        bench.forget_store()
+        command = bench.command("fit", _NAME, *options).seconds
+        bench.forget_store()
+        project = Project(store=bench.store, threads=bench.threads)
+        yield feature, (_seconds(project.fit, _NAME, dataset), command)
+    with serving(bench, [_NAME], environment=os.environ | {"TASTEBRIDGE_WRITE_TOKEN": _TOKEN}) as address:
+        yield from _questions(bench, project.load(_NAME), address)
+        yield from _writes(bench, project, address)
+
+
+def _datasets(folder, shape):
+    """The same events in each form: a row's name, the dataset, and the options of `fit` that mean the same."""
+    columns, items = columns_of(shape), np.arange(shape.items)
+    file = write_csv(folder / "events.csv", [columns])
+    (parts := folder / "parts").mkdir(exist_ok=True)
+    for part in range(_PARTS):
+        write_csv(parts / f"{part}.csv", [rows_of(columns, columns["user"] * _PARTS // shape.users == part)])
+    (path := folder / "events.sqlite").unlink(missing_ok=True)
+    with contextlib.closing(sqlite3.connect(path)) as database, database:
+        database.execute("CREATE TABLE events (user INTEGER, item INTEGER, rating INTEGER)")
+        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+        database.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
+    genres = np.array([f"g{genre}" for genre in range(_GENRES)], object)[items % _GENRES]
+    attributes = write_csv(folder / "items.csv", [{"item": items, "genre": genres, "price": items * 7 % 100}])
+    targets = {"one file": file, f"a folder of {_PARTS}": parts, "SQLite": f"sqlite:{path}#events"}
+    described = {"target": {"path": file, "item_attributes": attributes}}
+    return [
+        *((f"`fit` from {name}", {"target": target}, ["--target", target]) for name, target in targets.items()),
+        ("`fit` with attributes", described, ["--target", file, "--item-attributes", attributes]),
+    ]
+
+
+def _questions(bench, model, address):
+    context = Context(threads=bench.threads)
+    for feature, (command, calls, query_of) in _QUESTIONS.items():
+        queries = [query_of(k) for k in range(4 if bench.quick else calls + 1)]
+        route = f"/deployments/{_NAME}/{'recommendations' if command == 'recommend' else command}"
+        python = [_seconds(_ask, model, command, query, context) for query in queries]
+        with _connection(address) as server:
+            served = [_seconds(_request, server, f"{route}?{urlencode(query, doseq=True)}") for query in queries]
+        process = bench.command(command, _NAME, *_options(queries[-1], bench.scratch)).seconds
+        yield feature, (statistics.median(python[1:]), process, statistics.median(served[1:]))
+
+
+def _writes(bench, project, address):
+    """One call each, with other users for each interface. `add` is timed after a first batch."""
+
+    def events(user):
+        return [{"user": f"{user}{item % 10}", "item": str(item), "rating": 4} for item in range(_ADDED)]
+
+    route, file = f"/deployments/{_NAME}/events", bench.scratch / "fresh.jsonl"
+    file.write_text("\n".join(map(json.dumps, events("command"))))
+    python = [_seconds(project.add_events, _NAME, events(user)) for user in ("first", "python")][-1]
+    with _connection(address) as server:
+        served = [_seconds(_request, server, route, {"events": events(user)}) for user in ("second", "http")][-1]
+    yield f"`add` {_ADDED} events", (python, bench.command("add", _NAME, file).seconds, served)
+    with _connection(address) as server:
+        served = _seconds(_request, server, "/forget", {"users": ["1"]})
+    yield "`forget` a user", (_seconds(project.forget, ["2"]), bench.command("forget", "--user", "3").seconds, served)
+
+
+def _ask(model, command, query, context):
+    (_, subject), *settings = query.items()
+    if not len(getattr(model, command)(subject, context=context, **dict(settings))):
+        raise RuntimeError(f"{command} gave nothing for {query}")
+
+
+def _options(query, folder):
+    """The command line takes a list of ids as a file."""
+    for key, value in query.items():
+        if isinstance(value, list):
+            (folder / "ids.txt").write_text("\n".join(value))
+        yield from (f"--{key.replace('_', '-')}", folder / "ids.txt" if isinstance(value, list) else value)
+
+
+def _connection(address):
+    return contextlib.closing(http.client.HTTPConnection(urlsplit(address).netloc))
+
+
+def _request(server, path, body=None):
+    """By the standard library's client, which adds less to the time than others do."""
+    if body is None:
+        server.request("GET", path)
+    else:
+        server.request("POST", path, json.dumps(body), {"Authorization": f"Bearer {_TOKEN}"})
+    response = server.getresponse()
+    text = response.read()
+    if response.status != http.HTTPStatus.OK:
+        raise RuntimeError(f"{path} gave {response.status}: {text}")
+
+
+def _seconds(function, *arguments):
+    started = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - started
