@@ -16,7 +16,7 @@ from timing.bench import duration
 from timing.generated import TINY, Shape, columns_of, rows_of, write_csv
 from timing.serving import serving
 
-_SHAPES = {"Small": Shape(2000, 1500, 50_000, seed=7), "Large": Shape(100_000, 100_000, 1_000_000, seed=8)}
+_SHAPES = {"Small": Shape(2000, 1500, 50_000, seed=7), "Large": Shape(100_000, 100_000, 800_000, seed=8)}
 _NAME, _TOKEN = "shop", "benchmark"
 _PARTS, _GENRES, _DENIED, _ADDED = 8, 16, 20, 100
 # A row's command, its number of timed calls, and the query of call k. No two calls ask about the same user or item.
@@ -41,26 +41,26 @@ def interfaces(bench):
 
 
 def _timings(bench, shape):
-    datasets = _datasets(bench.scratch, shape)
-    bench.forget_store()
-    project = Project(store=bench.store, threads=bench.threads)
-    _, dataset, _ = datasets[-1]
-    if shape.users < _SHAPES["Large"].users:
-        project.fit(_NAME, dataset)  # Loads the kernels, so that the first row does not pay for them.
-    for feature, dataset, options in datasets:
+    for feature, method, dataset, options in _fits(bench.scratch, shape):
         # Each fit has an empty store, and so no cached stage.
         bench.forget_store()
-        command = bench.command("fit", _NAME, *options).seconds
+        command = bench.command("fit", _NAME, "--method", method, *options).seconds
+        if shape != _SHAPES["Large"]:  # The first fit of a process loads its libraries and kernels.
+            bench.forget_store()
+            Project(store=bench.store, threads=bench.threads).fit(_NAME, dataset, method)
         bench.forget_store()
         project = Project(store=bench.store, threads=bench.threads)
-        yield feature, (_seconds(project.fit, _NAME, dataset), command)
+        yield feature, (_seconds(project.fit, _NAME, dataset, method), command)
     with serving(bench, [_NAME], environment=os.environ | {"TASTEBRIDGE_WRITE_TOKEN": _TOKEN}) as address:
         yield from _questions(bench, project.load(_NAME), address)
         yield from _writes(bench, project, address)
 
 
-def _datasets(folder, shape):
-    """The same events in each form: a row's name, the dataset, and the options of `fit` that mean the same."""
+def _fits(folder, shape):
+    """The same events in each form: a row's name, a method, the dataset, and the options that mean the same.
+
+    `popular` learns at once, so its rows show the cost of reading. The last row's model answers the questions.
+    """
     columns, items = columns_of(shape), np.arange(shape.items)
     file = write_csv(folder / "events.csv", [columns])
     (parts := folder / "parts").mkdir(exist_ok=True)
@@ -75,10 +75,10 @@ def _datasets(folder, shape):
     attributes = write_csv(folder / "items.csv", [{"item": items, "genre": genres, "price": items * 7 % 100}])
     targets = {"one file": file, f"a folder of {_PARTS}": parts, "SQLite": f"sqlite:{path}#events"}
     described = {"target": {"path": file, "item_attributes": attributes}}
-    return [
-        *((f"`fit` from {name}", {"target": target}, ["--target", target]) for name, target in targets.items()),
-        ("`fit` with attributes", described, ["--target", file, "--item-attributes", attributes]),
-    ]
+    for name, target in targets.items():
+        yield f"`fit` of `popular` from {name}", "popular", {"target": target}, ["--target", target]
+    yield "`fit` of `auto`", "auto", {"target": file}, ["--target", file]
+    yield "`fit` of `auto` with attributes", "auto", described, ["--target", file, "--item-attributes", attributes]
 
 
 def _questions(bench, model, address):
