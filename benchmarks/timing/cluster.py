@@ -1,7 +1,9 @@
 """Fitting and listing from Parquet parts: on Dask workers with little memory, and what a sample costs in accuracy."""
 
 import contextlib
+import glob
 import json
+import os
 import re
 import subprocess
 import sys
@@ -16,7 +18,7 @@ from public_data import FOLDER, ML_1M, TWEETS
 
 from tastebridge.core import Project
 from tastebridge.core.workflows.cluster import fit_from_parts, write_lists
-from timing.bench import note
+from timing.bench import duration, note
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 WORKERS, LIMIT_MB = 2, 700
@@ -40,9 +42,9 @@ def weeks_of_a_shop(events):
         item = np.minimum(np.searchsorted(bounds, genre + generator.random(size)), _ITEMS - 1)
         yield pd.DataFrame(
             {
-                "user": pd.Categorical.from_codes(user, users).astype(str),
-                "item": pd.Categorical.from_codes(item, items).astype(str),
-                "event": np.where(generator.random(size) < 0.15, "purchase", "view"),
+                "user": users[user],
+                "item": items[item],
+                "event": pd.Index(["view", "purchase"])[(generator.random(size) < 0.15).astype(int)],
                 "time": 1_700_000_000 + week * _WEEK + np.sort(generator.integers(_WEEK, size=size)),
             }
         )
@@ -108,15 +110,30 @@ def _peak_megabytes(process):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024 / 1e6
 
 
-def _with_a_worker_killed(bench, arguments, workers, pattern):
-    """Runs a command, and kills a worker once two of the command's working files match the pattern."""
+def _step(bench, arguments, workers=list, kill_at=None):
+    """Runs a command. With `kill_at`, a worker is killed once five of the command's working files match that."""
+
+    def processor_seconds():
+        return np.array([sum(os.times()[2:4]), sum(sum(worker.cpu_times()[:2]) for worker in workers())])
+
+    before = processor_seconds()
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(bench.command, *arguments)
-        while len([*bench.scratch.glob(pattern)]) < 2:
+        while kill_at and len(glob.glob(kill_at, root_dir=bench.scratch)) < 5:  # noqa: PTH207
             assert not running.done(), f"it ended before a worker could be killed: {running.result()}"
-            time.sleep(0.02)
-        workers()[0].kill()
-        return running.result()
+            time.sleep(0.05)
+        if kill_at:
+            workers()[0].kill()
+        cost = running.result()
+    own, theirs = processor_seconds() - before
+    return {
+        "Step": arguments[0] + ", a worker killed" * bool(kill_at),
+        "Command": cost,
+        "Its CPU": duration(own),
+        "Workers' CPU": duration(theirs) if workers() and not kill_at else "",
+        "Largest worker so far": f"{max(map(_peak_megabytes, workers())):,.0f} MB" if workers() else "",
+        "NDCG@10": "",
+    }
 
 
 def cluster(bench):
@@ -124,34 +141,26 @@ def cluster(bench):
     events = 120_000 if bench.quick else 24_000_000
     parts, lists = bench.scratch / "events", bench.scratch / "lists"
     truth, megabytes = shop_in_parts(parts, events)
-    note(f"{events:,} events take {megabytes:,.0f} MB as a data frame; each of {WORKERS} workers may use {LIMIT_MB} MB")
-    fit, recommend = ["fit", "shop", "--target", parts, "--goal", "purchase"], ["recommend", "shop", "--all"]
-    recommend += ["--output", lists]
+    note(f"{events:,} events take {megabytes:,.0f} MB as a data frame; each worker may use {LIMIT_MB} MB")
+    fit = ["fit", "shop", "--target", parts, "--goal", "purchase"]
+    recommend = ["recommend", "shop", "--all", "--output", lists]
 
-    def row(label, fitting, listing, workers=()):
-        peak = f"{max(map(_peak_megabytes, workers)):,.0f} MB" if workers else ""
-        quality = f"{ndcg(lists, truth):.4f}"
-        return {
-            "Run": label,
-            "Fit": fitting,
-            "Lists": listing,
-            "Largest worker": peak,
-            "NDCG@10": quality,
-            "Lists as before": "",
-        }
+    def quality():
+        return {"NDCG@10": f"{ndcg(lists, truth):.4f}"}
 
     if bench.wants("cluster"):
         with loopback_cluster(bench.scratch) as (address, workers):
-            where = ["--scheduler", address, "--partition-size", events // 60]
+            where, label = ["--scheduler", address, "--partition-size", events // 60], {"Run": "cluster"}
             fit_there, recommend_there = [*fit, *where, "--sample", events // 12], [*recommend, *where]
-            yield row("cluster", bench.command(*fit_there), bench.command(*recommend_there), workers())
+            yield label | _step(bench, fit_there, workers)
+            yield label | _step(bench, recommend_there, workers) | quality()
             before = pd.read_parquet(lists)
-            fitting = _with_a_worker_killed(bench, fit_there, workers, ".tastebridge-*/*.arrow")
-            listing = _with_a_worker_killed(bench, recommend_there, workers, ".tastebridge-*/written/lists-*")
-            same = "yes" if before.equals(pd.read_parquet(lists)) else "NO"
-            yield row("cluster, a worker killed in each step", fitting, listing, workers()) | {"Lists as before": same}
+            yield label | _step(bench, fit_there, workers, ".tastebridge-*/*.arrow")
+            row = _step(bench, recommend_there, workers, ".tastebridge-*/written/lists-*")
+            yield label | row | {"NDCG@10": "same lists" if before.equals(pd.read_parquet(lists)) else "DIFFERENT"}
     if bench.wants("one machine"):
-        yield row("one machine", bench.command(*fit), bench.command(*recommend))
+        yield {"Run": "one machine"} | _step(bench, fit)
+        yield {"Run": "one machine"} | _step(bench, recommend) | quality()
 
 
 def _public_logs():

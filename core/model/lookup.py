@@ -75,6 +75,7 @@ def rows_of(labels: Labels, names: Sequence[str], kind: Side, consequence: str) 
                 f"The model holds only a sample of {labels.sample.share:.2%} of the users. The lists of the others "
                 "have the `history` 'partial', and may hold items that they have had: give their events as a history."
             )
+            return rows  # Most ids are unknown to it, however well they are spelt.
         if pairs := ids.lookalikes.pairs(missing[:1000]):
             log.warning(f"Some of them and the model's ids {described(pairs)}.")
         swapped = [name for name in missing[:1000] if name in labels.of(other(kind))]

@@ -67,7 +67,7 @@ def fit_from_parts(
     with scratch_folder(scratch) as folder:
         jobs = Jobs(workers or Workers(), project.catalog, project.context(seed), folder)
         partitions, vocabularies = partition(jobs, pieces, partition_size, project.store.forgotten.test(), users)
-        log.info(f"Split {rows:,} events into {partitions.count:,} partitions; {users.share:.2%} of users are sampled.")
+        log.info(f"Partitioned {rows:,} events by user. The sample is {users.share:.2%} of the users.")
 
         def load(spec: DatasetSpec, amendments: Amendments) -> tuple[Dataset, Labels]:
             tables = map(_with_vocabulary, partitions.read_sample(), vocabularies)  # In the order of the domains.

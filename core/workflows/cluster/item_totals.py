@@ -1,5 +1,6 @@
 """Every user's events, counted by item, in place of the counts that a model took from its sample of users."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -117,9 +118,20 @@ def with_item_totals(model: Model, partitions: Partitions, jobs: Jobs) -> Model:
     now = latest_time([times]) if (times := target.events.times) is not None and is_clock(times) else None
     job = partial(_tally, partitions, questions.asked, now)
     tallies = jobs.run(job, (predictor.data, labels), range(partitions.count), "Counting")
-    totals = _Totals(reduce(Tally.__add__, tallies), Tally.of(target, questions.asked, now), labels.sample.share, now)
+    everyone = reduce(Tally.__add__, tallies)
+    _report_unseen(target, everyone)
+    totals = _Totals(everyone, Tally.of(target, questions.asked, now), labels.sample.share, now)
     # A second time without news, so that the method takes the totals as its fit's counts, and not as a change since.
     return replace(model, predictor=_refreshed(_refreshed(predictor, totals), FreshCounts(None)))
+
+
+def _report_unseen(sample: Ratings, everyone: Tally) -> None:
+    users, is_unseen = everyone.counts[None, True], sample.events.counts("items") == 0
+    if share := users[is_unseen].sum() / users.sum():
+        logging.getLogger("tastebridge").info(
+            f"The sample has no event of {np.count_nonzero(users[is_unseen]):,} items, which make up {share:.2%} of "
+            "what users have had. They are ranked by their counts and any attributes alone."
+        )
 
 
 def _refreshed(predictor: Predictor, counts: FreshCounts) -> Predictor:

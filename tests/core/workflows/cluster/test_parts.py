@@ -274,7 +274,7 @@ def test_what_cannot_be_done_is_refused(cli, options, message):
 def test_the_commands(cli, monkeypatch):
     save(shop_events())
     fit = cli("fit", "m", "--target", "events", "--goal", "buy", "--method", "graph", "--sample", 1500)
-    assert "41.67% of users" in fit.stderr and "recommend m --all --output FOLDER" in fit.stderr
+    assert "41.67% of the users" in fit.stderr and "recommend m --all --output FOLDER" in fit.stderr
     assert "only a sample" in cli.error("recommend", "m", "--all", "--output", "lists.csv")
     assert "go with --all" in cli.error("recommend", "m", "--user", "u1", "--partition-size", 9)
     cli("recommend", "m", "--user", "u1", "--output", "one")
@@ -310,3 +310,14 @@ def test_a_deployment_from_parts_is_gated_filtered_and_served(cli):
 
     save(frame[frame["user"] < "u2"], "events")
     assert "much smaller" in cli.error("deploy", "shop", "--sample", 1000)
+
+
+def test_an_item_that_only_others_than_the_sample_had_is_ranked_by_its_counts(project, fitted, caplog):
+    model, frame, _ = fitted
+    fans = sorted(set(frame["user"]) - set(model.labels.users.names))
+    save(pd.DataFrame([(fan, "hit", 5.0, END - 999) for fan in fans], columns=HEADER), "events/more", 1)
+    size = 1500 * (len(frame) + len(fans)) // len(frame)
+    model = fit_from_parts(project, "m", {"target": "events"}, "graph", sample=size)
+    assert "no event of 1 items" in caplog.text and model.recommend("stranger", 1)["item"] == ["hit"]
+    write_lists(project, "m", "lists", 84)
+    assert set(lists_in().query("item == 'hit'")["user"]) == set(model.labels.users.names)
