@@ -21,7 +21,7 @@ from tastebridge.core.workflows.cluster import fit_from_parts, write_lists
 from timing.bench import duration, note
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-WORKERS, LIMIT_MB = 2, 700
+WORKERS, LIMIT_MB = 2, 600
 _ITEMS, _GENRES, _WEEKS, _EVENTS_PER_USER, _WEEK = 4000, 40, 40, 200, 7 * 86_400
 
 
@@ -137,8 +137,8 @@ def _step(bench, arguments, workers=list, kill_at=None):
 
 
 def cluster(bench):
-    """A generated log in weekly parts. The sample is a twelfth of it, and a job holds a sixtieth."""
-    events = 120_000 if bench.quick else 24_000_000
+    """A generated log in weekly parts. The sample is a ninth of it, and a job holds a sixtieth."""
+    events = 120_000 if bench.quick else 18_000_000
     parts, lists = bench.scratch / "events", bench.scratch / "lists"
     truth, megabytes = shop_in_parts(parts, events)
     note(f"{events:,} events take {megabytes:,.0f} MB as a data frame; each worker may use {LIMIT_MB} MB")
@@ -151,7 +151,7 @@ def cluster(bench):
     if bench.wants("cluster"):
         with loopback_cluster(bench.scratch) as (address, workers):
             where, label = ["--scheduler", address, "--partition-size", events // 60], {"Run": "cluster"}
-            fit_there, recommend_there = [*fit, *where, "--sample", events // 12], [*recommend, *where]
+            fit_there, recommend_there = [*fit, *where, "--sample", events // 9], [*recommend, *where]
             yield label | _step(bench, fit_there, workers)
             yield label | _step(bench, recommend_there, workers) | quality()
             before = pd.read_parquet(lists)

@@ -9,9 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from tastebridge.core.base.catalog import Catalog
 from tastebridge.core.base.context import Context, using_threads
 from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.packing import Packed, pack, unpack
 from tastebridge.core.data.reading.arrow import pa
 from tastebridge.core.store.cache_keys import platform_version
 from tastebridge.core.workflows.cluster.payload import Payload
@@ -45,10 +48,14 @@ class Jobs:
     def run(
         self, function: Callable[[Any, J, Context], R], shared: object, jobs: Sequence[J], description: str
     ) -> Iterator[R]:
-        """`function(shared, job, context)` for each job, in order. `shared` is packed, and sent to a worker once."""
+        """`function(shared, job, context)` for each job, in order. `shared` is anything that can be packed.
+
+        Each job maps it from the scratch folder. So a model does not pass through the scheduler, and a worker's
+        memory holds only the pages that the job reads, which the sample's events are not.
+        """
         seed, threads = self.context.seed, self.workers.threads_each(self.context.threads)
-        call = partial(_run, function, platform_version(), self.scratch, Context(seed, threads))
-        with contextlib.closing(self.workers.map(call, Payload(shared, self.catalog), jobs)) as results:
+        call = partial(_run, function, platform_version(), self._saved(shared), Context(seed, threads))
+        with contextlib.closing(self.workers.map(call, Payload(None, self.catalog), jobs)) as results:
             for number, (_, result) in zip(self.context.track(range(len(jobs)), description), results, strict=True):
                 if isinstance(result, Lost):
                     raise TastebridgeError(
@@ -57,16 +64,30 @@ class Jobs:
                     )
                 yield result
 
+    def _saved(self, shared: object) -> list[Path]:
+        folder, parts = Path(tempfile.mkdtemp(dir=self.scratch)), pack(shared).parts()
+        paths = [folder / f"{number}.npy" for number in range(len(parts))]
+        for path, part in zip(paths, parts, strict=True):
+            np.save(path, part)
+        return paths
+
 
 def _run(
-    function: Callable[[Any, J, Context], R], version: str, scratch: Path, context: Context, payload: Payload, job: J
+    function: Callable[[Any, J, Context], R],
+    version: str,
+    saved: list[Path],
+    context: Context,
+    payload: Payload,
+    job: J,
 ) -> R:
     if version != platform_version():
         raise TastebridgeError("a worker's code differs from yours: install the same Tastebridge and libraries on it")
-    require_shared(scratch)
+    require_shared(scratch := saved[0].parents[1])
     try:
         with using_threads(context):
-            return function(payload.open(), job, context)
+            # Copy-on-write, since kernels expect writable arrays.
+            parts = [np.asarray(np.load(path, mmap_mode="c")) for path in saved]
+            return function(unpack(Packed.of_parts(parts), payload.catalog), job, context)
     except OSError as error:  # Which would otherwise pass for a lost scheduler.
         raise TastebridgeError(f"a worker cannot use the files in {scratch}: {error.strerror or error}") from None
     finally:
