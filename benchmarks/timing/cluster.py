@@ -148,6 +148,9 @@ def cluster(bench):
     def quality():
         return {"NDCG@10": f"{ndcg(lists, truth):.4f}"}
 
+    if bench.wants("one machine"):
+        yield {"Run": "one machine"} | _step(bench, fit)
+        yield {"Run": "one machine"} | _step(bench, recommend) | quality()
     if bench.wants("cluster"):
         with loopback_cluster(bench.scratch) as (address, workers):
             where, label = ["--scheduler", address, "--partition-size", events // 60], {"Run": "cluster"}
@@ -158,9 +161,6 @@ def cluster(bench):
             yield label | _step(bench, fit_there, workers, ".tastebridge-*/*.arrow")
             row = _step(bench, recommend_there, workers, ".tastebridge-*/written/lists-*")
             yield label | row | {"NDCG@10": "same lists" if before.equals(pd.read_parquet(lists)) else "DIFFERENT"}
-    if bench.wants("one machine"):
-        yield {"Run": "one machine"} | _step(bench, fit)
-        yield {"Run": "one machine"} | _step(bench, recommend) | quality()
 
 
 def _public_logs():
