@@ -193,7 +193,7 @@ def _public_logs():
 
 
 def sample(bench):
-    """NDCG@10 on public logs that would fit in memory, with a sample forced on them. The mean of three seeds."""
+    """NDCG@10 on public logs that would fit in memory, with a sample forced on them."""
     project, lists = Project(store=bench.store, threads=bench.threads), bench.scratch / "lists"
     for name, read in _public_logs().items():
         if not bench.wants(name):
@@ -212,12 +212,9 @@ def sample(bench):
         truth = truth[truth["user"].isin(target["user"]) & truth["item"].isin(target["item"])]
         row, whole = {"Data": name, "Events": f"{events:,}"}, None
         for share in (1, 0.5, 0.2):
-            figures = []
-            for seed in range(3):
-                fit_from_parts(project, "m", dataset, sample=round(share * events), scratch=bench.scratch, seed=seed)
-                write_lists(project, "m", lists)
-                figures.append(ndcg(lists, truth))
-            mean = np.mean(figures)
-            row[f"{share:.0%} of users"] = f"{mean:.4f}" + (f" ({mean / whole - 1:+.1%})" if whole else "")
-            whole = whole or mean
+            fit_from_parts(project, "m", dataset, sample=round(share * events), scratch=bench.scratch)
+            write_lists(project, "m", lists)
+            figure = ndcg(lists, truth)
+            row[f"{share:.0%} of users"] = f"{figure:.4f}" + (f" ({figure / whole - 1:+.1%})" if whole else "")
+            whole = whole or figure
         yield row
