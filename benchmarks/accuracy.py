@@ -21,6 +21,7 @@ from tastebridge.core.data.formats import print_rows
 CONTEXT = core.Context()
 KNOWN_RATINGS = (0, 1, 2, 5, 10, 20)
 DRAWS = 20
+SEEDS = 5
 SASREC_TIME = 10
 """As a multiple of `auto`'s training time."""
 SAMPLED_LIST_LENGTH = 500
@@ -51,6 +52,30 @@ def coverage(predictor, fold):
     """The share of test ratings inside their 80% interval."""
     pairs = (*peers.test_pairs(fold), CONTEXT)
     return float(np.mean(np.abs(predictor.ratings(*pairs) - fold.test.values) <= 1.2816 * predictor.spread(*pairs)))
+
+
+def headline(validation):
+    """The README's table. Each figure is the mean over the seeds of training, on one split."""
+    trending, bias = {"method": "trending"}, {"method": "bias"}
+    emcdr, emcdr_bpr = {"method": "emcdr", "mapper": "mlp"}, {"method": "emcdr", "latent_model": "bpr", "mapper": "mlp"}
+    tasks = [(name, public.later_fold, "ndcg@10", {}, trending, None) for name in public.LATER]
+    tasks += [
+        ("game", public.amazon_fold, "ndcg@10", {"negatives": 999}, {"method": "popular"}, emcdr_bpr),
+        ("Douban book to music", public.cold_fold, "rmse", {}, bias, emcdr),
+        ("MovieLens small to MovieTweetings", public.cold_fold, "rmse", {}, bias, emcdr),
+        ("yahoo-movies", public.criteria_fold, "rmse", {}, {"method": "user-cf"}, {"method": "multi-criteria"}),
+    ]
+
+    def over_seeds(method, fold, metric, protocol):
+        contexts = [replace(CONTEXT, seed=seed) for seed in range(SEEDS)]
+        models = (core.Predictor.fit(core.Project().method(method), fold.training, context) for context in contexts)
+        figures = [measured(model, fold, metric, **protocol) for model in models]
+        return f"{np.mean(figures):.4f} ± {np.std(figures, ddof=1):.4f}"
+
+    for name, fold_of, metric, protocol, baseline, paper in tasks:
+        fold, methods = fold_of(name, validation), {"baseline": baseline, "paper": paper, "auto": {"method": "auto"}}
+        figures = {label: method and over_seeds(method, fold, metric, protocol) for label, method in methods.items()}
+        yield {"data": name, "metric": metric} | figures
 
 
 def cold_ratings(validation):
@@ -233,6 +258,7 @@ def plot_history(rows, path):
 SECTIONS = {
     section.__name__.replace("_", "-"): section
     for section in (
+        headline,
         later,
         next_event,
         fresh_events,
