@@ -17,7 +17,8 @@ from timing.generated import TINY, Shape, columns_of, write_csv
 from timing.serving import serving
 
 _SHAPE = Shape(100_000, 20_000, 2_000_000)
-_RATE, _BATCH = 5000, 250
+_RATE, _BATCH, _SENDERS = 5000, 250, 2
+"""A sender waits for each answer, so one alone would measure the latency and not the rate that the server takes."""
 _NEW_USERS, _NEW_ITEMS = 0.1, 0.02
 _TOKEN = "benchmark"
 _PATH = "/deployments/shop"
@@ -38,9 +39,9 @@ end
 """
 
 
-def _batches(shape):
+def _batches(shape, sender):
     """Events without times, a tenth of them by new users and a fiftieth on new items."""
-    generator, numbers = np.random.default_rng(1), itertools.count()
+    generator, numbers = np.random.default_rng(sender + 1), itertools.count(sender, _SENDERS)
     while True:
         users = generator.integers(0, shape.users * (1 + _NEW_USERS), _BATCH)
         items = (shape.items * generator.random(_BATCH) ** 3).astype(int)
@@ -127,22 +128,22 @@ def live(bench):
             yield row("Memory over requests", f"{shown}; {failed} failed")
 
     if bench.wants("events"):
-        with serving(bench, ["shop"], environment=environment) as address, ThreadPoolExecutor(2) as pool:
+        with serving(bench, ["shop"], environment=environment) as address, ThreadPoolExecutor(3) as pool:
             client = httpx.Client(base_url=address, headers={"Authorization": f"Bearer {_TOKEN}"}, timeout=60)
-            batches, before = _batches(shape), _megabytes("rss")
-            sending, delay = (
-                pool.submit(_send, client, batches, seconds, _RATE),
-                pool.submit(_longest_delay, client, seconds),
-            )
-            (made, failed), (rate, refused) = _lists(bench, address, shape.users, seconds), sending.result()
-            yield row(f"Events stored a second, of {_RATE:,} sent in batches of {_BATCH}", f"{rate:,.0f}")
+            batches, before = [_batches(shape, sender) for sender in range(_SENDERS)], _megabytes("rss")
+            sending = [pool.submit(_send, client, own, seconds, _RATE / _SENDERS) for own in batches]
+            delay = pool.submit(_longest_delay, client, seconds)
+            made, failed = _lists(bench, address, shape.users, seconds)
+            rate, refused = map(sum, zip(*(each.result() for each in sending), strict=True))
+            sent = f"{_RATE:,} sent by {_SENDERS} clients in batches of {_BATCH}"
+            yield row(f"Events stored a second, of {sent}", f"{rate:,.0f}")
             yield row("Requests for lists a second meanwhile", f"{made / seconds:,.0f}")
             yield row("Failed requests", failed + refused)
             yield row("Longest wait until an event is in a list", duration(delay.result()))
             yield row("Memory that those events took", f"{_megabytes('rss') - before:,.0f} MB")
             yield row(
                 "Events stored a second, from one client without lists",
-                f"{_send(client, batches, seconds / 3, 19_000)[0]:,.0f}",
+                f"{_send(client, batches[0], seconds / 3, 19_000)[0]:,.0f}",
             )
 
     if bench.wants("forget"):

@@ -218,10 +218,15 @@ class Events:
         """A position in `type_names`."""
         return 0 if self.types is None else int(np.bincount(self.types, minlength=1).argmax())
 
-    @cached_property
+    @property
     def goals(self) -> "Events":
         """The events of the goal's types. A user has had these items, so lists leave them out."""
-        return self if not self.goal or (is_goal := self.is_goal).all() else self.take(is_goal)
+        return self if self._fewer_goals is None else self._fewer_goals
+
+    @cached_property
+    def _fewer_goals(self) -> "Events | None":
+        """None if every event is of the goal, since keeping `self` here would be a reference cycle."""
+        return None if not self.goal or (is_goal := self.is_goal).all() else self.take(is_goal)
 
     @property
     def ratings(self) -> "Ratings":

@@ -16,11 +16,16 @@ from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.data.user_sample import UserSample
 
 UNKNOWN = -1
+UNLINKED = "source:"
 
 
 def linked_id(name: str, links: Mapping[str, str]) -> str:
     """A source's id as the dataset spells it. One without a link is someone else, whatever it looks like."""
-    return links.get(name, f"source:{name}")
+    return links.get(name, unlinked_id(name))
+
+
+def unlinked_id(name: str) -> str:
+    return f"{UNLINKED}{name}"
 
 
 def domain_places(names: list[str]) -> dict[str, int]:

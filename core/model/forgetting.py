@@ -41,16 +41,20 @@ def without_users(model: AnyModel, are_forgotten: ForgottenTest) -> AnyModel | N
 
 def linked_ids(model: AnyModel, are_forgotten: ForgottenTest) -> list[tuple[str, str, str]]:
     """For each id that one of these users has in a source with links: the source's name, that id, and the user."""
-    target = next(iter(model.targets.values()))
-    if target.predictor.data.shared != "users":
-        return []
-    sources = zip(target.predictor.data.names[1:], target.labels.links, strict=False)
     return [
         (name, own, links[own])
-        for name, links in sources
-        if links
+        for name, links in user_links(model).items()
         for own in links.keys() - remembered_links(links, are_forgotten)
     ]
+
+
+def user_links(model: AnyModel) -> dict[str, dict[str, str]]:
+    """By name, the links of each source that has ids of its own for users."""
+    target = next(iter(model.targets.values()))
+    if target.predictor.data.shared != "users":
+        return {}
+    sources = zip(target.predictor.data.names[1:], target.labels.links, strict=False)
+    return {name: links for name, links in sources if links is not None}
 
 
 def users_by_domain(model: Model) -> list[Ids]:

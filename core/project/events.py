@@ -21,9 +21,10 @@ from tastebridge.core.data.saving import write_rows
 from tastebridge.core.data.stored_events import Event, StoredEvents
 from tastebridge.core.model.event_checks import checked_events, checked_rows, refuse_misread
 from tastebridge.core.model.history_rows import time_of
+from tastebridge.core.model.forgetting import user_links
 from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.store import Store
-from tastebridge.core.store.events import Receipt
+from tastebridge.core.store.events import Batch, Receipt
 
 log = logging.getLogger("tastebridge")
 
@@ -47,7 +48,7 @@ def add_events(
     # So that those without ids follow each other as they happened, and move the clock of the trends in that order.
     if all(event.time is not None for event in events):
         events.sort(key=lambda event: event.time or 0)
-    (receipt,) = store.events.append([(name, events)])
+    (receipt,) = store.events.append([Batch(name, events, user_links(model))])
     others = {"were stored already": receipt.duplicates, "are of forgotten users": receipt.forgotten}
     notes = "".join(f"; {count:,} {what}" for what, count in others.items() if count)
     log.info(f"Added {receipt.added:,} events to '{name}'{notes}.")

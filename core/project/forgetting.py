@@ -1,5 +1,6 @@
 """Takes users out of everything that a store holds."""
 
+import functools
 import json
 import logging
 from collections.abc import Callable, Sequence
@@ -15,10 +16,10 @@ from tastebridge.core.base.config import validate
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.packing import Packed
 from tastebridge.core.data.amendments import ForgottenTest
-from tastebridge.core.data.ids import Ids
+from tastebridge.core.data.ids import UNLINKED, Ids
 from tastebridge.core.data.reading import TableFile, read_ids
 from tastebridge.core.model.filters import spelling_fault
-from tastebridge.core.model.forgetting import linked_ids, without_users
+from tastebridge.core.model.forgetting import linked_ids, user_links, without_users
 from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.model.query import IdList, ids_as_text
 from tastebridge.core.project.probes import retaken_probe
@@ -73,7 +74,7 @@ class _Removal:
     def from_everything(self) -> list[str]:
         """Gives the versions that could not be changed, each with the cause."""
         users, faults = list(self._users), []
-        self._from_events(users)
+        self._from_every_domain(users)
         for version in self._store.models.versions():
             try:
                 self._from_version(version)
@@ -86,7 +87,21 @@ class _Removal:
         self._store.cache.clear()  # This also writes the file anew, without what was left in its free space.
         return faults
 
-    def _from_events(self, users: Sequence[str], name: str | None = None, domain: str | None = None) -> None:
+    def _from_every_domain(self, users: Sequence[str]) -> None:
+        """A source with links has ids of its own, so there the same id is another person, whose events stay."""
+        unlinked = [user.removeprefix(UNLINKED) for user in users if user.startswith(UNLINKED)]
+        links_of = functools.cache(self._current_links)
+        for name, domain in self._store.events.domains_of([*users, *unlinked]):
+            self._from_events(unlinked if domain in links_of(name) else users, name, domain)
+
+    def _current_links(self, name: str) -> dict[str, dict[str, str]]:
+        """Where no version can be read to tell, an id is taken to mean the same person in every domain."""
+        try:
+            return user_links(unpack_model(self._store.models.read(name).packed, self._catalog))
+        except TastebridgeError:
+            return {}
+
+    def _from_events(self, users: Sequence[str], name: str, domain: str) -> None:
         counts = self._store.events.delete_users(users, name, domain)
         self.events += counts.total()
         self.found.update(counts)

@@ -11,13 +11,13 @@ from time import monotonic
 
 from fastapi import HTTPException
 
-from tastebridge.core.data.stored_events import Event
 from tastebridge.core.model.event_checks import checked_rows
+from tastebridge.core.model.forgetting import user_links
 from tastebridge.core.project.forgetting import Forgetting
 from tastebridge.core.serving.live import Live, LiveModels, log
 from tastebridge.core.serving.schemas import EventBatch
 from tastebridge.core.store.database import StoreError
-from tastebridge.core.store.events import Receipt
+from tastebridge.core.store.events import Batch, Receipt
 
 EVENTS_PER_SECOND = 20_000
 MAX_WAITING_BATCHES, MAX_WAITING_EVENTS = 256, 50_000
@@ -101,7 +101,7 @@ class Writer:
 
     def _store_waiting(self) -> None:
         waiting = [self._jobs.get() for _ in range(self._jobs.qsize())]
-        checked: list[tuple[_Job, list[Event]]] = []
+        checked: list[tuple[_Job, Batch]] = []
         for job in filter(lambda job: job.outcome.set_running_or_notify_cancel(), waiting):
             try:
                 checked.append((job, _checked(job)))
@@ -110,7 +110,7 @@ class Writer:
         if not checked:
             return
         try:
-            receipts = self._models.project.store.events.append([(job.live.version.name, own) for job, own in checked])
+            receipts = self._models.project.store.events.append([batch for _, batch in checked])
         except Exception as error:
             for job, _ in checked:
                 job.outcome.set_exception(error)
@@ -119,8 +119,9 @@ class Writer:
             job.outcome.set_result(receipt)
 
 
-def _checked(job: _Job) -> list[Event]:
-    return checked_rows([*map(vars, job.batch.events)], job.live.model, job.batch.domain)
+def _checked(job: _Job) -> Batch:
+    events = checked_rows([*map(vars, job.batch.events)], job.live.model, job.batch.domain)
+    return Batch(job.live.version.name, events, user_links(job.live.model))
 
 
 def _too_many(reason: str, seconds: int = 1) -> HTTPException:

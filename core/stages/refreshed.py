@@ -1,7 +1,7 @@
 """A predictor whose items are up to date with the events since its fit."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -81,14 +81,17 @@ class Refreshed(Predictor):
         return self.original.source_directions
 
     def item_cosines(self, items: Rows) -> Floats:
-        return self.original.item_cosines(self._nearest(items))
+        return self.original.item_cosines(_nearest(self.method, items))
 
     @cached_property
     def criteria(self) -> Criteria:
-        return replace(super().criteria, before_new_users=self.original.criteria, earlier_items=self._nearest)
+        # A bound method here would be a reference cycle, and outdated predictors would pile up until a full collection.
+        earlier_items = partial(_nearest, self.method)
+        return replace(super().criteria, before_new_users=self.original.criteria, earlier_items=earlier_items)
 
-    def _nearest(self, items: Rows) -> Rows:
-        return self.method.nearest(items) if isinstance(self.method, WithNewItems) else items
+
+def _nearest(method: Method, items: Rows) -> Rows:
+    return method.nearest(items) if isinstance(method, WithNewItems) else items
 
 
 @storable

@@ -4,11 +4,12 @@ import json
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tastebridge.core.base.context import spans
+from tastebridge.core.data.ids import unlinked_id
 from tastebridge.core.data.stored_events import Event, StoredEvents
 from tastebridge.core.store.database import Database
 from tastebridge.core.store.forgotten import count_erasure, forgotten_test, scoped_id
@@ -26,6 +27,7 @@ SELECT json_group_array(json_array(
 """
 _ROWS_PER_INSERT = 2000
 _OLD = "coalesce(time, stored_at) < ? AND domain = coalesce(?, domain)"
+_OF_USERS = "hex(user) IN (SELECT value FROM json_each(?))"
 _ROWS_PER_READ = 100_000
 """A reader keeps writers waiting, so it takes only so many at a time."""
 _TICK = 2e-6
@@ -43,6 +45,14 @@ class Receipt:
 
 
 @dataclass(frozen=True)
+class Batch:
+    name: str
+    events: Sequence[Event]
+    linked_domains: Container[str]
+    """Sources with ids of their own for users. There, the id of a forgotten user is someone else's."""
+
+
+@dataclass(frozen=True)
 class EventMarks:
     last: int
     """The number of the latest event, of any name."""
@@ -54,10 +64,10 @@ class EventTable:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def append(self, batches: Sequence[tuple[str, Sequence[Event]]]) -> list[Receipt]:
-        """Store batches, each for a name, in one transaction. It is on the disk when this returns."""
+    def append(self, batches: Sequence[Batch]) -> list[Receipt]:
+        """Store batches in one transaction. It is on the disk when this returns."""
         with self._database.writing() as database:
-            return [_append(database.conn, name, events) for name, events in batches]
+            return [_append(database.conn, batch) for batch in batches]
 
     def marks(self) -> EventMarks:
         with self._database.reading() as connection:
@@ -83,14 +93,16 @@ class EventTable:
             query = f"DELETE FROM events WHERE name = ? AND number <= ? AND {_OLD}"
             return database.execute(query, [name, last, moment, domain]).rowcount
 
-    def delete_users(self, users: Sequence[str], name: str | None = None, domain: str | None = None) -> Counter[str]:
-        """Delete their events, by default of every name and domain. Gives each one's count."""
-        # In hexadecimal, since SQLite's JSON functions cut a text at a NUL.
-        theirs = """
-        FROM events WHERE hex(user) IN (SELECT value FROM json_each(?))
-        AND name = coalesce(?, name) AND domain = coalesce(?, domain)
-        """
-        values = [json.dumps([user.encode(errors="replace").hex().upper() for user in users]), name, domain]
+    def domains_of(self, users: Sequence[str]) -> list[tuple[str, str]]:
+        """Each name and domain that has events under one of these ids."""
+        with self._database.reading() as connection:
+            query = f"SELECT DISTINCT name, domain FROM events WHERE {_OF_USERS}"
+            return [(name, domain) for name, domain in connection.execute(query, [_in_hexadecimal(users)])]
+
+    def delete_users(self, users: Sequence[str], name: str, domain: str) -> Counter[str]:
+        """Delete their events in one domain. Gives each one's count."""
+        theirs = f"FROM events WHERE {_OF_USERS} AND name = ? AND domain = ?"
+        values = [_in_hexadecimal(users), name, domain]
         with self._database.writing() as database:
             if counts := Counter(row[0] for row in database.execute(f"SELECT user {theirs}", values)):
                 database.execute(f"DELETE {theirs}", values)
@@ -119,15 +131,21 @@ class EventTable:
             after = rows[-1][0]
 
 
+def _in_hexadecimal(users: Sequence[str]) -> str:
+    """A JSON list for `_OF_USERS`. SQLite's JSON functions would cut the ids themselves at a NUL."""
+    return json.dumps([user.encode(errors="replace").hex().upper() for user in users])
+
+
 def _in_seconds(row: list[Any]) -> tuple[Any, ...]:
     row[1], row[7] = row[1] / 1e6, row[7] and row[7] / 1e6
     return tuple(row)
 
 
-def _append(connection: sqlite3.Connection, name: str, events: Sequence[Event]) -> Receipt:
+def _append(connection: sqlite3.Connection, batch: Batch) -> Receipt:
+    name, events, linked = batch.name, batch.events, batch.linked_domains
     kept, now = events, time.time()
     if are_forgotten := forgotten_test(connection):
-        forgotten = are_forgotten([event.user for event in events])
+        forgotten = are_forgotten([unlinked_id(each.user) if each.domain in linked else each.user for each in events])
         forgotten |= are_forgotten([scoped_id(name, event.domain, event.user) for event in events])
         kept = [event for event, gone in zip(events, forgotten, strict=True) if not gone]
     # A tick apart, so that events without times keep their order.

@@ -62,7 +62,8 @@ def test_a_package_is_found_by_its_entry_point(cli, install):
 
 def test_nested_settings_are_listed_as_set_spells_them(cli):
     settings = {row["name"]: row["settings"] for row in cli.rows("plugins") if row["stage"] == "method"}
-    assert settings["auto"].startswith(" ".join(f"joint.{each}" for each in settings["joint"].split()))
+    auto, joint = ([each.partition("=")[0] for each in settings[name].split()] for name in ("auto", "joint"))
+    assert auto[: len(joint)] == [f"joint.{key}" for key in joint]
     assert settings["tuned"].startswith("model tuning.budget=null tuning.folds=3 ")
 
 

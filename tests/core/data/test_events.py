@@ -7,6 +7,7 @@ import pytest
 from helpers import columns, cross_domain, loaded
 
 from tastebridge import core
+from tastebridge.core.scoring import Events
 
 NAN, TYPES = np.nan, ("buy", "view")
 # user, item, rating, time, type, quantity
@@ -23,7 +24,7 @@ ROWS = [
 def events(**changes):
     users, items, values, times, types, quantities = np.transpose(ROWS)
     more = {"times": times, "types": types.astype(int), "type_names": TYPES, "quantities": quantities}
-    return replace(core.Events.from_rows(users.astype(int), items.astype(int), (3, 3), values, **more), **changes)
+    return replace(Events.from_rows(users.astype(int), items.astype(int), (3, 3), values, **more), **changes)
 
 
 def pairs(rows):

@@ -185,6 +185,23 @@ def test_their_id_in_a_linked_source_goes_too():
     assert project.add_events("m", later).added == 1
 
 
+def test_the_same_id_in_a_linked_source_is_someone_else_and_keeps_its_events():
+    planted, project = cross_domain(), Project()
+    links = {"data": {"source": [f"u{k}" for k in range(100)], "target": [f"u{(k + 1) % 100}" for k in range(100)]}}
+    project.fit("m", {"target": columns(planted.target), "source": columns(planted.source) | {"links": links}}, "bias")
+    events = [{"user": user, "item": "s0", "rating": 1} for user in ("u6", "u7", "u110")]
+
+    def stored_users():
+        return sorted(project.store.events.all("m").records.users.cells())
+
+    project.add_events("m", events)
+    assert project.forget("u7").events == 1
+    assert stored_users() == ["u110", "u7"]
+    assert project.forget("source:u110").events == 1
+    assert project.add_events("m", events).forgotten == 2
+    assert stored_users() == ["u7", "u7"]
+
+
 def test_a_crash_after_a_version_is_changed_leaves_no_event_under_a_linked_id(monkeypatch):
     project, revise = Project(), Models.revise
     project.fit("m", linked_spec(), "bias")
