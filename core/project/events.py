@@ -20,8 +20,8 @@ from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.data.saving import write_rows
 from tastebridge.core.data.stored_events import Event, StoredEvents
 from tastebridge.core.model.event_checks import checked_events, checked_rows, refuse_misread
-from tastebridge.core.model.history_rows import time_of
 from tastebridge.core.model.forgetting import user_links
+from tastebridge.core.model.history_rows import time_of
 from tastebridge.core.model.multi_target import AnyModel
 from tastebridge.core.store import Store
 from tastebridge.core.store.events import Batch, Receipt

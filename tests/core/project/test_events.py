@@ -1,8 +1,10 @@
 """Stored events: in answers at once, in the next fit once, and out to a file."""
 
 import contextlib
+import gc
 import inspect
 import logging
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +45,24 @@ def items_of(project, user, n=10, name="shop", **more):
 
 def fitted_rows(project, name="shop"):
     return len(project.load(name).predictor.data.target.events)
+
+
+def test_an_outdated_model_is_freed_without_the_garbage_collector(project):
+    opened = OpenVersion(project.store, project.catalog, "shop")
+
+    def refreshed(item):
+        project.add_events("shop", [{"user": "u1", "item": item}])
+        opened.catch_up(project.store.events.marks())
+        opened.model.recommend(["u1", "u2"])
+        return weakref.ref(opened.model.predictor)
+
+    refreshed("t0")  # Loading kernels leaves tracebacks, which hold what was in use.
+    gc.disable()
+    try:
+        outdated, current = refreshed("t1"), refreshed("t2")
+        assert outdated() is None and current() is not None
+    finally:
+        gc.enable()
 
 
 def test_a_known_user_keeps_what_they_had_and_gains_what_is_fresh(project):
