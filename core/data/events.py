@@ -11,6 +11,7 @@ from tastebridge.core.base.arrays import Array, Floats, Mask, Rows, stable_order
 from tastebridge.core.base.context import Context, spans
 from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.data.attributes import Attributes
+from tastebridge.core.data.clock import has_order
 from tastebridge.core.data.values import dislike_threshold
 from tastebridge.core.kernels.sparse import SparseMatrix
 
@@ -296,14 +297,22 @@ class Ratings(Events):
         return mean, float((squares / max(len(self), 1)) ** 0.5) or 1.0
 
     def take(self, keep: Mask) -> "Ratings":
-        """Some of the pairs. The others lose their goal's events, and keep those of other types."""
+        """Some of the pairs. The others lose their goal's events, and all that came at or after the first of those.
+
+        A view that follows a held-out purchase would give it away. An earlier one stays, as does one without a time.
+        """
         kept, log = super().take(keep), self.log
         if log is None:
             return kept
         keys, event_keys = np.append(self.pair_keys(), -1), log.pair_keys()
         rows = np.searchsorted(keys[:-1], event_keys)
-        has_row = (keys[rows] == event_keys) & log.is_goal
+        in_pair = keys[rows] == event_keys
+        has_row = in_pair & log.is_goal
         stays = np.append(keep, True)[rows] | ~has_row
+        if log.goal and log.times is not None and has_order(log.times):
+            first_hidden = np.full(len(keys), np.nan)
+            np.fmin.at(first_hidden, rows[~stays], log.times[~stays])
+            stays &= ~(in_pair & (log.times >= first_hidden[rows]))
         if log.parts is not None and self.parts is not None:
             stays &= log.parts == np.where(has_row, np.append(self.parts, 0)[rows], 0)
         return replace(kept, log=log.take(stays))

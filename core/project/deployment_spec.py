@@ -31,7 +31,9 @@ class GateSpec(Config):
         "if the model or baseline only ranks",
     )
     evaluator: Choice[Evaluator] | None = Field(
-        None, description=f"By default `{defaults.COLD_EVALUATOR}` or `{defaults.WARM_EVALUATOR}`"
+        None,
+        description="By default a split by time, or without times "
+        f"`{defaults.COLD_EVALUATOR}` or `{defaults.WARM_EVALUATOR}`",
     )
     margin: float = Field(0, ge=0, description="How much better, in the metric's units")
     tolerance: float | None = Field(

@@ -17,6 +17,7 @@ from tastebridge.core import (
     Split,
     TastebridgeError,
 )
+from tastebridge.core.scoring import has_order, is_clock
 
 
 class ColdStartConfig(EvaluatorConfig):
@@ -41,7 +42,12 @@ class ColdStart(Evaluator):
                     f"'cold-start' needs at least 2 {side} that have attributes and are in no source, not {count}"
                 )
         elif (count := int((data.in_source & data.in_target).sum())) < 2:
-            raise TastebridgeError(f"'cold-start' needs a source that shares at least 2 {data.shared}, not {count}")
+            problem = f"'cold-start' needs a source that shares at least 2 {data.shared}, not {count}"
+            if not data.sources:  # It is the default, so the user may not have chosen it.
+                times = data.target.events.times
+                fitting = "later" if is_clock(times) else "next" if has_order(times) else "holdout"
+                problem += f". For this data, give the experiment `evaluator: {fitting}`"
+            raise TastebridgeError(problem)
 
     def _described_side(self, data: Dataset) -> Side | None:
         sides: list[Side] = [] if data.sources else ["items", "users"]

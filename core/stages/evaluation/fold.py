@@ -30,7 +30,7 @@ class Fold:
         """What may be learnt, numbered as the whole dataset is."""
         data, split = self.data, self.split
         if split.cut is None:
-            # A published training file is learnt whole, even the views of someone who buys only in the test.
+            # A published training file keeps even the views of someone who buys only in the test.
             is_published = data.target.parts is not None and data.target.parts.any()
             visible = self.substitute or (
                 data.with_target(data.target.take(split.train)) if is_published else data.with_target_rows(split.train)

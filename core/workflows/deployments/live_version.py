@@ -63,10 +63,12 @@ class LiveVersion:
         new = _renumbered(data.target, new_rows, sizes)
         new_sources = tuple(_renumbered(each, {shared: new_rows[shared]}, sizes) for each in data.sources)
 
-        live = _completed(_renumbered(self.data.target, rows, sizes).events, new)
-        hidden = live.is_goal & np.isin(
-            live.pair_keys(), new.pair_keys()[~split.train if split.cut is None else split.test]
-        )
+        own = _renumbered(self.data.target, rows, sizes)
+        held_out = new.pair_keys()[~split.train if split.cut is None else split.test]
+        if split.cut is None:  # As in the new data, what followed a held-out event goes with it.
+            own = own.take(~np.isin(own.pair_keys(), held_out))
+        live = _completed(own.events, new)
+        hidden = live.is_goal & np.isin(live.pair_keys(), held_out)
         if split.repeats:  # A tested pair's earlier events may be learnt, and the cut hides the rest.
             hidden[:] = False
         if split.cut is None:
@@ -101,9 +103,9 @@ def _continued_rows(ids: Ids, numbering: Ids) -> Rows:
 
 
 def _newcomers(fold: Fold, side: Side) -> Mask:
-    """The users or items all of whose target rows the split hides."""
-    target = fold.data.target
-    return np.greater(target.counts(side), 0) & np.equal(target.take(fold.split.train).counts(side), 0)
+    """The users or items all of whose target events the split hides. One that keeps a view is no newcomer."""
+    learnt = fold.data.with_target_rows(fold.split.train).target.events
+    return np.greater(fold.data.target.counts(side), 0) & np.equal(learnt.counts(side), 0)
 
 
 def _padded(mask: Mask, length: int) -> Mask:

@@ -1,6 +1,7 @@
 """A dataset loaded and split as an evaluator asks."""
 
 import itertools
+import logging
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,6 +13,7 @@ from tastebridge.core.base.context import Context, using_threads
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.memory import require_memory
 from tastebridge.core.data.amendments import Amendments
+from tastebridge.core.data.clock import has_order
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ids import Labels
 from tastebridge.core.data.loading import load_dataset
@@ -20,6 +22,8 @@ from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.stages.evaluation.negatives import read_negatives
 from tastebridge.core.stages.evaluation.split import SmallSplit, Split, is_before
 from tastebridge.core.stages.evaluator import Evaluator
+
+log = logging.getLogger("tastebridge")
 
 MAX_TRIALS = 100_000
 
@@ -58,12 +62,32 @@ def load_and_split(
     if not splits or not all(split.train.any() and split.test.any() for split in splits):
         cause = f" at a min_ratings of {spec.min_ratings:,}" if prunes else ""
         raise TastebridgeError(f"'{evaluator.name}' leaves nothing to train on or nothing to test in this data{cause}")
+    if not files:  # A published split is what its authors made it.
+        _warn_if_flattering(data, splits[0].expanded(), evaluator.name)
     if file := evaluator.config.negatives_from:
         packed = np.bitwise_or.reduce([split.test for split in splits])
         tested = np.unpackbits(packed, count=len(data.target)).view(bool)
         of_users, of_rows = read_negatives(file, data.target, labels, tested, evaluator.relevant(data.target))
         splits = [replace(split, negatives=of_users, row_negatives=of_rows) for split in splits]
     return data, labels, splits
+
+
+def _warn_if_flattering(data: Dataset, split: Split, evaluator: str) -> None:
+    """A split that ignores time leaves the cart of a held-out purchase in training, where it points at the answer.
+
+    Hiding that cart too would be worse: every cart left without a purchase would then be a wrong answer, and a model
+    that has rightly learnt to offer such items would lose to popularity.
+    """
+    if not data.target.goal or split.cut is not None or split.left_out is not None:
+        return
+    learnt = data.with_target_rows(split.train).target.events
+    if count := np.count_nonzero(np.isin(data.target.pair_keys()[split.test], learnt.pair_keys())):
+        remedy = "Split by time" if has_order(data.target.events.times) else "Give the events times"
+        log.warning(
+            f"'{evaluator}' ignores time, so {count:,} of {np.count_nonzero(split.test):,} test pairs keep events of "
+            f"other types than the goal's in training. Figures may be far above a live model's. "
+            f"{remedy} to avoid that."
+        )
 
 
 def _pruned(data: Dataset, split: Split, least: int) -> Split:

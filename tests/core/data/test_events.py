@@ -45,12 +45,36 @@ def test_a_goal_decides_what_is_in_the_view_and_what_has_been_had():
 
 
 def test_hiding_a_pair_hides_its_goal_events_and_a_cold_user_loses_the_rest():
-    view = events(values=None, goal=("buy",)).ratings
+    view = events(values=None, times=None, goal=("buy",)).ratings
     keep = np.array([True, False, False])
-    assert view.take(keep).events.times.tolist() == [1, 3, 11]
+    assert pairs(view.take(keep).events) == [(0, 1), (0, 2), (1, 0)]
     cold = core.Dataset(view, (view,)).with_target_rows(keep)
-    assert cold.target.events.times.tolist() == [1, 3]
+    assert pairs(cold.target.events) == [(0, 1), (0, 2)]
     assert cold.in_target.tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("buys", "views", "left"),
+    [
+        ([4, 8], [1, 4, 6, 9], [1]),
+        ([NAN, 4], [NAN, 1, 6], [NAN, 1]),
+        ([NAN], [1, 6], [1, 6]),
+    ],
+)
+def test_a_hidden_pair_loses_the_events_from_its_first_purchase_on(buys, views, left):
+    # Item 0 is hidden, 1 is kept, and 2 was only viewed.
+    rows = [(item, time, 0) for item in (0, 1) for time in buys] + [(i, time, 1) for i in (0, 1, 2) for time in views]
+    items, times, types = np.transpose(rows)
+    more = {"times": times, "types": types.astype(int), "type_names": TYPES, "goal": ("buy",)}
+    view = core.Ratings.from_rows(np.zeros(len(rows), int), items.astype(int), (1, 3), **more)
+    learnt = view.take(view.items == 1).events
+    np.testing.assert_array_equal(learnt.times[learnt.items == 0], left)
+    assert learnt.counts("items")[1:].tolist() == [len(buys) + len(views), len(views)]
+
+
+def test_times_that_are_all_equal_hide_no_view():
+    view = events(values=None, goal=("buy",), times=np.ones(len(ROWS))).ratings
+    assert pairs(view.take(np.zeros(3, bool)).events) == [(0, 2), (1, 0)]
 
 
 def test_a_held_out_repeat_of_a_training_pair_is_not_learnt():
