@@ -28,12 +28,8 @@ class _Vectors(core.FactorMethod):
         raise core.UnsupportedError("these vectors come from another library")
 
 
-@peers.needs("lightfm")
-def lightfm_ndcg(fold, side, k, with_ids):
-    """WARP loss, and the best of six settings on the test rows, which flatters it. A row's tags add up to 1.
-
-    `with_ids` adds a feature for each row, which helps those that have events and takes from those that have none.
-    """
+def _lightfm_fits(fold, side, with_ids, factors, stops):
+    """One training run with WARP loss. Gives a predictor after each number of epochs in `stops`."""
     from lightfm import LightFM
 
     features = fold.training.attributes(side).terms("tags")[1]
@@ -41,18 +37,31 @@ def lightfm_ndcg(fold, side, k, with_ids):
     if with_ids:
         features = sparse.hstack([features, sparse.eye_array(features.shape[0])])
     given = {f"{side[:-1]}_features": sparse.csr_matrix(features, dtype=np.float32)}
-    events, figures = sparse.coo_matrix(fold.training.target.matrix()), []
+    events, model = sparse.coo_matrix(fold.training.target.matrix()), LightFM(factors, loss="warp", random_state=0)
+    for done, epochs in itertools.pairwise((0, *stops)):
+        model.fit_partial(events, epochs=epochs - done, **given)
+        _, users = model.get_user_representations(given.get("user_features"))
+        biases, items = model.get_item_representations(given.get("item_features"))
+        method = _Vectors()
+        method.factors = core.Factors.of(
+            np.column_stack([users, np.ones(len(users))]), np.column_stack([items, biases])
+        )
+        yield core.Predictor(method, fold.training, None)
+
+
+@peers.needs("lightfm")
+def lightfm_ndcg(fold, validation_fold, side, k, with_ids):
+    """With the best of six settings on the validation fold. A row's tags add up to 1.
+
+    `with_ids` adds a feature for each row, which helps those that have events and takes from those that have none.
+    """
+    figures = {}
     for factors in LIGHTFM_FACTORS:
-        model = LightFM(factors, loss="warp", random_state=0)
-        for done, epochs in itertools.pairwise((0, *LIGHTFM_EPOCHS)):
-            model.fit_partial(events, epochs=epochs - done, **given)
-            _, users = model.get_user_representations(given.get("user_features"))
-            biases, items = model.get_item_representations(given.get("item_features"))
-            vectors = np.column_stack([users, np.ones(len(users))]), np.column_stack([items, biases])
-            method = _Vectors()
-            method.factors = core.Factors.of(*vectors)
-            figures.append(ndcg(core.Predictor(method, fold.training, None), fold, k))
-    return max(figures)
+        fits = _lightfm_fits(validation_fold, side, with_ids, factors, LIGHTFM_EPOCHS)
+        for epochs, predictor in zip(LIGHTFM_EPOCHS, fits, strict=True):
+            figures[factors, epochs] = ndcg(predictor, validation_fold, k)
+    factors, epochs = max(figures, key=figures.get)
+    return ndcg(next(_lightfm_fits(fold, side, with_ids, factors, [epochs])), fold, k)
 
 
 def auto_figures(fold, k):
@@ -70,10 +79,12 @@ def newcomers(validation):
     """NDCG@20 for items or users that have attributes and no events. New items are ranked among themselves."""
     for name, (side, *_) in public.NEWCOMERS.items():
         fold = public.newcomer_fold(name, validation)
-        yield {"data": name, "LightFM": lightfm_ndcg(fold, side, 20, False)} | auto_figures(fold, 20)
+        peer = lightfm_ndcg(fold, public.newcomer_fold(name, validation=True), side, 20, with_ids=False)
+        yield {"data": name, "LightFM": peer} | auto_figures(fold, 20)
 
 
 def next_with_tags(validation):
     """NDCG@10 of the next event. LightFM knows no order, and is not handed the last event but one."""
     fold = public.next_fold_with_tags(validation)
-    yield {"data": "Beauty", "LightFM": lightfm_ndcg(fold, "items", 10, True)} | auto_figures(fold, 10)
+    peer = lightfm_ndcg(fold, public.next_fold_with_tags(validation=True), "items", 10, with_ids=True)
+    yield {"data": "Beauty", "LightFM": peer} | auto_figures(fold, 10)
