@@ -1,6 +1,5 @@
 """Takes users out of everything that a store holds."""
 
-import functools
 import json
 import logging
 from collections.abc import Callable, Sequence
@@ -70,11 +69,12 @@ class _Removal:
         self._store, self._catalog, self._users = store, catalog, set(users)
         self.versions = self.events = 0
         self.found: set[str] = set()
+        self._linked_sources: dict[str, set[str]] = {}
+        """By model name, those of its current version. They are noted, since unpacking a large model is slow."""
 
     def from_everything(self) -> list[str]:
         """Gives the versions that could not be changed, each with the cause."""
         users, faults = list(self._users), []
-        self._from_every_domain(users)
         for version in self._store.models.versions():
             try:
                 self._from_version(version)
@@ -82,6 +82,7 @@ class _Removal:
                 raise
             except TastebridgeError as error:
                 faults.append(f"{version.reference} (run {version.run}): {error}")
+        self._from_every_domain(users)
         self._store.runs.blank_out(users)
         self._store.models.drop_unused_files()
         self._store.cache.clear()  # This also writes the file anew, without what was left in its free space.
@@ -90,16 +91,17 @@ class _Removal:
     def _from_every_domain(self, users: Sequence[str]) -> None:
         """A source with links has ids of its own, so there the same id is another person, whose events stay."""
         unlinked = [user.removeprefix(UNLINKED) for user in users if user.startswith(UNLINKED)]
-        links_of = functools.cache(self._current_links)
         for name, domain in self._store.events.domains_of([*users, *unlinked]):
-            self._from_events(unlinked if domain in links_of(name) else users, name, domain)
+            if name not in self._linked_sources:
+                self._linked_sources[name] = self._read_linked_sources(name)
+            self._from_events(unlinked if domain in self._linked_sources[name] else users, name, domain)
 
-    def _current_links(self, name: str) -> dict[str, dict[str, str]]:
+    def _read_linked_sources(self, name: str) -> set[str]:
         """Where no version can be read to tell, an id is taken to mean the same person in every domain."""
         try:
-            return user_links(unpack_model(self._store.models.read(name).packed, self._catalog))
+            return set(user_links(unpack_model(self._store.models.read(name).packed, self._catalog)))
         except TastebridgeError:
-            return {}
+            return set()
 
     def _from_events(self, users: Sequence[str], name: str, domain: str) -> None:
         counts = self._store.events.delete_users(users, name, domain)
@@ -112,6 +114,8 @@ class _Removal:
 
         def change(packed: Packed, probe: dict[str, Any] | None) -> Revision | None:
             model = unpack_model(packed, self._catalog)
+            if version.current:
+                self._linked_sources[version.name] = set(user_links(model))
             if not links and (found := linked_ids(model, self._are_forgotten)):
                 links.extend(found)
                 return None

@@ -13,6 +13,7 @@ from helpers.methods import every_method, refusal, settings_of, with_criteria
 from tastebridge import core
 from tastebridge.core import Project, TastebridgeError
 from tastebridge.core.base.packing import pack
+from tastebridge.core.project import forgetting
 from tastebridge.core.project.project import train_targets
 from tastebridge.core.store.database import StoreError
 from tastebridge.core.store.mapping import MappedFiles
@@ -217,6 +218,15 @@ def test_a_crash_after_a_version_is_changed_leaves_no_event_under_a_linked_id(mo
         project.forget("u50")
     assert project.forget("u50").unknown == []
     assert b"reader-u50-x" not in store_bytes()
+
+
+@pytest.mark.parametrize("user", ["u50", "Zoe"], ids=["fitted", "only in events"])
+def test_a_version_is_unpacked_once(monkeypatch, user):
+    project, unpacked, unpack = Project(), [], forgetting.unpack_model
+    project.fit("m", log_spec(), "bias")
+    project.add_events("m", liked(user, ["t0"]))
+    monkeypatch.setattr(forgetting, "unpack_model", lambda *given: unpacked.append(1) or unpack(*given))
+    assert (project.forget(user).events, len(unpacked)) == (1, 1)
 
 
 def test_a_user_forgotten_during_a_fit_is_not_stored_with_it():
