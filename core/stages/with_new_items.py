@@ -15,6 +15,7 @@ from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.scoring.item_space import directions_of
 from tastebridge.core.scoring.stand_ins import OWN, StandIns
 from tastebridge.core.stages.method import Method
+from tastebridge.core.stages.wrapper import PartialWrapper
 
 _FEWEST_PROPOSED = 24
 _Answer = Callable[[Rows, Rows, Context], Floats]
@@ -22,7 +23,7 @@ _Answer = Callable[[Rows, Rows, Context], Floats]
 
 @storable
 @dataclass(frozen=True, eq=False)
-class WithNewItems(Method):
+class WithNewItems(PartialWrapper):
     """`inner` knows the first `fitted_count` items. One of those that had no events gets the higher of two scores."""
 
     inner: Method
@@ -166,18 +167,3 @@ class WithNewItems(Method):
 
     def criterion_ratings(self, users: Rows, items: Rows, context: Context) -> tuple[Floats, Floats]:
         return self.inner.criterion_ratings(users, self.nearest(items), context)
-
-    def criterion_weights(self) -> dict[str, Floats]:
-        return self.inner.criterion_weights()
-
-    def criterion_intervals(self) -> Floats | None:
-        return self.inner.criterion_intervals()
-
-    def population_weights(self) -> dict[str, Floats]:
-        return self.inner.population_weights()
-
-    def criterion_rescalings(self) -> Floats | None:
-        return self.inner.criterion_rescalings()
-
-    def summary(self) -> str:
-        return self.inner.summary()

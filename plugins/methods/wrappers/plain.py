@@ -8,7 +8,7 @@ from pydantic import Field
 from tastebridge.core import Choice, Config, Context, Dataset, Mask, Method, OneOrMore, Ratings, Side, choose
 from tastebridge.core.kernels import SparseMatrix
 from tastebridge.core.scoring import Extra
-from tastebridge.plugins.methods.wrappers.wrapper import Wrapper
+from tastebridge.core.workflows.tuning import Wrapper
 
 
 class PlainConfig(Config):

@@ -13,6 +13,7 @@ from tastebridge.core import Config, Context, Dataset, Evaluator, FilePath, Fold
 from tastebridge.core.workflows.tuning import (
     Space,
     Tuning,
+    Wrapper,
     evaluate,
     explore,
     hidden_by_time,
@@ -21,7 +22,6 @@ from tastebridge.core.workflows.tuning import (
     with_temporary_cache,
 )
 from tastebridge.plugins.methods.wrappers.inner_folds import inner_evaluator, validation_fold
-from tastebridge.plugins.methods.wrappers.wrapper import Wrapper
 
 
 class TunedConfig(Config):

@@ -19,7 +19,7 @@ from tastebridge.core.project import events as event_files
 from tastebridge.core.project.stored_model import OpenVersion
 from tastebridge.core.stages.with_new_items import WithNewItems
 from tastebridge.core.store import events as event_table
-from tastebridge.plugins.methods.wrappers.wrapper import Wrapper
+from tastebridge.core.workflows.tuning import Wrapper
 from tastebridge.plugins.rerankers import at_most
 
 JAZZ = [f"t{k}" for k in range(0, 83, 4)]

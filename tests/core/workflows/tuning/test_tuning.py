@@ -11,10 +11,9 @@ from tastebridge import core
 from tastebridge.core import Context, Fold, Method, Predictor, TastebridgeError, run_experiment
 from tastebridge.core.base.packing import fingerprint
 from tastebridge.core.workflows.experiments.plan import plan_experiment
-from tastebridge.core.workflows.tuning import Tuning
+from tastebridge.core.workflows.tuning import Tuning, Wrapper
 from tastebridge.plugins.evaluators.cold_start import ColdStart
 from tastebridge.plugins.methods.wrappers.inner_folds import inner_evaluator
-from tastebridge.plugins.methods.wrappers.wrapper import Wrapper
 
 PLANTED = cross_domain()
 
@@ -99,7 +98,8 @@ def test_a_wrapper_passes_on_every_call():
     calls = {name for name, member in vars(Method).items() if inspect.isfunction(member)}
     # A wrapper trains by `fit` alone, so it offers nothing that follows `fit_columns`.
     calls -= {"fit_columns", "predict_columns", "fold_in_columns", "leave_one_out"}
-    assert calls - set(vars(Wrapper)) == {"check", "fit", "fit_targets", "copy_with", "without", "without_users"}
+    not_passed_on = {name for name in calls if getattr(Wrapper, name) is getattr(Method, name)}
+    assert not_passed_on == {"check", "fit", "fit_targets", "copy_with", "without", "without_users"}
 
 
 def test_test_ratings_choose_nothing():

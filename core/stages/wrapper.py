@@ -1,14 +1,39 @@
-"""The base of methods that only decide how another one is trained."""
+"""Methods that hold a fitted one, `inner`, and pass questions on to it."""
 
-from tastebridge.core import Context, Dataset, Factors, Floats, Mask, Method, Ratings, Rows, Side
-from tastebridge.core.kernels import SparseMatrix
-from tastebridge.core.scoring import Biases, FreshCounts
+from tastebridge.core.base.arrays import Floats, Mask, Rows
+from tastebridge.core.base.context import Context
+from tastebridge.core.data.dataset import Dataset
+from tastebridge.core.data.events import Ratings, Side
+from tastebridge.core.kernels.sparse import SparseMatrix
+from tastebridge.core.scoring.biases import Biases
+from tastebridge.core.scoring.factors import Factors
+from tastebridge.core.scoring.fresh_counts import FreshCounts
+from tastebridge.core.stages.method import Method
 
 
-class Wrapper(Method):
-    """`fit` sets `self.inner`, which then gives every answer."""
+class PartialWrapper(Method):
+    """Passes on the questions that involve no items, so a subclass may have other items than `inner` has."""
 
     inner: Method
+
+    def criterion_weights(self) -> dict[str, Floats]:
+        return self.inner.criterion_weights()
+
+    def criterion_intervals(self) -> Floats | None:
+        return self.inner.criterion_intervals()
+
+    def population_weights(self) -> dict[str, Floats]:
+        return self.inner.population_weights()
+
+    def criterion_rescalings(self) -> Floats | None:
+        return self.inner.criterion_rescalings()
+
+    def summary(self) -> str:
+        return self.inner.summary()
+
+
+class Wrapper(PartialWrapper):
+    """The base of methods that only decide how another is trained. `fit` sets `self.inner`, which gives all answers."""
 
     def predict(self, users: Rows, items: Rows, context: Context) -> Floats:
         return self.inner.predict(users, items, context)
@@ -55,20 +80,5 @@ class Wrapper(Method):
     def spread(self, users: Rows, items: Rows, context: Context) -> Floats:
         return self.inner.spread(users, items, context)
 
-    def criterion_weights(self) -> dict[str, Floats]:
-        return self.inner.criterion_weights()
-
-    def criterion_intervals(self) -> Floats | None:
-        return self.inner.criterion_intervals()
-
-    def population_weights(self) -> dict[str, Floats]:
-        return self.inner.population_weights()
-
     def criterion_ratings(self, users: Rows, items: Rows, context: Context) -> tuple[Floats, Floats]:
         return self.inner.criterion_ratings(users, items, context)
-
-    def criterion_rescalings(self) -> Floats | None:
-        return self.inner.criterion_rescalings()
-
-    def summary(self) -> str:
-        return self.inner.summary()
