@@ -125,7 +125,7 @@ def test_swapped_columns_stop_the_fit_with_counts_and_a_suggestion(cli):
     write_csv("target.csv", [(item, user, rating) for user, item, rating in PLANTED.target])
     message = cli.error("fit", "m", *options)
     assert "source.csv (50 users) and target.csv (20 users) have no users in common" in message
-    assert "42 of them are items in target.csv: are its user and item columns swapped?" in message
+    assert "target.csv has 42 of them as items: are its user and item columns swapped?" in message
     assert not Path("tastebridge.db").exists()
 
 
@@ -135,7 +135,7 @@ def test_swapped_columns_stop_the_fit_with_counts_and_a_suggestion(cli):
 def test_the_latest_of_a_repeated_pair_counts_and_is_reported(rows, caplog):
     data, _ = loaded(target=columns(rows, ("user", "item", "rating", "time")[: len(rows[0])]))
     assert data.target.values.tolist() == [5]
-    assert "repeat a user and item" in caplog.text
+    assert "1 row repeats a user and item" in caplog.text
 
 
 def test_zero_is_a_rating_and_a_blank_criterion_is_missing():

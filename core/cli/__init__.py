@@ -1,6 +1,7 @@
 """What commands share: options, notes on stderr, and the tables that they print."""
 
 from tastebridge.core.base.errors import import_extra, unknown
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.cli.answers import deliver, file_settings, output_option, rule_options
 from tastebridge.core.cli.dataset_options import dataset_from_options, dataset_options
 from tastebridge.core.cli.options import FILE, common_options, current_project, output_format, show
@@ -27,6 +28,7 @@ __all__ = [
     "assigned",
     "check_table",
     "common_options",
+    "counted",
     "current_project",
     "dataset_from_options",
     "dataset_options",

@@ -9,6 +9,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.clock import is_clock
 from tastebridge.core.data.duplicates import EventColumns, already_held
 from tastebridge.core.data.events import Side
@@ -36,7 +37,8 @@ class Amendments:
         places = domain_rows(events.records.domains, names)
         if (places < 0).any():
             domain = events.records.domains.names[events.records.domains.codes[places.argmin()]]
-            log.warning(f"Left out {(places < 0).sum():,} stored events of domains that the data lacks: {domain!r}.")
+            left_out = counted((places < 0).sum(), "stored events")
+            log.warning(f"Left out {left_out} of domains that the data lacks: {domain!r}.")
         # Where times only give an order, the events follow all the files' rows, in the order of their own times.
         steps = np.argsort(np.argsort(events.records.times, kind="stable")) + 1.0
         orders = [each.times for each in tables if each.times is not None and _has_only_order(each)]
@@ -51,7 +53,7 @@ class Amendments:
             return records
         if forgotten.all():
             raise TastebridgeError(f"every user of {records.origin} has been forgotten")
-        log.info(f"{records.origin}: left out the rows of {forgotten.sum():,} forgotten users.")
+        log.info(f"{records.origin}: left out the rows of {counted(forgotten.sum(), 'forgotten users')}.")
         return records.take(~forgotten[records.users.codes])
 
     def remembered_tables(self, domain: DomainFiles, shared: Side) -> DomainFiles:
@@ -88,9 +90,9 @@ def _joined(own: RatingRecords, events: StoredEvents, steps: Floats) -> RatingRe
     if own.scale and new.values is not None:
         is_off_scale = (new.values < own.scale[0]) | (new.values > own.scale[1])
     if is_off_scale.any():
-        log.warning(f"{own.origin}: left out {is_off_scale.sum():,} stored events with ratings outside its scale.")
+        log.warning(f"{own.origin}: left out {counted(is_off_scale.sum(), 'stored events')} rated outside its scale.")
     keep = ~is_held & ~is_off_scale
-    log.info(f"{own.origin}: added {keep.sum():,} stored events; it holds {is_held.sum():,} others already.")
+    log.info(f"{own.origin}: added {counted(keep.sum(), 'stored events')}; it holds {is_held.sum():,} more already.")
     return stacked_parts([own, new.take(keep)])
 
 

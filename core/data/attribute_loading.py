@@ -10,6 +10,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.base.errors import TastebridgeError, unknown
+from tastebridge.core.base.plurals import agreeing, counted
 from tastebridge.core.data.attribute_cells import NO_VALUE, Kind, ParsedCells, parse_cells, vector_of
 from tastebridge.core.data.attribute_kinds import are_vectors, infer_kind, infer_mark
 from tastebridge.core.data.attributes import BLANK, Attributes
@@ -128,7 +129,9 @@ def _checked_vectors(columns: FetchedColumns, id_column: int, readers: list[Vect
     place = label(readers[0].column) + (f" to {label(readers[-1].column)}" if readers[1:] else "")
     advice = "(if these are no vectors, set `kinds`)"
     if (uneven := np.isfinite(lengths) & (lengths > 0) & (lengths != vectors.shape[1]) & columns.keep).any():
-        problem = f"has {lengths[uneven.argmax()]:,.0f} numbers in {place}, where others have {vectors.shape[1]:,}"
+        problem = (
+            f"has {counted(lengths[uneven.argmax()], 'numbers')} in {place}, where others have {vectors.shape[1]:,}"
+        )
         columns.refuse(uneven, id_column, f"{problem} {advice}")
     columns.refuse(np.isinf(lengths), id_column, f"has something else than finite numbers in {place} {advice}")
     return lengths > 0, vectors
@@ -145,7 +148,8 @@ def _add_column(
         if parsed.numbers is not None and (stray := np.isnan(parsed.numbers)).any():
             rows = np.flatnonzero(np.append(stray, False)[codes]).tolist()
             log.warning(
-                f"The attribute '{name}' holds numbers, so {len(rows):,} other cells count as blank, such as "
+                f"The attribute '{name}' holds numbers, so {counted(len(rows), 'other cells')} "
+                f"{agreeing(len(rows), 'counts', 'count')} as blank, such as "
                 f"{cells[codes[rows[0]]]!r:.60} of {ids[rows[0]]!r:.60}. `kinds` can make it a category."
             )
             codes, cells = _blanked(codes, cells, stray)

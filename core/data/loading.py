@@ -8,6 +8,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Rows
 from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.amendments import Amendments
 from tastebridge.core.data.dataset import Dataset, default_name
 from tastebridge.core.data.diagnosis.times import time_warnings
@@ -41,7 +42,7 @@ def load_dataset(
         if problem := no_overlap_error(source, target, shared):
             raise TastebridgeError(problem)
         overlap = count_common(ids_of(source, shared), ids_of(target, shared))
-        log.info(f"{source.origin} and {target.origin} share {overlap:,} {shared}.")
+        log.info(f"{source.origin} and {target.origin} share {counted(overlap, shared)}.")
         if problem := lookalike_warning(source, target, shared):
             log.warning(problem)
     for records in tables:
@@ -99,14 +100,14 @@ def read_domains(
 
 def _pruned(target: RatingRecords, parts: Rows | None, least: int) -> tuple[RatingRecords, Rows | None]:
     """Rows of held-out files do not count: they must have no say in what is learnt."""
-    counted = np.ones(len(target.users.codes), bool) if parts is None else parts == 0
-    keep = k_core_rows(target, least, counted)
-    if not (keep & counted).any():
+    is_own = np.ones(len(target.users.codes), bool) if parts is None else parts == 0
+    keep = k_core_rows(target, least, is_own)
+    if not (keep & is_own).any():
         raise TastebridgeError(f"{target.origin}: min_ratings of {least:,} leaves no user and no item; lower it")
     kept, dropped = target.take(keep), len(keep) - int(keep.sum())
     log.info(
-        f"{target.origin}: min_ratings keeps {len(keep) - dropped:,} of {len(keep):,} rows, "
-        f"with {len(kept.users.names):,} users and {len(kept.items.names):,} items."
+        f"{target.origin}: min_ratings keeps {len(keep) - dropped:,} of {counted(len(keep), 'rows')}, "
+        f"with {counted(len(kept.users.names), 'users')} and {counted(len(kept.items.names), 'items')}."
     )
     detected = kept.detected | {"rows below min_ratings": str(dropped)}
     return replace(kept, detected=detected), None if parts is None else parts[keep]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tastebridge.core.base.errors import TastebridgeError, unknown
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.events import Side, other
 from tastebridge.core.data.numbering import DomainFiles, goal_types
 from tastebridge.core.data.overlap import count_common, ids_of
@@ -131,7 +132,7 @@ def with_own_rows(domains: list[DomainFiles], named: Sequence[NamedDomain], shar
             if setting != "titles":
                 if unplaced := sum(name not in owners for name in listed):
                     log.warning(
-                        f"{origin}: left out {unplaced:,} {side} that have no event to tell their domain: {advice}."
+                        f"{origin}: left out {counted(unplaced, side)} with no event to tell the domain: {advice}."
                     )
                 for place in group:
                     domains[place] = _with_attributes_of_own(domains[place], side)

@@ -9,6 +9,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Rows
 from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.plurals import agreeing, counted
 from tastebridge.core.data.attribute_loading import load_attributes, require_overlap
 from tastebridge.core.data.attributes import Attributes
 from tastebridge.core.data.dataset import Dataset
@@ -79,7 +80,8 @@ class DomainFiles:
         ratings = events.ratings
         repeats = 0 if events.values is None or events.types is not None else rated_count(events.values) - len(ratings)
         if repeats > 0:
-            log.info(f"{self.records.origin}: {repeats:,} rows repeat a user and item; the latest rating counts.")
+            rows = f"{counted(repeats, 'rows')} {agreeing(repeats, 'repeats', 'repeat')}"
+            log.info(f"{self.records.origin}: {rows} a user and item; the latest rating counts.")
         return ratings
 
 

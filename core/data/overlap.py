@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.diagnosis.lookalikes import Lookalikes, described, loose
 from tastebridge.core.data.events import SIDES, Side, other
 from tastebridge.core.data.reading import IdColumn, RatingRecords
@@ -43,14 +44,15 @@ def no_overlap_error(source: RatingRecords, target: RatingRecords, shared: Side)
     if lookalikes := lookalike_warning(source, target, shared):
         hint = lookalikes
     elif swapped := common(shared, unshared):
-        hint = f"{swapped:,} of them are {unshared} in {target.origin}: are its user and item columns swapped?"
+        hint = f"{target.origin} has {swapped:,} of them as {unshared}: are its user and item columns swapped?"
     elif swapped := common(unshared, shared):
-        hint = f"{swapped:,} of them are {unshared} in {source.origin}: are its user and item columns swapped?"
+        hint = f"{source.origin} has {swapped:,} of them as {unshared}: are its user and item columns swapped?"
     elif overlap := common(unshared, unshared):
-        hint = f"They do share {overlap:,} {unshared}: set shared to {unshared}, or give a link file for the {shared}."
+        hint = f"They do share {counted(overlap, unshared)}: "
+        hint += f"set shared to {unshared}, or give a link file for the {shared}."
     else:
         hint = "If each has its own ids, give a link file."
     return (
-        f"{source.origin} ({len(ids_of(source, shared).names):,} {shared}) and "
-        f"{target.origin} ({len(ids_of(target, shared).names):,} {shared}) have no {shared} in common. {hint}"
+        f"{source.origin} ({counted(len(ids_of(source, shared).names), shared)}) and "
+        f"{target.origin} ({counted(len(ids_of(target, shared).names), shared)}) have no {shared} in common. {hint}"
     )

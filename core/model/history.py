@@ -9,6 +9,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Floats, Mask, Rows
 from tastebridge.core.base.errors import TastebridgeError, unknown
+from tastebridge.core.base.plurals import agreeing, counted
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Events, Ratings, Side, other
 from tastebridge.core.data.ids import UNKNOWN, Ids, Labels, domain_places, linked_id
@@ -110,7 +111,8 @@ def number_history(
     )
     only_pairs = [each for each in history.domains if each.types is None and each.quantities is None]
     if not known and (repeats := sum(len(each.events) - len(each) for each in only_pairs)):
-        log.info(f"{records.origin}: {repeats:,} rows repeat a user and item; the latest of each pair counts.")
+        repeating = f"{counted(repeats, 'rows')} {agreeing(repeats, 'repeats', 'repeat')}"
+        log.info(f"{records.origin}: {repeating} a user and item; the latest of each pair counts.")
     if side == "users" and not (is_known := history.known("users")).all():
         newcomers = replace(newcomers, unknown=tuple(np.flatnonzero(~is_known).tolist()))
     return history, newcomers

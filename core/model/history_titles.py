@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.ids import Ids, domain_places
 from tastebridge.core.data.reading import IdColumn, RatingRecords
 from tastebridge.core.data.reading.roles import plain
@@ -56,7 +57,7 @@ def matched_by_title(
             log.warning(f"{records.origin}: left out {len(listed):,} of the titles, which {problem}: {shown}")
     if not matched:
         return records
-    log.info(f"{records.origin}: matched {matched:,} of {len(items):,} rows by title.")
+    log.info(f"{records.origin}: matched {matched:,} of {counted(len(items), 'rows')} by title.")
     return replace(records, items=IdColumn.of(items), domains=IdColumn.of(stated)).take(keep)
 
 

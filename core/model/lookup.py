@@ -8,6 +8,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Rows
 from tastebridge.core.base.context import Context
+from tastebridge.core.base.plurals import agreeing, counted
 from tastebridge.core.data.diagnosis.lookalikes import described
 from tastebridge.core.data.events import Side, other
 from tastebridge.core.data.ids import UNKNOWN, Labels
@@ -67,8 +68,8 @@ def rows_of(labels: Labels, names: Sequence[str], kind: Side, consequence: str) 
         missing = list(dict.fromkeys(picked(names, np.flatnonzero(rows < 0))))
         examples = ", ".join(map(repr, missing[:3])) + (", ..." if len(missing) > 3 else "")
         log.info(
-            f"{len(missing):,} of {len(set(names)):,} {kind} are unknown to the model ({examples}); "
-            f"unknown {kind} {consequence}."
+            f"{len(missing):,} of {counted(len(set(names)), kind)} {agreeing(len(missing), 'is', 'are')} "
+            f"unknown to the model ({examples}); unknown {kind} {consequence}."
         )
         if kind == "users" and labels.sample:
             log.warning(

@@ -12,6 +12,7 @@ from typing import Any
 
 from tastebridge.core.base.config import validate
 from tastebridge.core.base.errors import TastebridgeError, unknown
+from tastebridge.core.base.plurals import agreeing, counted
 from tastebridge.core.base.table import Table, cells
 from tastebridge.core.data.clock import CALENDAR
 from tastebridge.core.data.reading import RatingRecords, read_history
@@ -49,9 +50,12 @@ def add_events(
     if all(event.time is not None for event in events):
         events.sort(key=lambda event: event.time or 0)
     (receipt,) = store.events.append([Batch(name, events, user_links(model))])
-    others = {"were stored already": receipt.duplicates, "are of forgotten users": receipt.forgotten}
+    others = {
+        agreeing(receipt.duplicates, "was stored already", "were stored already"): receipt.duplicates,
+        agreeing(receipt.forgotten, "is of a forgotten user", "are of forgotten users"): receipt.forgotten,
+    }
     notes = "".join(f"; {count:,} {what}" for what, count in others.items() if count)
-    log.info(f"Added {receipt.added:,} events to '{name}'{notes}.")
+    log.info(f"Added {counted(receipt.added, 'events')} to '{name}'{notes}.")
     return receipt
 
 
@@ -113,11 +117,11 @@ def export_events(
 
     with _reserved(path) if prune else contextlib.nullcontext():
         write_rows(tables(), path)
-    log.info(f"Wrote {count:,} events to {path}.")
+    log.info(f"Wrote {counted(count, 'events')} to {path}.")
     if prune:
         if (gone := count - store.events.delete_before(name, moment, domain, last)) > 0:
-            log.warning(f"{gone:,} of the events in {path} were pruned or forgotten by another command meanwhile.")
-        unused = f" {fresh:,} of them were not fitted on, and no longer count in answers." if fresh else ""
+            log.warning(f"Meanwhile another command pruned or forgot {gone:,} of the events in {path}.")
+        unused = f" Answers no longer count the {fresh:,} that came after the fit." if fresh else ""
         log.info(f"Deleted them from the store. A later fit has them only if its files do.{unused}")
     return count
 

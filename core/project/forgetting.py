@@ -14,6 +14,7 @@ from tastebridge.core.base.catalog import Catalog
 from tastebridge.core.base.config import validate
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.packing import Packed
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.amendments import ForgottenTest
 from tastebridge.core.data.ids import UNLINKED, Ids
 from tastebridge.core.data.reading import TableFile, read_ids
@@ -53,9 +54,8 @@ def forget(store: Store, catalog: Catalog, users: Sequence[str]) -> Forgetting:
         raise TastebridgeError(
             f"they are forgotten everywhere but in {'; '.join(faults)}. Mend that, or delete the run, and forget again"
         )
-    log.info(
-        f"Took them out of {removal.versions:,} versions and {removal.events:,} events. Later fits will leave them out."
-    )
+    places = f"{counted(removal.versions, 'versions')} and {counted(removal.events, 'events')}"
+    log.info(f"Took them out of {places}. Later fits will leave them out.")
     if unknown := [user for user in newly_forgotten if user not in removal.found]:
         # Not a warning, which a server would write to its log, ids and all.
         log.info(f"The store held nothing of {len(unknown):,} of them, such as {unknown[0]!r:.60}: check the spelling.")

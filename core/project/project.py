@@ -16,6 +16,7 @@ from tastebridge.core.base.config import validate
 from tastebridge.core.base.context import Context, Progress, all_cores, no_progress, using_threads
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.packing import fingerprint
+from tastebridge.core.base.plurals import agreeing, counted
 from tastebridge.core.base.table import Table
 from tastebridge.core.data.amendments import Amendments
 from tastebridge.core.data.attribute_options import with_attributes
@@ -256,7 +257,7 @@ class Project:
         """Let later fits and events have these users again. Nothing that was removed comes back."""
         self.store.database.require()
         count = self.store.forgotten.remove(users_to_forget(users, lambda: Ids([])))
-        log.info(f"{count:,} users are no longer left out.")
+        log.info(f"{counted(count, 'users')} {agreeing(count, 'is', 'are')} no longer left out.")
 
     def _known_users(self) -> Ids:
         """Of every version that can be loaded, and of its fresh events. `forget` itself reports the others."""

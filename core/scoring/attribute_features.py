@@ -9,6 +9,7 @@ from tastebridge.core.base.arrays import Floats, Mask, Rows, starts_of
 from tastebridge.core.base.context import spans
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.packing import storable
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.attribute_cells import Kind
 from tastebridge.core.data.attributes import BLANK, Attributes
 from tastebridge.core.kernels.sparse import SparseMatrix
@@ -102,7 +103,8 @@ class VectorFeatures:
             vectors = table.take(rows[block]).vectors(name)
             if vectors.shape[1] != len(self.mean):
                 raise TastebridgeError(
-                    f"the vectors of '{name}' have {vectors.shape[1]:,} numbers, not the model's {len(self.mean):,}"
+                    f"the vectors of '{name}' have {counted(vectors.shape[1], 'numbers')}, "
+                    f"not the model's {len(self.mean):,}"
                 )
             part = (vectors - self.mean) @ self.axes
             projected[block] = part / np.maximum(np.linalg.norm(part, axis=1, keepdims=True), 1e-30)

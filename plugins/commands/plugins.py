@@ -12,6 +12,7 @@ from tastebridge.core.cli import (
     PLUGIN_KINDS,
     assigned,
     check_table,
+    counted,
     parse_assignments,
     plugin_table,
     registry_schema,
@@ -57,6 +58,6 @@ def check(names: tuple[str, ...], assignments: tuple[str, ...]) -> None:
     results = check_table(project.catalog, names, settings, project.context())
     show(results)
     if failed := results["result"].count("failed"):
-        raise core.TastebridgeError(f"{failed} of {len(results)} components failed")
+        raise core.TastebridgeError(f"{failed} of {counted(len(results), 'components')} failed")
     if project.catalog.problems and not names:
         raise core.TastebridgeError("some plugins could not be loaded, and were not checked")

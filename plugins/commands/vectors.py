@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from tastebridge.core import Side, common_options, current_project
-from tastebridge.core.cli import FILE, refuse_overwriting
+from tastebridge.core.cli import FILE, counted, refuse_overwriting
 
 
 @click.command()
@@ -21,4 +21,6 @@ def vectors(name: str, output: Path, side: Side, domain: str | None) -> None:
     refuse_overwriting(output, [], project, name)
     table = project.load(name).vectors(side, domain=domain, output=output)
     width = table["vector"].type.list_size
-    logging.getLogger("tastebridge").info(f"Wrote {len(table):,} vectors of {width:,} numbers to {output}.")
+    logging.getLogger("tastebridge").info(
+        f"Wrote {counted(len(table), 'vectors')} of {counted(width, 'numbers')} to {output}."
+    )

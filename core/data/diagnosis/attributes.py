@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.attributes import BLANK, Attributes
 from tastebridge.core.data.diagnosis.findings import Finding, warning
 from tastebridge.core.data.events import SIDES, Ratings
@@ -18,7 +19,7 @@ def attribute_findings(ratings: Ratings) -> Iterator[Finding]:
             continue
         has_events = ratings.events.counts(side) > 0
         new, undescribed = (table.listed & ~has_events).sum(), (has_events & ~table.listed).sum()
-        detail = f"{new:,} of them have no events here; {undescribed:,} other {side} have events and no attributes"
+        detail = f"{new:,} of them without events here; {counted(undescribed, f'other {side}')} with events only"
         yield Finding(f"{side} with attributes", int(table.listed.sum()), detail)
         for name, codes in table.codes.items():
             filled, label = codes[codes != BLANK], f"{side[:-1]} attribute"
@@ -37,7 +38,7 @@ def attribute_findings(ratings: Ratings) -> Iterator[Finding]:
 def _contents(table: Attributes, name: str) -> str:
     kind = table.kind(name)
     if kind == "vector":
-        return f"{table.take(np.zeros(0, np.int32)).vectors(name).shape[1]:,} dimensions"
+        return counted(table.take(np.zeros(0, np.int32)).vectors(name).shape[1], "dimensions")
     if kind == "number":
         numbers, cells = table.numbers(name), table.levels[name]
         if not cells:
@@ -46,4 +47,5 @@ def _contents(table: Attributes, name: str) -> str:
         return f"from {cells[lowest]} to {cells[highest]}"
     terms, counts = table.terms(name)
     commonest = np.argsort(-counts.column_sums(), kind="stable")[:3]
-    return f"{len(terms):,} {_NOUNS[kind]}, such as {', '.join(f'{terms[term]!r:.30}' for term in commonest)}"
+    examples = ", ".join(f"{terms[term]!r:.30}" for term in commonest)
+    return f"{counted(len(terms), _NOUNS[kind])}, such as {examples}"

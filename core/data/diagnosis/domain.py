@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from tastebridge.core.base.arrays import Floats
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.diagnosis.findings import Finding, warning
 from tastebridge.core.data.diagnosis.times import moment, time_warnings
 from tastebridge.core.data.diagnosis.values import missing_code_warnings
-from tastebridge.core.data.events import SIDES, Ratings, Scale
+from tastebridge.core.data.events import SIDES, Ratings, Scale, other
 from tastebridge.core.data.overlap import ids_of, spelling_warnings
 from tastebridge.core.data.reading import RatingRecords
 from tastebridge.core.data.values import rated_count
@@ -24,7 +25,7 @@ def domain_facts(records: RatingRecords, ratings: Ratings, titles: Mapping[str, 
             yield Finding(name, int(found))
         else:
             yield Finding(name, detail=found)
-    yield Finding("ratings", len(ratings), "implicit feedback" if ratings.values is None else "")
+    yield _size(records, ratings)
     if records.types:
         rows = np.bincount(records.types.codes).tolist()
         yield Finding("events", len(records), ", ".join(map("{:,} {}".format, rows, records.types.names))[:300])
@@ -36,7 +37,8 @@ def domain_facts(records: RatingRecords, ratings: Ratings, titles: Mapping[str, 
             yield Finding("unrated", len(records) - rated)
     for side in SIDES:
         counts = ratings.counts(side)[ratings.counts(side) > 0]
-        lengths = f"{counts.min():,} to {counts.max():,} ratings each, median {np.median(counts):,g}"
+        unit = other(side) if ratings.values is None else "ratings"
+        lengths = f"{counts.min():,} to {counted(counts.max(), unit)} each, median {np.median(counts):,g}"
         yield Finding(side, len(counts), f"{lengths}; {(counts == 1).sum():,} with only one")
     if ratings.values is not None:
         yield _values("mean rating", ratings.values, records.scale)
@@ -49,12 +51,20 @@ def domain_facts(records: RatingRecords, ratings: Ratings, titles: Mapping[str, 
         yield Finding("titled items", sum(name in titles for name in records.items.names))
 
 
+def _size(records: RatingRecords, ratings: Ratings) -> Finding:
+    if ratings.values is not None:
+        return Finding("ratings", len(ratings))
+    # Scripts read the size of a plain file of users and items under `ratings`, with or without values.
+    is_log = records.types is not None or records.quantities is not None
+    return Finding("pairs" if is_log else "ratings", len(ratings), "implicit feedback: distinct pairs of user and item")
+
+
 def _values(fact: str, column: Floats, declared: Scale | None) -> Finding:
     values = column[~np.isnan(column)]
     if not len(values):
         return Finding(fact)
     scale = f" on a declared scale of {declared[0]:g} to {declared[1]:g}" if declared else ""
-    seen = f"{len(np.unique(values)):,} distinct values from {values.min():g} to {values.max():g}"
+    seen = f"{counted(len(np.unique(values)), 'distinct values')} from {values.min():g} to {values.max():g}"
     return Finding(fact, round(float(values.mean(dtype=np.float64)), 4), seen + scale)
 
 

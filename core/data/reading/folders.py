@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.reading.arrow import repeated
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.data.reading.table import Batch, CellTable, Job
@@ -98,7 +99,8 @@ def _require_alike(filled: list[tuple[Part, CellTable]]) -> None:
     for part, table in others:
         if table.width != first.width or len(_own_columns(table, first.header)) < first.width:
             has = [
-                ", ".join(each.header) if each.header else f"{each.width} unnamed columns" for each in (first, table)
+                ", ".join(each.header) if each.header else counted(each.width, "unnamed columns")
+                for each in (first, table)
             ]
             raise UnlikePartsError(
                 f"its parts differ: {first_part.name} has {has[0]:.200}, but {part.name} has {has[1]:.200}"

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory, gettempdir
 
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.data_source import ADDRESS
 from tastebridge.core.data.reading import source
 from tastebridge.core.data.reading.arrow import pa
@@ -52,7 +53,7 @@ def open_table(
                 raise
             table.stop_at_bad_rows(advise=True)
             for bad in table.bad_rows:
-                rows = f"{bad.count:,} bad row{'s' * (bad.count > 1)}"
+                rows = counted(bad.count, "bad rows")
                 log.warning(f"{origin}: skipped {rows}, first at {bad.place}: {bad.problem}")
     except TastebridgeError as error:
         raise placed(origin, error) from None

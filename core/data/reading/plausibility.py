@@ -6,6 +6,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Floats
 from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.reading.records import IdColumn
 from tastebridge.core.data.reading.roles import plain
 from tastebridge.core.data.reading.scan import FetchedColumns
@@ -41,7 +42,7 @@ def refuse_null_ids(columns: FetchedColumns, column: int) -> None:
         listed = ", ".join(repr(ids.names[code]).replace("\\\\", "\\") for code in np.unique(ids.codes[rows]))
         raise TastebridgeError(
             f"{columns.locate(int(rows[0]))}: {columns.describe(int(rows[0]), column)} seems to mean that there is no "
-            f"id ({len(rows):,} such rows); set `missing_ids: [{listed}]` to leave those rows out, "
+            f"id ({counted(len(rows), 'such rows')}); set `missing_ids: [{listed}]` to leave those rows out, "
             "or `missing_ids: []` if these are ids"
         )
 
@@ -115,5 +116,5 @@ def refuse_unlikely_ratings(columns: FetchedColumns, column: int, setting: str) 
         rows, others = np.flatnonzero(columns.keep & (values == code)), rated[rated != code]
         raise TastebridgeError(
             f"{columns.locate(int(rows[0]))}: {columns.describe(int(rows[0]), column)} does not go with the other "
-            f"ratings, {others.min():g} to {others.max():g} ({len(rows):,} such rows); {advice}"
+            f"ratings, {others.min():g} to {others.max():g} ({counted(len(rows), 'such rows')}); {advice}"
         )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tastebridge.core.base.arrays import Floats, Mask, Rows
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.events import Scale
 
 ANONYMOUS = "new"
@@ -73,15 +74,16 @@ class RatingRecords:
     def summary(self) -> str:
         """One line on how the file was read."""
         if self.types is not None:
-            kind = f"events ({', '.join(self.types.names):.100})"
+            kind = f"{counted(len(self), 'events')} ({', '.join(self.types.names):.100})"
         elif self.values is not None:
-            kind = f"ratings from {np.nanmin(self.values):g} to {np.nanmax(self.values):g}"
+            kind = f"{counted(len(self), 'ratings')} from {np.nanmin(self.values):g} to {np.nanmax(self.values):g}"
         else:
-            kind = "pairs without ratings" if self.quantities is None else "counts"
+            pairs = f"{counted(len(self), 'pairs')} without ratings"
+            kind = pairs if self.quantities is None else counted(len(self), "counts")
         roles = [role for role in self.detected if role in _ROLES or role.startswith("criterion ")]
         columns = ", ".join(f"{role} from {self.detected[role]}" for role in roles)
-        sizes = f"{len(self.users.names):,} users and {len(self.items.names):,} items"
-        return f"{self.origin}: {len(self):,} {kind}, of {sizes}; {columns}."
+        sizes = f"{counted(len(self.users.names), 'users')} and {counted(len(self.items.names), 'items')}"
+        return f"{self.origin}: {kind}, of {sizes}; {columns}."
 
     def take(self, keep: Mask | Rows) -> "RatingRecords":
         criteria = {name: column[keep] for name, column in self.criteria.items()}

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 
 from tastebridge.core.base.errors import TastebridgeError, unknown
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.reading.settings import Column
 from tastebridge.core.data.reading.table import CellTable
 
@@ -121,7 +122,7 @@ def require(table: CellTable, found: dict[str, int], roles: Iterable[str], *, by
 def cannot_tell(table: CellTable, role: str, problem: str = "", other_fix: str = "") -> TastebridgeError:
     problem = problem or f"cannot tell which column is the {role}"
     if table.header is None:
-        seen, value = f"no header; {table.width} column{'s' * (table.width > 1)}", "POSITION"
+        seen, value = f"no header; {counted(table.width, 'columns')}", "POSITION"
     else:
         seen, value = f"the header has {', '.join(table.header):.300}", "NAME"
     if table.width == 1 and "separator" in table.detected:

@@ -10,6 +10,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Mask, Rows, starts_of
 from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.reading.arrow import Cells, from_texts, in_one_piece, is_filled, pa, pc, pick, to_numpy
 from tastebridge.core.data.reading.detection import UNIT_SEPARATOR, Dialect, FormatDetector, TextFormat
 from tastebridge.core.data.reading.quoting import whole_rows
@@ -71,7 +72,7 @@ class RaggedRows:
             return rows, None
         row = int(bad.argmax())
         text = separator.join(self.texts[self.starts[row] : self.starts[row + 1]].to_pylist()).strip()
-        problem = f"{text!r:.80} has {'more' if self.widths[row] > width else 'fewer'} than {width} columns"
+        problem = f"{text!r:.80} has {'more' if self.widths[row] > width else 'fewer'} than {counted(width, 'columns')}"
         return rows & ~bad, BadRows(int(bad.sum()), f"line {self.lines[row]}", problem)
 
     def column(self, rows: Mask, position: int) -> Cells:

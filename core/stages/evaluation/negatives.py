@@ -7,6 +7,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Mask, Rows
 from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.plurals import agreeing, counted
 from tastebridge.core.data.events import Ratings
 from tastebridge.core.data.ids import UNKNOWN, Labels
 from tastebridge.core.data.reading import RatingRecords, RatingsFile, read_ratings
@@ -127,7 +128,8 @@ def _unknown_users(records: RatingRecords, users: Rows) -> str:
     """Words on the first cells that name nobody in the dataset, or a blank."""
     if not len(codes := np.unique(records.users.codes[users == UNKNOWN])):
         return ""
-    return f"Lines begin with {len(codes):,} ids that are no users, such as {records.users.names[codes[0]]!r:.60}"
+    strangers = f"{counted(len(codes), 'ids')} that {agreeing(len(codes), 'is no user', 'are no users')}"
+    return f"Lines begin with {strangers}, such as {records.users.names[codes[0]]!r:.60}"
 
 
 def _report_unknown(records: RatingRecords, items: Rows, is_wanted: Mask) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Array, Floats, Mask, Rows
 from tastebridge.core.base.context import Context, spans
+from tastebridge.core.base.plurals import agreeing, counted
 from tastebridge.core.stages.evaluation.fold import Fold
 from tastebridge.core.stages.evaluation.measures import Metric, user_means
 from tastebridge.core.stages.evaluation.ranks import Ranks
@@ -109,8 +110,8 @@ class Predictions:
         drawn, place = np.minimum(pool, self.negatives or pool), np.arange(self.k)
         if self.negatives and (short := int((pool < self.negatives).sum())):
             logging.getLogger("tastebridge").warning(
-                f"{self.negatives:,} negatives were asked for, but {short:,} test rows have as few as {pool.min():,}; "
-                "all are used."
+                f"{self.negatives:,} negatives were asked for, but {counted(short, 'test rows')} "
+                f"{agreeing(short, 'has', 'have')} as few as {pool.min():,}; all are used."
             )
         ways = _log_binomial(ahead, place) + _log_binomial(pool - ahead, drawn - place)
         probabilities: Floats = np.exp(ways - _log_binomial(pool, drawn))

@@ -8,6 +8,7 @@ from types import EllipsisType
 
 from tastebridge.core.base.config import validate
 from tastebridge.core.base.errors import TastebridgeError, unknown
+from tastebridge.core.base.plurals import agreeing, counted
 from tastebridge.core.data.ids import Ids
 from tastebridge.core.data.reading import TableFile, id_of, read_ids
 from tastebridge.core.data.reading.roles import plain
@@ -139,7 +140,8 @@ def read_lists(
             )
         if absent := [each for each in ids if each not in items]:
             logging.getLogger("tastebridge").info(
-                f"In {origin}, {len(absent):,} of {len(ids):,} items are not in the data, such as {absent[0]!r:.60}."
+                f"In {origin}, {len(absent):,} of {counted(len(ids), 'items')} {agreeing(len(absent), 'is', 'are')} "
+                f"not in the data, such as {absent[0]!r:.60}."
             )
         read[key] = sorted(set(ids))
     return read

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from tastebridge.core.base.errors import TastebridgeError, describe
 from tastebridge.core.base.memory import require_memory
 from tastebridge.core.base.packing import Packed
+from tastebridge.core.base.plurals import agreeing, counted
 from tastebridge.core.data.saving import whole_file
 from tastebridge.core.model.filters import Filters
 from tastebridge.core.project.forgetting import revised
@@ -119,7 +120,8 @@ def import_model(project: Project, path: str | os.PathLike[str], name: str | Non
     now = project.store.models.filters(name)
     denials = ((now.lists_of(domain).deny, filters.lists_of(domain).deny) for domain in now.scopes)
     if kept := [item for ours, theirs in denials for item in set(ours or ()) - set(theirs or ())]:
-        log.info(f"{len(kept):,} items that the file does not deny stay denied, such as {min(kept)!r:.60}.")
+        stay = f"{counted(len(kept), 'items')} that the file does not deny {agreeing(len(kept), 'stays', 'stay')}"
+        log.info(f"{stay} denied, such as {min(kept)!r:.60}.")
     return stored
 
 

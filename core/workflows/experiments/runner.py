@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.project.project import Project
 from tastebridge.core.store.runs import Run, Trial
 from tastebridge.core.workflows.cluster.workers import Workers
@@ -67,8 +68,8 @@ def run_plan(project: Project, plan: Plan, workers: Workers | None = None, cache
             runs.finish(run, {"trials": sum(trial.seconds for trial in trials)}, error)
     if execution.trials_reused or execution.stages_reused:
         log.info(
-            f"Reused {execution.trials_reused:,} of {len(ids) * len(plan.trials):,} trials "
-            f"and {execution.stages_reused:,} trained stages."
+            f"Reused {execution.trials_reused:,} of {counted(len(ids) * len(plan.trials), 'trials')} "
+            f"and {counted(execution.stages_reused, 'trained stages')}."
         )
     return [runs.get(run) for run in ids]
 

@@ -12,6 +12,7 @@ from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.context import Context, using_threads
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.memory import require_memory
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.amendments import Amendments
 from tastebridge.core.data.clock import has_order
 from tastebridge.core.data.dataset import Dataset
@@ -84,8 +85,8 @@ def _warn_if_flattering(data: Dataset, split: Split, evaluator: str) -> None:
     if count := np.count_nonzero(np.isin(data.target.pair_keys()[split.test], learnt.pair_keys())):
         remedy = "Split by time" if has_order(data.target.events.times) else "Give the events times"
         log.warning(
-            f"'{evaluator}' ignores time, so {count:,} of {np.count_nonzero(split.test):,} test pairs keep events of "
-            f"other types than the goal's in training. Figures may be far above a live model's. "
+            f"'{evaluator}' ignores time, so for {count:,} of {counted(split.test.sum(), 'test pairs')} models learn "
+            "events of other types than the goal's. Figures may be far above a live model's. "
             f"{remedy} to avoid that."
         )
 

@@ -37,4 +37,4 @@ class Trending(Popular):
     def summary(self) -> str:
         if self.half_life is None:
             return "The data has no dates, or no trend, so every event counts the same."
-        return f"An event counts half as much after {self.half_life:g} days."
+        return f"Events are weighted with a {self.half_life:g}-day half-life."

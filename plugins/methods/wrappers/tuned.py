@@ -141,8 +141,10 @@ class Tuned(Wrapper):
         where = "on the validation rows" if self.config.tuning.hide == "validation" else "in cross-validation"
         text = (
             f"Tuning chose {spelt(best['settings']) or 'the settings given'}, with {self.metric} "
-            f"{best['figure']:.4f} {where}, among {len(self.candidates)} candidates"
+            f"{best['figure']:.4f} {where}"
         )
+        if len(self.candidates) > 1:
+            text += f", among {len(self.candidates)} candidates"
         if failed := sum(candidate["figure"] is None for candidate in self.candidates):
             text += f", of which {failed} failed"
         if self.tied > 1:

@@ -47,7 +47,7 @@ def test_links_align_ids_and_an_unlinked_id_is_another_item():
     ("source", "message"),
     [
         ([("1000.0", "x", 1)], r"a trailing \.0, such as '1000\.0' and '1000'"),
-        ([("x", "1000", 1)], "are items in source 1: are its user and item columns swapped"),
+        ([("x", "1000", 1)], "source 1 has 1 of them as items: are its user and item columns swapped"),
         ([("x", "film", 1)], "set shared to items"),
         ([("x", "y", 1)], "give a link file"),
     ],

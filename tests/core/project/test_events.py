@@ -302,7 +302,7 @@ def test_a_file_added_twice_counts_once(project, cli, header):
 
 def test_a_file_may_bring_its_own_ids(project, cli):
     write_csv("new.csv", [("e1", "Zoe", "t0", 5), ("e1", "Zoe", "t0", 4)], ("Event ID", "user", "item", "rating"))
-    assert "Added 1 events" in cli("add", "shop", "new.csv").stderr
+    assert "Added 1 event to" in cli("add", "shop", "new.csv").stderr
 
 
 @pytest.mark.parametrize(
@@ -403,7 +403,7 @@ def test_events_of_a_domain_that_has_gone_are_left_out_with_a_warning(caplog):
     project.add_events("m", [{"user": "u1", "item": "s0", "rating": 5}])
     with caplog.at_level(logging.WARNING):
         project.fit("m", {"target": columns(planted.target)}, "bias")
-    assert "Left out 1 stored events of domains that the data lacks: 'source'" in caplog.text
+    assert "Left out 1 stored event of domains that the data lacks: 'source'" in caplog.text
 
 
 def test_where_times_are_an_order_the_events_come_last():
@@ -420,7 +420,7 @@ def test_old_events_are_exported_and_pruned_and_lose_nothing(project, cli, file)
     project.add_events("shop", [*liked("=Zoe", ["t0", "007"]), *liked("Yan", ["t4"], END + 2 * DAY)])
     cut = np.datetime64(END + DAY, "s")
     assert "go with --output" in cli.error("events", "shop", "--prune")
-    assert "2 of them were not fitted on" in cli("events", "shop", "--before", cut, "--output", file, "--prune").stderr
+    assert "no longer count the 2 that" in cli("events", "shop", "--before", cut, "--output", file, "--prune").stderr
     assert [row["events"] for row in cli.rows("events", "shop")] == [1]
     assert set(project.load("shop").recommend("=Zoe")["basis"]) == {"fallback"}
     assert "pruned before" in cli.error("events", "shop", "--output", file, "--prune")

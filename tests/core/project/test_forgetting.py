@@ -71,7 +71,7 @@ def test_the_stores_bytes_no_longer_hold_the_id(cli):
     assert ADA.encode() in b"".join(path.read_bytes() for path in Path("tastebridge.db-mapped").iterdir())
     assert len(project.store.cache.contents())
 
-    assert "3 versions and 1 events" in cli("forget", "--user", ADA).stderr
+    assert "3 versions and 1 event." in cli("forget", "--user", ADA).stderr
     assert b"lovelace" not in store_bytes() and b"note-on-u49" in store_bytes()
     assert not len(project.store.cache.contents())
     for name in ("shop", "shop@1", "plain"):

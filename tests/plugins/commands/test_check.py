@@ -29,6 +29,13 @@ def test_facts_equal_a_count_by_hand(cli):
     assert not Path("tastebridge.db").exists()
 
 
+def test_a_log_without_ratings_is_described_in_pairs():
+    log = {"user": ["a", "a", "a", "b"], "item": ["x", "x", "y", "x"], "event": ["view", "buy", "view", "view"]}
+    facts = {row["fact"]: (row["value"], row["detail"]) for row in core.describe_dataset({"target": {"data": log}})}
+    assert facts["pairs"][0] == 3 and "ratings" not in facts
+    assert facts["users"] == (2, "1 to 2 items each, median 1.5; 1 with only one")
+
+
 @pytest.mark.parametrize("shared", ["users", "items"])
 def test_overlap_and_agreement(cli, shared):
     planted = cross_domain(150, shared=shared)

@@ -110,7 +110,7 @@ def test_lists_per_test_item_agree_with_a_plain_count_also_after_an_export():
     [
         ("bo c d\n", {}, "no negatives for 2 of the 2 test rows, such as the item 'b' of 'ann'"),
         ("(ann,b)\td\n", {}, "no negatives for 1 of the 2 test rows, such as the item 'c' of 'ann'"),
-        ("ANN d\n", {}, "1 ids that are no users, such as 'ANN'"),
+        ("ANN d\n", {}, "1 id that is no user, such as 'ANN'"),
         ("ann 1 2 d\n", {}, "numbered otherwise"),
         ("(ann,a)\td\n", {}, "made for another split"),
         ("ann a d\nann d a\n", {}, "several lists for 'ann'"),

@@ -211,7 +211,7 @@ def test_a_folder_that_is_no_table_is_refused(read, name, content, message):
 @pytest.mark.parametrize(
     ("names", "cells", "said"),
     [
-        ("asin,parent_asin,rating", "7,4", "2 ratings from 4 to 4, of 2 users and 1 items; user from column 'user', "),
+        ("asin,parent_asin,rating", "7,4", "2 ratings from 4 to 4, of 2 users and 1 item; user from column 'user', "),
         ("asin,parent_asin,rating", "7,4", "item from column 'asin' (not 'parent_asin')"),
         ("item,plays", "7", "2 counts"),
         ("item,event", "view", "2 events (view)"),

@@ -135,7 +135,7 @@ def test_neither_a_deploy_nor_an_import_lifts_a_direct_denial(cli, describe):
     cli("deploy", "music")
     cli("export", "music", "earlier.model")
     core.set_filters(core.Project(), "music", deny=["t1", "t2"])
-    assert "stay denied" in cli("import", "earlier.model").stderr
+    assert "stays denied" in cli("import", "earlier.model").stderr
     assert "were set directly" in cli.error("deploy", "music")
     assert offered(cli) == ALL - {"t1", "t2"}
     cli("deploy", "music", "--filters")

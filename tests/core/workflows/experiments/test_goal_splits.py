@@ -13,7 +13,7 @@ from tastebridge.core.workflows.experiments.plan import plan_experiment
 
 HEADER = ("user", "item", "event", "time")
 STEPS = ("cart", "buy", "view")
-WARNING = "keep events of other types than the goal's in training"
+WARNING = "models learn events of other types than the goal's"
 
 
 def describe(evaluator=None, *, dated=True):
