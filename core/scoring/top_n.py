@@ -24,6 +24,8 @@ from tastebridge.core.scoring.item_panels import (
 EMPTY = -1
 _USERS_PER_JOB = 20 * GROUP
 _NOTHING_RATED = np.zeros(1, np.int64), np.zeros(0, np.int32)
+_Block = tuple[Floats, Rows, Rows, Rows, Rows, Mask]
+"""The scores and items of some lists; their users; every user's rated items, with their starts; the allowed items."""
 
 
 class TopLists:
@@ -39,17 +41,17 @@ class TopLists:
     def length(self) -> int:
         return int(self.items.shape[1])
 
-    def _block(self, span: slice) -> tuple[Floats, Rows, Rows, Rows, Rows, Mask]:
+    def _block(self, span: slice) -> _Block:
         return self.scores[span], self.items[span], self.users[span], *self._rules
 
     def fill_from_scores(self, span: slice, scores: Floats) -> None:
         """Fill the lists of `users[span]` from their scores for every item."""
-        _select_from_scores(for_kernel(scores, np.float32), *self._block(span))
+        _select_from_scores(for_kernel(scores, np.float32), self._block(span))
 
     def fill_from_candidates(self, span: slice, candidates: SparseMatrix) -> None:
         """Fill the lists of `users[span]` from a row each of distinct items, with scores as its values."""
         starts, items = for_kernel(candidates.starts, np.int64), for_kernel(candidates.columns, np.int32)
-        _select_from_candidates(starts, items, for_kernel(candidates.values, np.float32), *self._block(span))
+        _select_from_candidates(starts, items, for_kernel(candidates.values, np.float32), self._block(span))
 
     def leave_out(self, withheld: SparseMatrix, n: int) -> None:
         """Take each user's row of items out of their filled list, and keep the first `n` of the rest."""
@@ -65,7 +67,7 @@ class TopLists:
         def fill(span: slice) -> None:
             _select_from_factors(
                 factors.users, factors.mean, layout.panels, layout.items, layout.bounds, layout.tile_bounds,
-                *self._block(span),
+                self._block(span),
             )  # fmt: skip
 
         if len(self.users) <= _USERS_PER_JOB:
@@ -131,32 +133,22 @@ def _sort_best_first(scores: Floats, items: Rows) -> None:
 
 
 @kernel
-def _select_from_scores(
-    block: Floats, scores: Floats, items: Rows, users: Rows, starts: Rows, rated: Rows, allowed: Mask
-) -> None:
-    count = block.shape[1]
+def _select_from_scores(given: Floats, block: _Block) -> None:
+    scores, items, users, starts, rated, allowed = block
+    count = given.shape[1]
     _clear(scores, items)
-    for user in range(len(block)):
+    for user in range(len(given)):
         for start in range(0, count, LANES):
             whole = start + LANES <= count
-            if not whole or lanes.any_at_least(lanes.load(block, user * count + start), lanes.splat(scores[user, 0])):
+            if not whole or lanes.any_at_least(lanes.load(given, user * count + start), lanes.splat(scores[user, 0])):
                 for item in range(start, min(start + LANES, count)):
-                    _offer(scores, items, user, users[user], starts, rated, allowed, block[user, item], item)
+                    _offer(scores, items, user, users[user], starts, rated, allowed, given[user, item], item)
     _sort_best_first(scores, items)
 
 
 @kernel
-def _select_from_candidates(
-    firsts: Rows,
-    candidates: Rows,
-    candidate_scores: Floats,
-    scores: Floats,
-    items: Rows,
-    users: Rows,
-    starts: Rows,
-    rated: Rows,
-    allowed: Mask,
-) -> None:
+def _select_from_candidates(firsts: Rows, candidates: Rows, candidate_scores: Floats, block: _Block) -> None:
+    scores, items, users, starts, rated, allowed = block
     _clear(scores, items)
     for user in range(len(users)):
         for entry in range(firsts[user], firsts[user + 1]):
@@ -168,19 +160,9 @@ def _select_from_candidates(
 
 @kernel
 def _select_from_factors(
-    vectors: Floats,
-    mean: float,
-    panels: Floats,
-    item_order: Rows,
-    bounds: Floats,
-    tile_bounds: Floats,
-    scores: Floats,
-    items: Rows,
-    users: Rows,
-    starts: Rows,
-    rated: Rows,
-    allowed: Mask,
+    vectors: Floats, mean: float, panels: Floats, item_order: Rows, bounds: Floats, tile_bounds: Floats, block: _Block
 ) -> None:
+    scores, items, users, starts, rated, allowed = block
     _clear(scores, items)
     own, lengths = np.empty((len(users), vectors.shape[1]), np.float32), np.zeros(len(users))
     for user in range(len(users)):
