@@ -29,7 +29,8 @@ from tastebridge.core.model.model import Model
 from tastebridge.core.model.multi_target import AnyModel, model_of
 from tastebridge.core.model.query import IdList
 from tastebridge.core.project.document import Document
-from tastebridge.core.project.events import add_events, event_summary, export_events, require_plain_name
+from tastebridge.core.project.event_export import event_summary, export_events
+from tastebridge.core.project.events import add_events, require_plain_name
 from tastebridge.core.project.forgetting import Forgetting, forget, revised, users_to_forget
 from tastebridge.core.project.probes import take_probe
 from tastebridge.core.project.registry import ModelSpec, Registry, entry
