@@ -21,7 +21,8 @@ import numpy as np
 from scipy.stats import ttest_rel
 
 from tastebridge.core import Choice, Context, Fold, Method, Predictor, Project
-from tastebridge.core.workflows.experiments.plan import Plan, plan_experiment
+from tastebridge.core.workflows.experiments.plan import Plan
+from tastebridge.core.workflows.experiments.planning import plan_experiment
 from tastebridge.core.workflows.tuning import evaluate, spelt, with_temporary_cache
 
 METRICS = {"printed-rmse": "rmse", "printed-auc": "auc"}

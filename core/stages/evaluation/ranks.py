@@ -8,11 +8,10 @@ import numpy as np
 from tastebridge.core.base.arrays import Floats, Mask, Rows, runs_of, starts_of
 from tastebridge.core.base.context import Context, spans
 from tastebridge.core.data.events import Ratings
-from tastebridge.core.kernels.compiler import inline_kernel, kernel
-from tastebridge.core.kernels.random import random_below
 from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.scoring.top_n import EMPTY, TopLists
 from tastebridge.core.stages.evaluation.fold import Fold
+from tastebridge.core.stages.evaluation.rank_counts import count_ahead, count_listed, tie_broken_scores
 from tastebridge.core.stages.pipeline import USERS_PER_SHORTLIST, RowQuery, has_shortlist, make_lists
 from tastebridge.core.stages.predictor import Predictor
 from tastebridge.core.stages.reranker import Reranker
@@ -101,7 +100,7 @@ class Ranks:
             last = self.lists[span, -1]
             least = np.where(last == EMPTY, -np.inf, scores[np.arange(len(last)), last])
             owners, items = np.nonzero(scores >= least[:, None])
-            order = np.lexsort((-_keys(scores, self._tie_seeds[span], owners, items), owners))
+            order = np.lexsort((-tie_broken_scores(scores, self._tie_seeds[span], owners, items), owners))
             places = np.arange(len(order)) - starts_of(np.bincount(owners))[owners]
             listed = places < lists.shape[1]
             lists[span][owners[listed], places[listed]] = items[order][listed]
@@ -139,16 +138,16 @@ class Ranks:
             owners, items = _cells(self._wanted.take_rows(block))
             rankable = ~np.isnan(scores[owners, items])
             owners, items = owners[rankable], items[rankable]
-            keys = _keys(scores, tie_seeds, owners, items)
+            keys = tie_broken_scores(scores, tie_seeds, owners, items)
             scores[owners, items] = np.nan
             starts = starts_of(np.bincount(owners, minlength=len(scores)))
             order = np.lexsort((-keys, owners))
-            ahead, negatives = _count_ahead(scores, tie_seeds, starts, keys[order])
+            ahead, negatives = count_ahead(scores, tie_seeds, starts, keys[order])
             if self._own_negatives is None:
                 own = np.column_stack([ahead, negatives[owners]])
             else:
                 entries = self._wanted.starts[span.start] + np.flatnonzero(rankable)[order]
-                own = _count_listed(scores, tie_seeds, owners, keys[order], self._own_negatives.take_rows(entries))
+                own = count_listed(scores, tie_seeds, owners, keys[order], self._own_negatives.take_rows(entries))
             return owners + span.start, ahead, negatives, own
 
         ranked = self._context.map(rank, self._predictor.blocks(len(query.users)))
@@ -265,46 +264,3 @@ def _put_first(scores: Floats, lists: Rows) -> None:
     np.minimum(scores, _EXTREME, out=scores)
     owners, places = np.nonzero(lists != EMPTY)
     scores[owners, lists[owners, places]] = _EXTREME * (1 + lists.shape[1] - places)
-
-
-def _count_listed(scores: Floats, users: Rows, owners: Rows, keys: Floats, listed: SparseMatrix) -> Rows:
-    """Entries x 2: of the candidates in each one's row of `listed`, how many outscore it, and how many there are."""
-    entries = listed.rows
-    rivals = _keys(scores, users, owners[entries], listed.columns)
-    counted = (rivals > keys[entries], ~np.isnan(rivals))
-    return np.column_stack([np.bincount(entries[each], minlength=len(keys)) for each in counted])
-
-
-@inline_kernel
-def _key(score: float, user: int, item: int) -> float:
-    """The score, with ties broken at random below float32's resolution: they must not favour the right answer."""
-    noise: float = random_below(user, item, 1 << 24) / (1 << 50)
-    return score + noise * (abs(score) + 1e-40)
-
-
-@kernel
-def _keys(scores: Floats, users: Rows, owners: Rows, items: Rows) -> Floats:
-    keys = np.empty(len(owners))
-    for entry in range(len(owners)):
-        keys[entry] = _key(scores[owners[entry], items[entry]], users[owners[entry]], items[entry])
-    return keys
-
-
-@kernel
-def _count_ahead(scores: Floats, users: Rows, starts: Rows, keys: Floats) -> tuple[Rows, Rows]:
-    ahead, negatives = np.zeros(len(keys), np.int64), np.zeros(len(scores), np.int64)
-    for owner in range(len(scores)):
-        first, end = starts[owner], starts[owner + 1]
-        for item in range(scores.shape[1] if end > first else 0):
-            if not np.isnan(scores[owner, item]):
-                negatives[owner] += 1
-                key = _key(scores[owner, item], users[owner], item)
-                place, size = first, end - first
-                while size > 1:
-                    half = size >> 1
-                    place += half * (keys[place + half - 1] >= key)
-                    size -= half
-                ahead[place] += keys[place] < key
-        for entry in range(first + 1, end):
-            ahead[entry] += ahead[entry - 1]
-    return ahead, negatives

@@ -11,7 +11,8 @@ from tastebridge.core.project.project import Project
 from tastebridge.core.store.runs import Run, Trial
 from tastebridge.core.workflows.cluster.workers import Workers
 from tastebridge.core.workflows.experiments.execution import Execution
-from tastebridge.core.workflows.experiments.plan import Plan, Seeds, plan_experiment
+from tastebridge.core.workflows.experiments.plan import Plan, Seeds
+from tastebridge.core.workflows.experiments.planning import plan_experiment
 from tastebridge.core.workflows.experiments.trial_result import TrialResult
 from tastebridge.core.workflows.experiments.trials import Outcome
 

@@ -9,7 +9,7 @@ from helpers.experiments import COLD_RMSE, EMCDR, SMALL_AUTO, write_registry
 from scipy import stats
 
 from tastebridge.core import TastebridgeError, compare_runs, run_experiment, verdict
-from tastebridge.core.workflows.experiments.plan import plan_experiment
+from tastebridge.core.workflows.experiments.planning import plan_experiment
 
 PROBE = {"probe": {"method": "probe"}}
 

@@ -9,7 +9,7 @@ from helpers.experiments import COLD_RMSE, EMCDR, SMALL_AUTO, figures, write_reg
 
 from tastebridge import core
 from tastebridge.core import run_experiment, verdict
-from tastebridge.core.workflows.experiments.plan import plan_experiment
+from tastebridge.core.workflows.experiments.planning import plan_experiment
 
 JOINT = {"method": "joint", "factors": 2, "sweeps": 10}
 WEIGHTED = {"method": "multi-criteria", "aggregator": "exact"}

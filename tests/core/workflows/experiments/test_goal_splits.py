@@ -9,7 +9,7 @@ from helpers import write_csv
 
 from tastebridge import core
 from tastebridge.core.workflows.deployments.live_version import LiveVersion
-from tastebridge.core.workflows.experiments.plan import plan_experiment
+from tastebridge.core.workflows.experiments.planning import plan_experiment
 
 HEADER = ("user", "item", "event", "time")
 STEPS = ("cart", "buy", "view")

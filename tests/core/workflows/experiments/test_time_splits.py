@@ -11,7 +11,7 @@ from helpers.experiments import figures, write_registry
 from tastebridge.core import Context, Fold, Split, TastebridgeError, Workers, fit, run_experiment
 from tastebridge.core.base.packing import fingerprint
 from tastebridge.core.stages.evaluation.split import SmallSplit
-from tastebridge.core.workflows.experiments.plan import plan_experiment
+from tastebridge.core.workflows.experiments.planning import plan_experiment
 from tastebridge.plugins.evaluators.holdout import Holdout
 
 HEADER = ("user", "item", "rating", "time")

@@ -10,7 +10,7 @@ from helpers.experiments import EMCDR, SMALL_AUTO, SMALL_MF, fits, write_registr
 from tastebridge import core
 from tastebridge.core import Context, Fold, Method, Predictor, TastebridgeError, run_experiment
 from tastebridge.core.base.packing import fingerprint
-from tastebridge.core.workflows.experiments.plan import plan_experiment
+from tastebridge.core.workflows.experiments.planning import plan_experiment
 from tastebridge.core.workflows.tuning import Tuning, Wrapper
 from tastebridge.plugins.evaluators.cold_start import ColdStart
 from tastebridge.plugins.methods.wrappers.inner_folds import inner_evaluator
