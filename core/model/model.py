@@ -16,11 +16,10 @@ from tastebridge.core.base.errors import TastebridgeError, unknown
 from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.base.table import Table
 from tastebridge.core.data.events import Side
-from tastebridge.core.data.ids import UNKNOWN, Labels, domain_places
+from tastebridge.core.data.ids import Labels, domain_places
 from tastebridge.core.data.reading import IdColumn, TableFile, id_of, read_pairs
-from tastebridge.core.data.reading.records import ANONYMOUS
 from tastebridge.core.data.reading.roles import plain
-from tastebridge.core.model.answers import answer_columns
+from tastebridge.core.model.askers import NOBODY, Askers
 from tastebridge.core.model.criteria import stated_preferences
 from tastebridge.core.model.criteria_tables import item_criteria, population_weights, user_weights, weight_intervals
 from tastebridge.core.model.event_log import LogView
@@ -29,8 +28,9 @@ from tastebridge.core.model.history_reading import HistoryReader
 from tastebridge.core.model.history_rows import HistoryRow, records_of
 from tastebridge.core.model.item_answers import SIMILAR_FIELDS, audience_of, row_of, similar_items
 from tastebridge.core.model.lists import ListPlan
-from tastebridge.core.model.lookup import UserGroup, picked, rows_of, user_groups
+from tastebridge.core.model.lookup import picked
 from tastebridge.core.model.offer import Offer
+from tastebridge.core.model.predictions import predictions
 from tastebridge.core.model.query import IdList, Query, ids_as_text
 from tastebridge.core.model.rules import rules_of
 from tastebridge.core.model.vectors import vector_table, write_vectors
@@ -40,9 +40,6 @@ from tastebridge.core.stages.reranker import Reranker
 
 if TYPE_CHECKING:
     import pyarrow
-
-_NOBODY: tuple[str, ...] = ()
-_ELSEWHERE = -2
 
 
 @storable
@@ -100,7 +97,8 @@ class Model:
         """A row per (user, item) pair, in order. `pairs` is a path, a data frame or a list of tuples."""
         self.within(domain)
         with using_threads(context):
-            return self._predict(*read_pairs(validate(TableFile, pairs)), explain, interval, context or Context())
+            users, items = read_pairs(validate(TableFile, pairs))
+            return predictions(self._askers, users, items, explain, interval, context or Context())
 
     def predict_ids(
         self,
@@ -117,25 +115,7 @@ class Model:
         if len(users) != len(items):
             raise TastebridgeError(f"{len(users):,} users do not pair up with {len(items):,} items")
         user_column, item_column = (IdColumn(np.arange(len(ids)), [*map(id_of, ids)]) for ids in (users, items))
-        return self._predict(user_column, item_column, explain, interval, context or Context())
-
-    def _predict(
-        self, users: IdColumn, items: IdColumn, explain: bool, interval: float | None, context: Context
-    ) -> Table:
-        item_rows, tables, positions = rows_of(self.labels, items.names, "items", "get the fallback"), [], []
-        for group in self._groups(users.names, "get the fallback", context):
-            by_name = np.full(len(users.names), _ELSEWHERE, np.int32)
-            by_name[group.positions] = group.rows
-            positions.append(pairs := np.flatnonzero(by_name[users.codes] != _ELSEWHERE))
-            rows = by_name[users.codes[pairs]], item_rows[items.codes[pairs]]
-            scores = group.predictor.scores(*rows, context)
-            tables.append(
-                Table(answer_columns(group.predictor, group.labels, *rows, scores, context, explain, interval))
-            )
-        return Table({"user": users.cells(), "item": items.cells(), **Table.merged(tables, positions).columns})
-
-    def _groups(self, names: Sequence[str], consequence: str, context: Context) -> list[UserGroup]:
-        return user_groups(self.predictor, self.labels, self.fresh, names, consequence, context)
+        return predictions(self._askers, user_column, item_column, explain, interval, context or Context())
 
     def recommend(
         self,
@@ -176,52 +156,41 @@ class Model:
 
     def plan(self, query: Query, context: Context) -> ListPlan:
         """Check a query, read its files, fold its history in and number its ids."""
-        if query.n is not None and (not isinstance(query.n, int | np.integer) or query.n < 1):
-            raise TastebridgeError(f"n must be a whole number, at least 1, not {query.n!r}")
+        query.check()
         self.within(query.domain)
-        if query.history_domain is not None and query.history is None:
-            raise TastebridgeError("`history_domain` needs a `history`")
-        rerankers, n, unknown_ids = self.rerankers, query.n or defaults.LIST_LENGTH, None
-        if query.rerank or query.where or query.at_most or query.diversity or query.by != "score":
-            rerankers = (*rules_of(query), *rerankers)
-            for reranker in rerankers:
-                reranker.check(self.predictor.item_data)
-        model, stated = self, None if query.prefer is None else stated_preferences(query.prefer, self.predictor)
-        is_stranger = query.prefer is not None and query.users is query.history is query.attributes is None
-        is_plain = query.history is query.attributes is query.candidates is query.allow is query.deny is None
-        if is_plain and (isinstance(query.users, str) or query.users is _NOBODY):
-            # The usual request, in which microseconds count.
-            names, allowed = [id_of(query.users)] if isinstance(query.users, str) else [], self._offer.mask
-        else:
-            with using_threads(context):
-                is_unnamed = query.users is None and not (query.history is query.attributes is None)
-                names = [ANONYMOUS] if is_stranger or is_unnamed else self.user_ids(query.users)
+        rerankers = self._rerankers_for(query)
+        stated = None if query.prefer is None else stated_preferences(query.prefer, self.predictor)
+        allowed, n, unknown_ids = self._items_for(query, rerankers, context)
+        fallback = "get the most popular items" if stated is None else "get a stranger's list"
+        names, groups = self._askers.of(query, fallback, context)
+        by_row = RowQuery(groups[0].rows, n, allowed, query.repeats, rerankers=rerankers, stated=stated)
+        return ListPlan.of(groups, names, by_row, unknown_ids, query.explain)
+
+    def _rerankers_for(self, query: Query) -> tuple[Reranker, ...]:
+        """The query's rules, and then the deployment's."""
+        if not (rules := rules_of(query)):
+            return self.rerankers
+        for reranker in (rerankers := (*rules, *self.rerankers)):
+            reranker.check(self.predictor.item_data)
+        return rerankers
+
+    def _items_for(
+        self, query: Query, rerankers: tuple[Reranker, ...], context: Context
+    ) -> tuple[Mask, int, list[str] | None]:
+        """The items that may be listed, the lists' length, and if there are candidates, the unknown ones among them."""
+        allowed, n, unknown_ids = self._offer.mask, query.n or defaults.LIST_LENGTH, None
+        if not (query.allow is query.deny is query.candidates is None):
+            with using_threads(context):  # They may be in files.
                 allow, deny = self._offer.listed(query.allow), self._offer.listed(query.deny)
-                allowed = self.allowed(allow, deny)
+                allowed = self._offer.allowed(allow, deny)
                 if query.candidates is not None:
                     given, unknown_ids = self._offer.candidates(query.candidates, allow, deny)
                     allowed, n = allowed & given, query.n or max(int(given.sum()) + len(unknown_ids), 1)
-                if query.history is not None or query.attributes is not None:
-                    reader, users = self._history_reader, None if query.users is None else names
-                    records = reader.records([] if query.history is None else query.history)
-                    model = self._with_users(
-                        *reader.folded_in(records, query.attributes, query.history_domain, "users", context, users)
-                    )
-                    names = model.labels.users.names if users is None else users
-        if query.own_items:
-            allowed = allowed & self._own_items
-        fallback = "get the most popular items" if stated is None else "get a stranger's list"
-        groups = (
-            [UserGroup(self.predictor, self.labels, np.array([UNKNOWN], np.int32), slice(None))]
-            if is_stranger
-            else model._groups(names, fallback, context)
-        )
         if unknown_ids and (
             query.own_items or any(each.allowed(self.predictor.item_data) is not None for each in rerankers)
         ):
             unknown_ids = []  # Nothing is known of them, so they meet no condition.
-        by_row = RowQuery(groups[0].rows, n, allowed, query.repeats, rerankers=rerankers, stated=stated)
-        return ListPlan.of(groups, names, by_row, unknown_ids, query.explain)
+        return allowed & self._own_items if query.own_items else allowed, n, unknown_ids
 
     def similar(
         self,
@@ -236,7 +205,7 @@ class Model:
         if unusable := more.keys() - SIMILAR_FIELDS:
             raise TastebridgeError(unknown("setting", min(unusable), SIMILAR_FIELDS))
         context = context or Context()
-        return similar_items(self.plan(Query(_NOBODY, n, **more), context), item, item_domain, context)
+        return similar_items(self.plan(Query(NOBODY, n, **more), context), item, item_domain, context)
 
     def audience(
         self,
@@ -249,15 +218,15 @@ class Model:
         context: Context | None = None,
     ) -> Table:
         """The `n` users most likely to want an item that they have not had. Their scores compare across users."""
-        context, query = context or Context(), Query(_NOBODY, n, domain=domain, repeats=repeats, explain=explain)
-        changed = self._groups(self.fresh.users(), "", context) if self.fresh else []
+        context, query = context or Context(), Query(NOBODY, n, domain=domain, repeats=repeats, explain=explain)
+        changed = self._askers.groups(self.fresh.users(), "", context) if self.fresh else []
         return audience_of(self.plan(query, context), changed, item, context)
 
     def vectors(
         self, side: Side = "items", *, domain: str | None = None, output: str | Path | None = None
     ) -> "pyarrow.Table":
         """The ids and embeddings of the items or users, as an Arrow table. `output` names a Parquet file for it."""
-        offered = self.plan(Query(_NOBODY, domain=domain), Context()).query.narrowed(self.predictor).allowed
+        offered = self.plan(Query(NOBODY, domain=domain), Context()).query.narrowed(self.predictor).allowed
         table = vector_table(self.predictor, self.labels, side, offered)
         if output is not None:
             write_vectors(table, output)
@@ -275,15 +244,7 @@ class Model:
 
     def user_ids(self, users: IdList | None) -> list[str]:
         """The ids that `recommend` would serve, in order."""
-        known = self.labels.users
-        if users is not None:
-            return ids_as_text(users, "user", known)
-        if self.labels.sample and not self.labels.fitted_users:
-            raise TastebridgeError(
-                f"this model holds only a sample of {self.labels.sample.share:.2%} of the users, so name some. For "
-                "everyone's lists, use `recommend --all --output FOLDER` or `write_lists`, which read the events again"
-            )
-        return known.listed + [user for user in self.fresh.users() if user not in known] if self.fresh else known.listed
+        return self._askers.ids(users)
 
     def allowed(self, allow: IdList | Mask | None = None, deny: IdList | None = None) -> Mask:
         """Filters as a mask over the items, which `allow` takes too."""
@@ -297,6 +258,10 @@ class Model:
     def _offer(self) -> Offer:
         mask = np.ones(len(self.labels.items), bool) if self.offered is None else self.offered
         return Offer(self.labels, mask, self.filters, self.predictor.has_new_items)
+
+    @cached_property
+    def _askers(self) -> Askers:
+        return Askers(self.predictor, self.labels, self.fresh)
 
     @property
     def _history_reader(self) -> HistoryReader:
@@ -339,7 +304,7 @@ class Model:
         With `intervals` there is a row for each user and criterion, which says how well the weight is known.
         """
         names, table = self.within(domain).user_ids(users), weight_intervals if intervals else user_weights
-        groups = self._groups(names, "get the population's weights", Context())
+        groups = self._askers.groups(names, "get the population's weights", Context())
         tables = [table(group.predictor, picked(names, group.positions), group.rows) for group in groups]
         rows_each, places = sum(map(len, tables)) // max(len(names), 1), np.arange(len(names))
         return Table.merged(tables, [places[group.positions].repeat(rows_each) for group in groups])

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from tastebridge.core.base.arrays import Mask
 from tastebridge.core.base.config import validate
 from tastebridge.core.base.errors import TastebridgeError
@@ -61,6 +63,13 @@ class Query:
     """A table of the users' attributes, or one person's as a dict. They take the place of any that are stored."""
     prefer: Mapping[str, float] | None = None
     """By criterion, how much it matters; only the ratios count. Without `users` or a history, a stranger asks."""
+
+    def check(self) -> None:
+        """Refuses what is wrong whatever the model."""
+        if self.n is not None and (not isinstance(self.n, int | np.integer) or self.n < 1):
+            raise TastebridgeError(f"n must be a whole number, at least 1, not {self.n!r}")
+        if self.history_domain is not None and self.history is None:
+            raise TastebridgeError("`history_domain` needs a `history`")
 
 
 def parse_preferences(texts: Iterable[str]) -> dict[str, float]:

@@ -10,6 +10,8 @@ from tastebridge.core.stages.reranker import Reranker, rerankers_of
 
 def rules_of(query: Query) -> tuple[Reranker, ...]:
     """In the order in which they act. Limits come last, since a later step could break them."""
+    if not (query.rerank or query.where or query.at_most or query.diversity or query.by != "score"):
+        return ()
     if query.by not in ("score", "rating"):
         raise TastebridgeError(unknown("order", query.by, ("score", "rating")))
     rules: list[object] = [defaults.RATING_RERANKER] if query.by == "rating" else []
