@@ -34,11 +34,12 @@ def create_app(models: LiveModels, token: str | None, threads: int, write_token:
     app = FastAPI(title="Tastebridge", version=version("tastebridge"), docs_url=None, redoc_url=None, lifespan=lifespan)
     app.router.redirect_slashes = False
     app.servers = [{"url": "."}]  # Relative to openapi.json, and so right under any prefix of a proxy.
-    router = deployment_routes(models, RequestPool(threads))
+    pool = RequestPool(threads)
+    router = deployment_routes(models, pool)
     bearer, registry = BearerToken(token) if token else None, CollectorRegistry()
     security = [Depends(bearer)] if bearer else []
     # The last to be added sees a request first.
-    app.add_middleware(FastListMiddleware, models=models, routes=router.routes)
+    app.add_middleware(FastListMiddleware, models=models, routes=router.routes, pool=pool)
     app.add_middleware(AccessMiddleware, bearer=bearer, write_token=(may_write := WriteToken(write_token)))
     app.add_middleware(MetricsMiddleware, models=models, registry=registry)
 

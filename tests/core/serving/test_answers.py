@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+import threading
 from pathlib import Path
 
 import httpx
@@ -111,6 +112,46 @@ def test_the_fast_path_answers_as_the_ordinary_route_does(client_of, project, mo
         fast = responses()
     monkeypatch.setattr("tastebridge.core.serving.fast_path._MAX_N", 0)
     assert responses() == fast
+
+
+RULED = [
+    ("music/recommendations", {"user": "u1", "diversity": 0.5}),
+    ("music/recommendations", {"user": "u1", "by": "rating", "n": 3}),
+    ("music/recommendations", {"user": "u1", "where": ["colour=red"]}),
+    ("music/similar", {"item": "t1", "deny": ["t2"], "diversity": 0.2}),
+    ("music/similar", {"item": "nothing"}),
+    ("hotels/recommendations", {"prefer": ["service=1"]}),
+    ("hotels/recommendations", {"user": "u1", "prefer": {"service": 1}}),
+]
+
+
+def test_rules_and_similar_items_get_the_ordinary_routes_answers_and_errors(client_of, project, monkeypatch):
+    monkeypatch.setattr("tastebridge.core.serving.fast_path._MAX_SECONDS_ON_LOOP", float("inf"))
+    client = client_of(project)
+
+    def responses():
+        sent = [client.get(f"/deployments/{path}", params=query) for path, query in RULED]
+        sent += [client.post(f"/deployments/{path}", json=query) for path, query in RULED]
+        return [(response.status_code, response.content) for response in sent]
+
+    on_threads, on_the_loop = responses(), responses()
+    assert [status for status, _ in on_threads].count(200) == 8
+    monkeypatch.setattr("tastebridge.core.serving.fast_path._MAX_N", 0)
+    assert on_threads == on_the_loop == responses()
+
+
+def test_a_rule_stays_off_the_event_loop_unless_it_was_quick_the_last_time(client_of, project, monkeypatch):
+    client, ask, on_thread = client_of(project, "music"), Model.ask, []
+
+    def noting_the_thread(*given):
+        on_thread.append(threading.current_thread().name.startswith("tastebridge-request"))
+        return ask(*given)
+
+    monkeypatch.setattr(Model, "ask", noting_the_thread)
+    for diversity, limit in [(0.1, 1e9), (0.1, 1e9), (0.2, 1e9), (0.1, -1), (0.1, -1), (0.2, 1e9)]:
+        monkeypatch.setattr("tastebridge.core.serving.fast_path._MAX_SECONDS_ON_LOOP", limit)
+        assert client.get(LISTS, params={"user": f"u{len(on_thread)}", "diversity": diversity}).status_code == 200
+    assert on_thread == [True, False, True, False, True, False]
 
 
 def test_a_deployment_may_be_called_recommendations(client_of, project, monkeypatch):
