@@ -1,6 +1,7 @@
 """A query's rules as re-rankers."""
 
 import re
+from functools import lru_cache
 
 from tastebridge.core.base import defaults
 from tastebridge.core.base.errors import TastebridgeError, unknown
@@ -16,7 +17,8 @@ def rules_of(query: Query) -> tuple[Reranker, ...]:
         raise TastebridgeError(unknown("order", query.by, ("score", "rating")))
     rules: list[object] = [defaults.RATING_RERANKER] if query.by == "rating" else []
     if query.where:
-        rules += _rule("where", name=defaults.CONDITION_RERANKER, conditions=query.where)
+        conditions = tuple(query.where) if isinstance(query.where, list) else query.where
+        rules += _rule("where", name=defaults.CONDITION_RERANKER, conditions=conditions)
     rules += rerankers_of(query.rerank or None)
     if query.diversity:
         rules += _rule("diversity", name=defaults.DIVERSITY_RERANKER, weight=query.diversity)
@@ -29,6 +31,16 @@ def rules_of(query: Query) -> tuple[Reranker, ...]:
 
 
 def _rule(key: str, **settings: object) -> tuple[Reranker, ...]:
+    """The same few rules come again and again, and validating one can cost as much as a list does."""
+    try:
+        hash(tuple(settings.values()))
+    except TypeError:
+        return _built.__wrapped__(key, **settings)
+    return _built(key, **settings)
+
+
+@lru_cache(maxsize=256, typed=True)
+def _built(key: str, **settings: object) -> tuple[Reranker, ...]:
     """A fault is reported under the query's own key, since the asker wrote no `rerank`."""
     try:
         return rerankers_of(settings)

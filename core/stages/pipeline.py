@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.packing import storable
 from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.scoring.candidates import Candidates
+from tastebridge.core.scoring.factors import Factors
 from tastebridge.core.scoring.top_n import EMPTY, TopLists
 from tastebridge.core.stages.predictor import SCORES_PER_BLOCK, Predictor
 from tastebridge.core.stages.reranker import Reranker
@@ -19,6 +20,8 @@ from tastebridge.core.stages.stated_preferences import StatedPreferences
 
 USERS_PER_SHORTLIST = 256
 _GROWTH = 8  # Of the number of candidates, when a re-ranker wants more.
+_NARROW_SHARE = 1 / 64
+"""Of the catalogue. A pair scored alone costs about 64 times what it does in a batch's pass over every item."""
 
 
 @storable
@@ -47,7 +50,7 @@ class RowQuery:
     def narrowed(self, predictor: Predictor) -> "RowQuery":
         """With only the items that all its re-rankers allow."""
         masks = [mask for each in self.rerankers if (mask := each.allowed(predictor.item_data)) is not None]
-        return replace(self, allowed=np.logical_and.reduce([self.allowed, *masks])) if masks else self
+        return replace(self, allowed=reduce(np.logical_and, masks, self.allowed)) if masks else self
 
     def part(self, positions: Rows) -> "RowQuery":
         """The query of some of the users."""
@@ -80,11 +83,12 @@ def list_lengths(query: RowQuery) -> list[int]:
 
 def _reranked(predictor: Predictor, query: RowQuery, lengths: list[int], find: Finder, context: Context) -> TopLists:
     lists = find(predictor, query, lengths[0], context)
-    has_more = (lists.items[:, -1] != EMPTY) & (lists.length < np.count_nonzero(query.allowed))
-    wants_more = np.zeros(len(has_more), bool)
+    was_full, wants_more = lists.items[:, -1] != EMPTY, np.zeros(len(query.users), bool)
     for reranker, n in zip(query.rerankers, lengths[1:], strict=True):
         wants_more |= _rerank(lists, query, reranker, n, predictor, context)
-    again = np.flatnonzero(has_more & wants_more & (lists.items[:, -1] == EMPTY))
+    if not wants_more.any() or lengths[0] >= np.count_nonzero(query.allowed):
+        return lists
+    again = np.flatnonzero(was_full & wants_more & (lists.items[:, -1] == EMPTY))
     longer = [*(length * _GROWTH for length in lengths[:-1]), query.n]
     for span in spans(len(again), max(SCORES_PER_BLOCK // longer[0], 1)):
         refilled = _reranked(predictor, query.part(again[span]), longer, find, context)
@@ -112,11 +116,11 @@ def _rerank(
     return wants_more
 
 
-def _places(offered: list[int], chosen: list[int], reranker: Reranker) -> list[int]:
+def _places(offered: list[int], chosen: list[int], reranker: Reranker) -> Rows:
     """Where the chosen items are among the offered. No other may get in, since it could be one that a filter denies."""
-    place_of = {item: place for place, item in enumerate(offered)}
+    place_of = dict(zip(offered, range(len(offered)), strict=True))
     try:
-        return [place_of.pop(item) for item in chosen]
+        return np.array([place_of.pop(item) for item in chosen], np.intp)
     except KeyError:
         raise TastebridgeError(
             f"the reranker '{reranker.name}' gave an item twice, or one that was no candidate"
@@ -202,13 +206,26 @@ def _fill_for_known_users(lists: TopLists, predictor: Predictor, query: RowQuery
         context.map(fill, spans(len(users), USERS_PER_SHORTLIST))
         return
     if (factors := predictor.method.ranking_factors()) is not None:
-        lists.fill_from_factors(factors, context)
+        fill_by_factors(lists, factors, query.allowed, context)
     else:
         alone = replace(context, threads=1)
         context.map(
             lambda span: lists.fill_from_scores(span, predictor.score_all(users[span], alone)),
             predictor.blocks(len(users)),
         )
+
+
+def fill_by_factors(lists: TopLists, factors: Factors, allowed: Mask, context: Context) -> None:
+    """Under a narrow filter only the allowed items are scored: a pass over all could skip few, as lists fill late."""
+    if np.count_nonzero(allowed) > _NARROW_SHARE * len(allowed):
+        lists.fill_from_factors(factors, context)
+        return
+    offered = np.flatnonzero(allowed).astype(np.int32)
+    for span in spans(len(lists.users), max(SCORES_PER_BLOCK // max(len(offered), 1), 1)):
+        users = lists.users[span]
+        starts, items = np.arange(len(users) + 1) * len(offered), np.tile(offered, len(users))
+        scores = factors.predict(users.repeat(len(offered)), items, context)
+        lists.fill_from_candidates(span, SparseMatrix(starts, items, len(allowed), scores))
 
 
 def _shortlist(predictor: Predictor, query: RowQuery, users: Rows, n: int, context: Context) -> SparseMatrix | None:

@@ -9,6 +9,7 @@ from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.scoring.factors import Factors
 from tastebridge.core.scoring.item_space import ItemSpace
 from tastebridge.core.scoring.top_n import EMPTY, TopLists
+from tastebridge.core.stages.pipeline import fill_by_factors
 from tastebridge.core.stages.predictor import Predictor
 from tastebridge.core.stages.refreshed import Refreshed
 
@@ -35,7 +36,8 @@ def most_similar(predictor: Predictor, domain: int, item: int, n: int, allowed: 
     if not direction.any():
         lists.items[:] = EMPTY
         return lists
-    lists.fill_from_factors(Factors(np.concatenate([direction, _NO_BIAS])[None], space.supported), context)
+    by_cosine = Factors(np.concatenate([direction, _NO_BIAS])[None], space.supported)
+    fill_by_factors(lists, by_cosine, allowed[: len(space.supported)], context)
     if new:
         lists.fill_from_candidates(slice(None), _with_new_items(lists, *new, direction, len(allowed)))
     return lists

@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from tastebridge.core import Config, Context, Dataset, Reranker, Rows
-from tastebridge.core.kernels import SparseMatrix, spans, starts_of
-from tastebridge.core.scoring import Attributes, Candidates
-from tastebridge.plugins.rerankers.columns import remembered, table_with
+from tastebridge.core.kernels import SparseMatrix, spans
+from tastebridge.core.scoring import Candidates
+from tastebridge.plugins.rerankers.columns import remembered, table_with, values_of
 
 _ITEMS_PER_BLOCK = 4096
 
@@ -62,34 +62,7 @@ class AtMost(Reranker):
         table, name = table_with(self.config.attribute, data), self.config.attribute
 
         def for_every_row() -> SparseMatrix:
-            values = remembered(table.start, name, lambda: _values_of(table.start, name))
+            values = values_of(table.start, name)[1]
             return replace(values, starts=np.pad(values.starts, (0, len(table.listed) - values.height), "edge"))
 
         return remembered(table, (name, "every row"), for_every_row)
-
-
-def _values_of(table: Attributes, name: str) -> SparseMatrix:
-    """Items x the column's tags, or else its distinct values: a one where an item has it.
-
-    As in a condition, Jazz is jazz and 7.0 is 7.
-    """
-    codes = table.codes[name]
-    if table.kind(name) == "tags":
-        terms, tagged = table.terms(name)
-        items, values = tagged.rows, _in_any_case(terms)[tagged.columns]
-    elif table.kind(name) == "number":
-        items = np.flatnonzero(codes >= 0)
-        values = np.unique(table.numbers(name)[items], return_inverse=True)[1]
-    else:
-        items = np.flatnonzero(codes >= 0)
-        values = _in_any_case(table.levels[name])[codes[items]]
-    width = int(values.max(initial=0)) + 1
-    items, values = np.divmod(np.unique(items.astype(np.int64) * width + values), width)
-    starts = starts_of(np.bincount(items, minlength=len(codes)))
-    return SparseMatrix(starts, values.astype(np.int32), width, np.ones(len(values), np.float32))
-
-
-def _in_any_case(texts: list[str]) -> Rows:
-    """A number for each text, which is the same for those that differ only in case."""
-    numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(text.casefold(), len(numbers)) for text in texts], np.int32)

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tastebridge.core import Mask, TastebridgeError
+from tastebridge.core import Floats, Mask, TastebridgeError
 from tastebridge.core.scoring import Attributes
+from tastebridge.plugins.rerankers.columns import remembered, values_of
 
 MAX_LENGTH = 2000
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -45,39 +46,38 @@ class Condition:
             return self._in_order(table)
         if self.operator == "~":
             parts = [value.casefold() for value in self.values]
-            cells = table.levels[self.attribute]
-            return self._rows(table, [any(part in cell.casefold() for part in parts) for cell in cells])
+            found = [any(part in cell.casefold() for part in parts) for cell in table.levels[self.attribute]]
+            return np.array([*found, False])[table.codes[self.attribute]]
         return self._equal(table) ^ (self.operator == "!=")
 
     def _in_order(self, table: Attributes) -> Mask:
         if (kind := table.kind(self.attribute)) != "number":
             raise TastebridgeError(f"'{self}' compares numbers, but '{self.attribute}' is of the kind {kind}")
-        holds: Mask = _ORDERS[self.operator](table.numbers(self.attribute), self._number(self.values[0], table))
+        holds: Mask = _ORDERS[self.operator](self._numbers(table), self._number(self.values[0], table))
         return holds
 
     def _equal(self, table: Attributes) -> Mask:
         name, values = self.attribute, [value for value in self.values if value]
         if table.kind(name) == "number":
-            numbers = table.numbers(name)
+            numbers = self._numbers(table)
             equal, blank = np.isin(numbers, [self._number(value, table) for value in values]), np.isnan(numbers)
-        elif table.kind(name) == "tags":
-            tags, of_rows = table.terms(name)
-            equal = np.bincount(of_rows.rows, self._named(tags)[of_rows.columns], of_rows.height) > 0
-            blank = of_rows.lengths == 0
         else:
-            equal, blank = self._rows(table, self._named(table.levels[name])), table.codes[name] < 0
-        holds: Mask = equal | (blank & ("" in self.values))
+            places, by_item = values_of(table, name)
+            by_value = remembered(table, (name, "by value"), by_item.transposed)
+            equal, blank = (
+                np.zeros(by_item.height, bool),
+                remembered(table, (name, "blank"), lambda: by_item.lengths == 0),
+            )
+            for value in sorted({value.casefold() for value in values}):
+                if (place := places.get(value)) is None:  # It is often misspelt.
+                    log.warning(f"No item has {value!r:.100} as its '{name}'.")
+                else:
+                    equal[by_value.columns[by_value.starts[place] : by_value.starts[place + 1]]] = True
+        holds: Mask = equal | blank if "" in self.values else equal
         return holds
 
-    def _named(self, known: list[str]) -> Mask:
-        """Which of these are among the values, in any case. A value that no item has is often misspelt."""
-        folded, wanted = [each.casefold() for each in known], {value.casefold() for value in self.values if value}
-        for missing in sorted(wanted.difference(folded)):
-            log.warning(f"No item has {missing!r:.100} as its '{self.attribute}'.")
-        return np.array([each in wanted for each in folded], bool)
-
-    def _rows(self, table: Attributes, of_levels: Mask | list[bool]) -> Mask:
-        return np.append(np.asarray(of_levels, bool), False)[table.codes[self.attribute]]
+    def _numbers(self, table: Attributes) -> Floats:
+        return remembered(table, (self.attribute, "numbers"), lambda: table.numbers(self.attribute))
 
     def _number(self, value: str, table: Attributes) -> float:
         if np.isnan(number := table.number_of(value)):

@@ -33,16 +33,20 @@ class Where(Reranker):
         return [*map(Condition.parse, self.config.conditions)]
 
     def check(self, data: Dataset) -> None:
-        self.allowed(data)
+        self._masks(data)
 
     def allowed(self, data: Dataset) -> Mask:
         allowed = np.ones(data.target.item_count, bool)
-        for condition in self._conditions:
-            table = table_with(condition.attribute, data)
-            holds = remembered(table.start, condition, partial(condition.holds, table.start))
+        for holds in self._masks(data):
             allowed[: len(holds)] &= holds
-            allowed[len(holds) :] &= holds[-1]
+            if not holds[-1]:
+                allowed[len(holds) :] = False
         return allowed
+
+    def _masks(self, data: Dataset) -> list[Mask]:
+        """For each condition, where it holds. The last entry stands for any further items too, which are blank."""
+        tables = ((condition, table_with(condition.attribute, data).start) for condition in self._conditions)
+        return [remembered(table, condition, partial(condition.holds, table)) for condition, table in tables]
 
     def candidate_count(self, n: int) -> int:
         return n

@@ -178,3 +178,14 @@ def test_a_date_is_not_compared_with_a_number():
 @pytest.mark.parametrize("cells", [["Jazz", "jazz", "folk"], ["Jazz|jazz", "JAZZ|live", "folk"], ["7", "7.0", "8"]])
 def test_a_limit_counts_the_spellings_of_a_value_together(cells):
     assert described(style=cells * 2).recommend("nobody", at_most="1:style")["item"] == ["t0", "t2"]
+
+
+def test_a_narrow_filter_on_factors_gives_the_same_order_and_scores_as_the_whole_list():
+    generator = np.random.default_rng(0)
+    items = np.append(np.arange(640), generator.integers(0, 640, 4000))
+    model = core.fit({"data": {"user": generator.integers(0, 40, len(items)), "item": items}}, method="bpr")
+    few = [*map(str, range(0, 640, 80))]
+    for ask, subject in ((model.recommend, ["1", "2"]), (model.similar, "80")):
+        whole = [row for row in ask(subject, 640) if row["item"] in few]
+        narrow = ask(subject, 640, allow=few)
+        assert (narrow["item"], narrow["score"]) == ([row["item"] for row in whole], [row["score"] for row in whole])
