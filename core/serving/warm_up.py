@@ -29,6 +29,8 @@ def warm_up(model: Model) -> float:
         replies.predictions(model, PredictionRequest(pairs=pairs, interval=0.8))
     with contextlib.suppress(TastebridgeError):
         model.similar(item)
+    for criterion in model.predictor.criteria.names[:1]:
+        replies.lists(model, ListRequest(prefer={criterion: 1}))
     for domain, (_, ids) in domains(model).items():
         with contextlib.suppress(TastebridgeError):
             replies.lists(model, ListRequest(history=[RatedItem(item=ids.names[0], domain=domain)], explain=True))

@@ -20,6 +20,8 @@ from tastebridge.core.stages.stated_preferences import StatedPreferences
 
 USERS_PER_SHORTLIST = 256
 _GROWTH = 8  # Of the number of candidates, when a re-ranker wants more.
+_PREFERRED, _PREFERRED_PER_PLACE = 1000, 10
+"""Candidates by stated preferences alone. Tuned on BeerAdvocate and TripAdvisor, to match scoring every item."""
 _NARROW_SHARE = 1 / 64
 """Of the catalogue. A pair scored alone costs about 64 times what it does in a batch's pass over every item."""
 
@@ -143,19 +145,18 @@ def _best(predictor: Predictor, query: RowQuery, n: int, context: Context) -> To
     if (given := query.candidates) is not None:
         scores = _scorer(predictor, query)(users[given.rows], given.columns, context)
         lists.fill_from_candidates(slice(None), given.with_values(scores))
-    elif query.stated or (query.rerankers and query.by_rating):
-        for span in predictor.blocks(len(users)):
-            scores = np.full((len(users[span]), target.item_count), np.nan, np.float32)
-            scores[:, query.allowed] = _scores_of_allowed(predictor, query, users[span], context)
-            lists.fill_from_scores(span, scores)
-    elif not known_count:
-        lists.fill_from_factors(predictor.popularity, context)
-    elif known_count == len(users):
-        _fill_for_known_users(lists, predictor, query, context)
-    else:
+    elif query.rerankers and query.by_rating:
+        _fill_from_all_allowed(lists, predictor, query, context)
+    elif 0 < known_count < len(users):
         for part in (users >= 0, users < 0):
             filled = _best(predictor, replace(query, users=users[part], withheld=None), lists.length, context)
             lists.items[part], lists.scores[part] = filled.items, filled.scores
+    elif query.stated:
+        _fill_by_preferences(lists, predictor, query, query.stated, context)
+    elif known_count:
+        _fill_for_known_users(lists, predictor, query, context)
+    else:
+        lists.fill_from_factors(predictor.popularity, context)
     if query.withheld is not None:
         lists.leave_out(query.withheld, n)
     return lists
@@ -187,6 +188,49 @@ def _scores_of_allowed(predictor: Predictor, query: RowQuery, users: Rows, conte
     offered = np.flatnonzero(query.allowed).astype(np.int32)
     scores = _scorer(predictor, query)(users.repeat(len(offered)), np.tile(offered, len(users)), context)
     return scores.reshape(len(users), len(offered))
+
+
+def _fill_from_all_allowed(lists: TopLists, predictor: Predictor, query: RowQuery, context: Context) -> None:
+    for span in predictor.blocks(len(lists.users)):
+        scores = np.full((len(lists.users[span]), len(query.allowed)), np.nan, np.float32)
+        scores[:, query.allowed] = _scores_of_allowed(predictor, query, lists.users[span], context)
+        lists.fill_from_scores(span, scores)
+
+
+def _fill_by_preferences(
+    lists: TopLists, predictor: Predictor, query: RowQuery, stated: StatedPreferences, context: Context
+) -> None:
+    """The candidates are the best items for a stranger with these preferences, and a known user's own shortlist.
+
+    The users are all known, or all strangers. If the method has no shortlist for known users, every item is scored.
+    """
+    count = max(_PREFERRED, _PREFERRED_PER_PLACE * lists.length)
+    if np.count_nonzero(query.allowed) <= 2 * count or predictor.has_new_items:
+        return _fill_from_all_allowed(lists, predictor, query, context)
+    preferred = None
+    for span in spans(len(lists.users), min(max(SCORES_PER_BLOCK // count, 1), USERS_PER_SHORTLIST)):
+        users, own = lists.users[span], None
+        if users[0] >= 0 and (own := _shortlist(predictor, query, users, lists.length, context)) is None:
+            return _fill_from_all_allowed(lists, predictor, query, context)
+        if preferred is None:
+            preferred = stated.best_for_strangers(predictor, count, query.allowed)
+        candidates = _offered_to_each(preferred, len(users), len(query.allowed))
+        if own is not None:
+            candidates = _united(candidates, own.take(~np.isin(own.columns, preferred)))
+        scores = stated.scores(predictor, users[candidates.rows], candidates.columns, context)
+        lists.fill_from_candidates(span, candidates.with_values(scores))
+    return None
+
+
+def _offered_to_each(items: Rows, user_count: int, item_count: int) -> SparseMatrix:
+    """Users x items, with the same candidates in each row, not yet scored."""
+    starts, columns = np.arange(user_count + 1) * len(items), np.tile(items, user_count)
+    return SparseMatrix(starts, columns, item_count, np.zeros(len(columns), np.float32))
+
+
+def _united(first: SparseMatrix, second: SparseMatrix) -> SparseMatrix:
+    rows, columns = np.append(first.rows, second.rows), np.append(first.columns, second.columns)
+    return SparseMatrix.of_entries(rows, columns, np.append(first.values, second.values), first.shape)
 
 
 def _fill_for_known_users(lists: TopLists, predictor: Predictor, query: RowQuery, context: Context) -> None:
@@ -223,9 +267,9 @@ def fill_by_factors(lists: TopLists, factors: Factors, allowed: Mask, context: C
     offered = np.flatnonzero(allowed).astype(np.int32)
     for span in spans(len(lists.users), max(SCORES_PER_BLOCK // max(len(offered), 1), 1)):
         users = lists.users[span]
-        starts, items = np.arange(len(users) + 1) * len(offered), np.tile(offered, len(users))
-        scores = factors.predict(users.repeat(len(offered)), items, context)
-        lists.fill_from_candidates(span, SparseMatrix(starts, items, len(allowed), scores))
+        candidates = _offered_to_each(offered, len(users), len(allowed))
+        scores = factors.predict(users.repeat(len(offered)), candidates.columns, context)
+        lists.fill_from_candidates(span, candidates.with_values(scores))
 
 
 def _shortlist(predictor: Predictor, query: RowQuery, users: Rows, n: int, context: Context) -> SparseMatrix | None:

@@ -163,6 +163,21 @@ class Predictor:
         item_count = self.data.target.item_count
         return Criteria(self.method, self.trained_on.target, item_count, self.fitted.item_criteria, before)
 
+    def criterion_ratings(self, users: Rows, items: Rows, context: Context) -> Floats:
+        """Pairs x criteria, on the overall's scale. The overall rating stands in where the method gives none."""
+        ratings = self.criteria.on_overall_scale(self.criteria.ratings(users, items, context))
+        if len(blank := np.flatnonzero(np.isnan(ratings).any(axis=1))):
+            overall = self.ratings(users[blank], items[blank], context)
+            ratings[blank] = np.where(np.isnan(ratings[blank]), overall[:, None], ratings[blank])
+        return ratings
+
+    @cached_property
+    def typical_criterion_ratings(self) -> Floats:
+        """Criteria x items: a stranger's `criterion_ratings`."""
+        items = np.arange(self.data.target.item_count, dtype=np.int32)
+        ratings = self.criterion_ratings(np.full_like(items, -1), items, Context(threads=1))
+        return np.ascontiguousarray(ratings.T, np.float32)
+
     @cached_property
     def reference_items(self) -> Rows:
         """Typical items, among which a user's scores are compared: each is as likely as it is popular."""

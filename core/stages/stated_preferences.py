@@ -42,7 +42,7 @@ class StatedPreferences:
         return shares
 
     def unclipped_ratings(self, predictor: Predictor, users: Rows, items: Rows, context: Context) -> Floats:
-        weights, criteria = self.weights(predictor, users), _criteria(predictor, users, items, context)
+        weights, criteria = self.weights(predictor, users), predictor.criterion_ratings(users, items, context)
         gains = ((weights - predictor.criteria.weights(users)) * criteria).sum(axis=1)
         own = predictor.unclipped_ratings(users, items, context) + gains
         # An item's usual rating comes from those who chose it for their own weights, and so is not a stranger's.
@@ -56,6 +56,18 @@ class StatedPreferences:
             if part.any():
                 scores[part] = scorer(predictor, users[part], items[part], context)
         return scores
+
+    def best_for_strangers(self, predictor: Predictor, count: int, allowed: Mask) -> Rows:
+        """The `count` allowed items with the highest `scores` for a stranger, of more than that many, in no order."""
+        weights = self._stated(predictor.criteria.population[:1])[0].astype(np.float32)
+        # Not by BLAS, whose last digits depend on its threads.
+        stated = np.einsum("c,ci->i", weights, predictor.fitted.typical_criterion_ratings)
+        popularity, reference = np.log1p(predictor.popularity.items[:, 0]), predictor.reference_items
+        slope = (stated[reference].std() or 1) / (popularity[reference].std() or 1)
+        scores = np.where(allowed, STATED_SHARE * stated + (1 - STATED_SHARE) * slope * popularity, -np.inf)
+        least = np.partition(scores, -count)[-count]
+        # Of equal scores, lists prefer the lower row.
+        return np.append(np.flatnonzero(scores > least), np.flatnonzero(scores == least))[:count].astype(np.int32)
 
     def _blended_scores(self, predictor: Predictor, users: Rows, items: Rows, context: Context) -> Floats:
         """A user's scores get the mean and the deviation that their stated ratings have over the reference items."""
@@ -72,16 +84,7 @@ class StatedPreferences:
 
     def _both(self, predictor: Predictor, users: Rows, items: Rows, context: Context) -> Floats:
         """2 x pairs: the rating by the stated weights alone, and the method's score."""
-        stated = self._stated(predictor.criteria.weights(users)) * _criteria(predictor, users, items, context)
+        stated = self._stated(predictor.criteria.weights(users)) * predictor.criterion_ratings(users, items, context)
         scores = predictor.scores(users, items, context).astype(np.float64)
         scores[users < 0] = np.log1p(scores[users < 0])  # Popularity, of which a few items have nearly all.
         return np.array([stated.sum(axis=1), scores])
-
-
-def _criteria(predictor: Predictor, users: Rows, items: Rows, context: Context) -> Floats:
-    """Pairs x criteria, on the overall's scale. The overall rating stands in where the method gives none."""
-    criteria = predictor.criteria.on_overall_scale(predictor.criteria.ratings(users, items, context))
-    if len(blank := np.flatnonzero(np.isnan(criteria).any(axis=1))):
-        overall = predictor.ratings(users[blank], items[blank], context)
-        criteria[blank] = np.where(np.isnan(criteria[blank]), overall[:, None], criteria[blank])
-    return criteria

@@ -5,6 +5,7 @@ import pytest
 from helpers import CRITERIA, columns, multi_criteria, write_csv
 
 from tastebridge import core
+from tastebridge.core.stages.stated_preferences import StatedPreferences
 
 ROWS, _ = multi_criteria(120, 60, each=20)
 ROWS += [("high", "h0", 5, 5, 5, 5), ("low", "h0", 1, 1, 1, 1)]  # Both ends of the scale.
@@ -134,3 +135,18 @@ def test_the_command_line(cli):
     assert "given twice" in cli.error("recommend", "hotels", *prefer, "--prefer", "value=2")
     cli("fit", "plain", "--target", "hotels.csv", "--criteria", ",".join(CRITERIA), "--method", "bias")
     assert "has no criteria" in cli.error("recommend", "plain", *prefer)
+
+
+@pytest.mark.parametrize("who", [{"users": ["u3", "nobody", "u4"]}, {"history": HISTORY}, {}])
+@pytest.mark.parametrize("prefer", [{"service": 3, "value": 1}, {"rooms": 0}])
+def test_a_shortlist_gives_the_lists_that_scoring_every_item_does(model, monkeypatch, who, prefer):
+    def listed():
+        return model.recommend(n=3, prefer=prefer, deny=["h1", "h2"], **who)
+
+    whole, shortlisted, best = listed(), [], StatedPreferences.best_for_strangers
+    monkeypatch.setattr("tastebridge.core.stages.pipeline._PREFERRED", 4)
+    monkeypatch.setattr("tastebridge.core.stages.pipeline._PREFERRED_PER_PLACE", 1)
+    monkeypatch.setattr(StatedPreferences, "best_for_strangers", lambda *given: shortlisted.append(1) or best(*given))
+    short = listed()
+    assert short["item"] == whole["item"] and short["score"] == pytest.approx(whole["score"], abs=1e-5)
+    assert shortlisted or ("history" in who and model.predictor.method.name == "multi-criteria")
