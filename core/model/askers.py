@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -53,6 +54,11 @@ class Askers:
 
     def groups(self, names: Sequence[str], consequence: str, context: Context) -> list[UserGroup]:
         return user_groups(self.predictor, self.labels, self.fresh, names, consequence, context)
+
+    @cached_property
+    def with_fresh_events(self) -> list[UserGroup]:
+        """The group of all who have any. It can be kept, since later events make a new model."""
+        return self.groups(self.fresh.users(), "", Context(threads=1)) if self.fresh else []
 
     def _stranger(self) -> tuple[list[str], list[UserGroup]]:
         """They are not looked up, since a known user could have the id that they are given."""

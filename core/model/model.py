@@ -219,8 +219,7 @@ class Model:
     ) -> Table:
         """The `n` users most likely to want an item that they have not had. Their scores compare across users."""
         context, query = context or Context(), Query(NOBODY, n, domain=domain, repeats=repeats, explain=explain)
-        changed = self._askers.groups(self.fresh.users(), "", context) if self.fresh else []
-        return audience_of(self.plan(query, context), changed, item, context)
+        return audience_of(self.plan(query, context), self._askers.with_fresh_events, item, context)
 
     def vectors(
         self, side: Side = "items", *, domain: str | None = None, output: str | Path | None = None
