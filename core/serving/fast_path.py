@@ -26,6 +26,8 @@ from tastebridge.core.serving.validation import JsonRequest, query_values
 
 _MAX_BYTES, _MAX_N = 2000, 100
 _MAX_SECONDS_ON_LOOP, _MAX_KINDS_KEPT = 0.004, 4096
+_TURNS_WITH_FRESH_EVENTS = 4
+"""Folding users in costs about as much for many as for one, so it pays to wait some microseconds for more requests."""
 _PATH_ENDS = "/recommendations", "/similar"
 _PLAIN_KEYS = {"user", "n", "explain", "domain"}
 _ONE_USER_KEYS = set(ListQuery.model_fields)
@@ -126,7 +128,8 @@ class _ListBatcher:
         batch = self._open.setdefault((model, query.length), {})
         batch[query.user] = None
         try:
-            await asyncio.sleep(0)
+            for _ in range(1 if model.fresh is None else _TURNS_WITH_FRESH_EVENTS):
+                await asyncio.sleep(0)
         finally:
             if self._open.get((model, query.length)) is batch:
                 del self._open[model, query.length]
