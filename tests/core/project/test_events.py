@@ -25,6 +25,7 @@ from helpers.methods import every_method, refusal, settings_of, with_criteria
 from tastebridge import core
 from tastebridge.core import Project, TastebridgeError
 from tastebridge.core.project.stored_model import OpenVersion
+from tastebridge.core.stages.refreshed import Refreshed
 
 
 def test_an_outdated_model_is_freed_without_the_garbage_collector(project):
@@ -216,3 +217,11 @@ def test_a_repeat_is_known_after_any_number_of_other_events():
         model = add(liked("bot", ["t80", *["t1"] * 300]))
     assert model.predict_ids(["u1"], ["t80"])["score"] == [before + 1]
     assert model.recommend("nobody", 83)["score"] == pytest.approx(project.load("m").recommend("nobody", 83)["score"])
+
+
+def test_audiences_fold_the_users_with_fresh_events_in_once_and_again_after_more(project, monkeypatch):
+    add, folds, with_users = following(project, "shop"), [], Refreshed.with_users
+    monkeypatch.setattr(Refreshed, "with_users", lambda *given: folds.append(1) or with_users(*given))
+    model = add(liked("Zoe", JAZZ[:5]))
+    assert all("Zoe" in model.audience(item, 200)["user"] for item in JAZZ[5:8]) and len(folds) == 1
+    assert "Zoe" not in add(liked("Zoe", JAZZ[5:6])).audience(JAZZ[5], 200)["user"]

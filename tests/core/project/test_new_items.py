@@ -9,7 +9,7 @@ from tastebridge import core
 from tastebridge.core import Project
 from tastebridge.core.stages.with_new_items import WithNewItems
 from tastebridge.core.workflows.tuning import Wrapper
-from tastebridge.plugins.rerankers import at_most
+from tastebridge.plugins.rerankers import columns
 
 
 def test_a_new_item_reaches_the_lists_of_those_who_are_like_its_users(project):
@@ -90,8 +90,8 @@ def test_similar_items_among_new_ones_are_those_of_the_vectors():
 
 def test_rules_hold_for_new_items_without_a_new_pass_over_the_catalogue(monkeypatch):
     table = {"item": [f"t{k}" for k in range(83)], "genre": [f"g{k % 4}" for k in range(83)]}
-    project, passes, values_of = Project(), [], at_most._values_of
-    monkeypatch.setattr(at_most, "_values_of", lambda *given: passes.append(1) or values_of(*given))
+    project, passes, values_of = Project(), [], columns._values_of
+    monkeypatch.setattr(columns, "_values_of", lambda *given: passes.append(1) or values_of(*given))
     project.fit("m", {"target": log_spec()["target"] | {"item_attributes": {"data": table}}}, "popular")
     add = following(project, "m")
     for count in range(1, 4):

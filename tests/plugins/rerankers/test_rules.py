@@ -10,6 +10,8 @@ from helpers import columns, cross_domain
 from helpers.shop import genre_of, shop
 
 from tastebridge import core
+from tastebridge.core.scoring import Attributes
+from tastebridge.plugins.rerankers.columns import remembered
 
 
 @functools.cache
@@ -189,3 +191,12 @@ def test_a_narrow_filter_on_factors_gives_the_same_order_and_scores_as_the_whole
         whole = [row for row in ask(subject, 640) if row["item"] in few]
         narrow = ask(subject, 640, allow=few)
         assert (narrow["item"], narrow["score"]) == ([row["item"] for row in whole], [row["score"] for row in whole])
+
+
+def test_a_stream_of_new_conditions_does_not_push_out_what_is_in_use():
+    table, computed = Attributes(np.ones(1, bool), {}, {}), []
+    for new in range(200):
+        for key in ("in use", new):
+            assert remembered(table, key, lambda key=key: computed.append(key) or key) == key
+    remembered(table, 0, lambda: computed.append(0))
+    assert (computed.count("in use"), computed.count(0)) == (1, 2)
