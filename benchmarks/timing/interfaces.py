@@ -16,14 +16,19 @@ from timing.bench import duration
 from timing.generated import TINY, Shape, columns_of, rows_of, write_csv
 from timing.serving import serving
 
-_SHAPES = {"Small": Shape(2000, 1500, 50_000, seed=7), "Large": Shape(100_000, 100_000, 800_000, seed=8)}
+_SHAPES = {"Small": Shape(2000, 1500, 50_000, seed=7), "Large": Shape(100_000, 400_000, 3_000_000, seed=8)}
 _NAME, _TOKEN = "shop", "benchmark"
-_PARTS, _GENRES, _DENIED, _ADDED = 8, 16, 20, 100
-# A row's command, its number of timed calls, and the query of call k. No two calls ask about the same user or item.
+_TURNS = 5
+_PARTS, _GENRES, _BRANDS, _DENIED, _ADDED = 8, 16, 250, 20, 100
+# A row's command, its number of timed calls, and the query of call k. No two calls ask about the same user or item,
+# and a new condition is one that no earlier call had.
 _QUESTIONS = {
     "A plain list": ("recommend", 200, lambda k: {"user": str(k)}),
     "`similar`": ("similar", 200, lambda k: {"item": str(k)}),
-    "`where`": ("recommend", 200, lambda k: {"user": str(k), "where": f"genre=g{k % _GENRES}"}),
+    "`similar` with `where`": ("similar", 200, lambda k: {"item": str(k), "where": f"genre=g{k % _GENRES}"}),
+    "`where`, one of 16 genres": ("recommend", 200, lambda k: {"user": str(k), "where": f"genre=g{k % _GENRES}"}),
+    "`where`, narrow and new": ("recommend", 200, lambda k: {"user": str(k + 1), "where": f"brand=b{k}"}),
+    "`where`, wide and new": ("recommend", 200, lambda k: {"user": str(k), "where": f"price<{75 + k / 10}"}),
     "`deny`": ("recommend", 200, lambda k: {"user": str(k), "deny": [*map(str, range(k, k + _DENIED))]}),
     "`at_most`": ("recommend", 200, lambda k: {"user": str(k), "at_most": "2:genre"}),
     "`diversity`": ("recommend", 200, lambda k: {"user": str(k), "diversity": 0.3}),
@@ -61,7 +66,7 @@ def _fits(folder, shape):
 
     `popular` learns at once, so its rows show the cost of reading. The last row's model answers the questions.
     """
-    columns, items = columns_of(shape), np.arange(shape.items)
+    columns = columns_of(shape)
     file = write_csv(folder / "events.csv", [columns])
     (parts := folder / "parts").mkdir(exist_ok=True)
     for part in range(_PARTS):
@@ -71,8 +76,7 @@ def _fits(folder, shape):
         database.execute("CREATE TABLE events (user INTEGER, item INTEGER, rating INTEGER)")
         rows = zip(*(column.tolist() for column in columns.values()), strict=True)
         database.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
-    genres = np.array([f"g{genre}" for genre in range(_GENRES)], object)[items % _GENRES]
-    attributes = write_csv(folder / "items.csv", [{"item": items, "genre": genres, "price": items * 7 % 100}])
+    attributes = write_csv(folder / "items.csv", [_attributes(np.unique(columns["item"]))])
     targets = {"one file": file, f"a folder of {_PARTS}": parts, "SQLite": f"sqlite:{path}#events"}
     described = {"target": {"path": file, "item_attributes": attributes}}
     for name, target in targets.items():
@@ -81,16 +85,40 @@ def _fits(folder, shape):
     yield "`fit` of `auto` with attributes", "auto", described, ["--target", file, "--item-attributes", attributes]
 
 
+def _attributes(items):
+    """Only of items with events. Others would slow a plain list down, and so flatter every rule beside it."""
+    genres, brands = items % _GENRES, items % min(_BRANDS, len(items) // 5)
+    return {
+        "item": items,
+        "genre": np.array([f"g{genre}" for genre in range(_GENRES)], object)[genres],
+        "brand": np.array([f"b{brand}" for brand in range(_BRANDS)], object)[brands],
+        "price": items * 7 % 100,
+    }
+
+
 def _questions(bench, model, address):
     context = Context(threads=bench.threads)
-    for feature, (command, calls, query_of) in _QUESTIONS.items():
-        queries = [query_of(k) for k in range(4 if bench.quick else calls + 1)]
-        route = f"/deployments/{_NAME}/{'recommendations' if command == 'recommend' else command}"
-        python = [_seconds(_ask, model, command, query, context) for query in queries]
-        with _connection(address) as server:
-            served = [_seconds(_request, server, f"{route}?{urlencode(query, doseq=True)}") for query in queries]
-        process = bench.command(command, _NAME, *_options(queries[-1], bench.scratch)).seconds
-        yield feature, (statistics.median(python[1:]), process, statistics.median(served[1:]))
+    python = _medians(bench, lambda command, query: _ask(model, command, query, context))
+    with _connection(address) as server:
+        served = _medians(bench, lambda command, query: _request(server, _path(command, query)))
+    for feature, (command, _, query_of) in _QUESTIONS.items():
+        process = bench.command(command, _NAME, *_options(query_of(1), bench.scratch)).seconds
+        yield feature, (python[feature], process, served[feature])
+
+
+def _medians(bench, ask):
+    """By feature, without its first call. They take turns, so that a change in the machine's pace hits all alike."""
+    seconds = {feature: [] for feature in _QUESTIONS}
+    for turn in range(_TURNS):
+        for feature, (command, calls, query_of) in _QUESTIONS.items():
+            numbers = range(4 if bench.quick else calls + 1)[turn::_TURNS]
+            seconds[feature] += [_seconds(ask, command, query_of(k)) for k in numbers]
+    return {feature: statistics.median(own[1:]) for feature, own in seconds.items()}
+
+
+def _path(command, query):
+    route = "recommendations" if command == "recommend" else command
+    return f"/deployments/{_NAME}/{route}?{urlencode(query, doseq=True)}"
 
 
 def _writes(bench, project, address):

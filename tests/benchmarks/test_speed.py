@@ -95,8 +95,8 @@ def test_a_live_server_fails_no_request(table):
 def test_each_feature_is_timed_through_each_interface_that_has_it(table):
     pytest.importorskip("fastapi")
     rows = table("interfaces")
-    assert len(rows) == 14 and all(row["Python"][-1] == row["Command line"][-1] == "s" for row in rows)
-    assert [row["HTTP"][-1:] for row in rows] == [""] * 5 + ["s"] * 9
+    assert len(rows) == 17 and all(row["Python"][-1] == row["Command line"][-1] == "s" for row in rows)
+    assert [row["HTTP"][-1:] for row in rows] == [""] * 5 + ["s"] * 12
 
 
 def test_each_kind_of_search_is_timed(table):
