@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from public_data import FOLDER, is_held_out
+from public_data import FOLDER, is_held_out, last_event_fold
 
-from tastebridge.core import Context, Fold, RatingsFile, Split
+from tastebridge.core import Fold, RatingsFile, Split
 from tastebridge.core.data.loading import load_dataset
 from tastebridge.core.data.spec import DatasetSpec
-from tastebridge.plugins.evaluators.next_event import Next, cuts_before_last
 
 # By name: the side that is new, the folder, and the file of events to train on.
 NEWCOMERS = {
@@ -44,9 +43,7 @@ def next_fold_with_tags(validation=False):
     target = {"path": folder / "events.csv.gz", "columns": {"time": "position"}}
     spec = DatasetSpec.model_validate({"target": target | {"item_attributes": folder / "items.csv.gz"}})
     data, _ = load_dataset(spec)
-    if validation:
-        data = Fold(data, Split.at(data, cuts_before_last(data, 1)[0])).training
-    return Fold(data, next(Next(fold_in=True).splits(data, Context())))
+    return last_event_fold(data, validation)
 
 
 def with_tables(fold, change):

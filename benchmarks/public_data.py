@@ -163,7 +163,10 @@ def next_fold(name, validation=False):
     """
     if name == "Taobao":
         return _taobao_fold(validation)
-    data = _timed(name, "position")
+    return last_event_fold(_timed(name, "position"), validation)
+
+
+def last_event_fold(data, validation):
     if validation:
         data = Fold(data, Split.at(data, cuts_before_last(data, 1)[0])).training
     return Fold(data, next(Next(fold_in=True).splits(data, Context())))

@@ -71,3 +71,12 @@ def test_the_gate_retrains_the_live_version_on_the_events_that_it_gives_the_new_
     ours, theirs = fold.training.target, live.training.target
     assert (ours.counts("items") == 0).any()  # Such items are known only from carts.
     assert ours.events.pair_keys().tolist() == theirs.events.pair_keys().tolist()
+
+
+@pytest.mark.parametrize(("dated", "learnt"), [(True, {"cart"}), (False, {"cart", "view"})])
+def test_a_published_split_keeps_its_carts_and_loses_only_what_is_dated_later(dated, learnt):
+    describe({"name": "fixed", "test": "test.csv"}, dated=dated)
+    header, cart, buy, *rest = Path("shop.csv").read_text().splitlines(keepends=True)
+    Path("shop.csv").write_text("".join([header, cart, *rest]))
+    Path("test.csv").write_text(header + buy)
+    assert types_learnt_of_test_pairs() == learnt
