@@ -18,7 +18,7 @@ from tastebridge.core.data.events import Ratings, Side
 from tastebridge.core.scoring.biases import Biases
 from tastebridge.core.scoring.factors import Factors
 from tastebridge.core.scoring.item_criteria import ItemCriteria
-from tastebridge.core.scoring.item_space import ItemSpace, directions_of_fans
+from tastebridge.core.scoring.item_space import ItemSpace, directions_of, directions_of_fans
 from tastebridge.core.scoring.trends import trend_of
 from tastebridge.core.stages.criteria import Criteria, criterion_counts
 from tastebridge.core.stages.method import Method
@@ -233,12 +233,17 @@ class Predictor:
     def item_cosines(self, items: Rows) -> Floats:
         """Items x items: of the method's vectors, or if it has none, of the sets of users who met them."""
         try:
-            directions = self.item_space.directions[items]
+            directions = directions_of(self._item_vectors[items])
         except UnsupportedError:
             users = self.item_users[items]
             return np.asarray((users @ users.T).toarray())
         # Not by BLAS, whose last digits depend on its threads.
         return np.asarray(np.einsum("ik,jk->ij", directions, directions))
+
+    @cached_property
+    def _item_vectors(self) -> Floats:
+        """Comparing a few items should not wait for the `item_space` of them all."""
+        return self.method.vectors_of("items")
 
     @cached_property
     def item_users(self) -> "csr_array[Any, Any]":
