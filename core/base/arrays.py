@@ -47,7 +47,9 @@ def sums_by(keys: Rows, values: Array | None, count: int) -> Array:
 
 def starts_of(counts: Rows | Mask) -> Rows:
     """Where each group begins when groups of these sizes lie end to end, and where the last one ends."""
-    return np.concatenate(([0], np.cumsum(counts, dtype=np.int64)))
+    starts = np.empty(len(counts) + 1, np.int64)
+    starts[0], starts[1:] = 0, counts
+    return np.cumsum(starts, out=starts)
 
 
 def runs_of(starts: Rows, counts: Rows) -> Rows:

@@ -108,7 +108,8 @@ class SparseMatrix:
 
     def take(self, keep: Mask) -> "SparseMatrix":
         """Some of the entries."""
-        return SparseMatrix(starts_of(keep).take(self.starts), self.columns[keep], self.width, self.values[keep])
+        kept = np.flatnonzero(keep)
+        return SparseMatrix(np.searchsorted(kept, self.starts), self.columns[kept], self.width, self.values[kept])
 
     def take_rows(self, rows: Rows) -> "SparseMatrix":
         lengths = self.starts[rows + 1] - self.starts[rows]

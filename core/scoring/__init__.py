@@ -12,7 +12,7 @@ from tastebridge.core.scoring.fresh_counts import FreshCounts
 from tastebridge.core.scoring.item_space import support
 from tastebridge.core.scoring.rated_vectors import RatedVectors
 from tastebridge.core.scoring.top_n import TopLists
-from tastebridge.core.scoring.trends import decayed_counts, trend_of, without_bursts
+from tastebridge.core.scoring.trends import decayed_counts, decayed_counts_by, trend_of, up_to, without_bursts
 
 __all__ = [
     "DAY",
@@ -27,11 +27,13 @@ __all__ = [
     "RatedVectors",
     "TopLists",
     "decayed_counts",
+    "decayed_counts_by",
     "fit_biases",
     "has_order",
     "is_clock",
     "latest_time",
     "support",
     "trend_of",
+    "up_to",
     "without_bursts",
 ]

@@ -2,16 +2,15 @@
 
 import weakref
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from tastebridge.core.base.arrays import Floats, Rows
 from tastebridge.core.kernels import lanes
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
+from tastebridge.core.kernels.dense import GROUP, group_products, store_group
 from tastebridge.core.kernels.layout import LANES, padded
 
-GROUP = 6  # Users scored at once: 6 x 16 sums fill twelve of AVX2's sixteen registers.
 RUN = 4  # Panels scored at once for one user.
 TILE = 8  # Panels scored for every user of a block before the next ones, while they are in the nearest cache.
 _MARGIN = np.float32(1e-3)
@@ -82,50 +81,15 @@ def may_reach(bounds: Floats, first: int, end: int, length: float, score: float)
 
 
 @inline_kernel
-def panels_at_once() -> int:
-    """With AVX-512, one panel's six sums would leave the processor waiting for their results."""
-    return 2 if lanes.fit_one_register() else 1
-
-
-@inline_kernel
-def _add_products(users: Floats, at: int, columns: tuple[Any, Any], sums: tuple[Any, Any]) -> tuple[Any, Any]:
-    weight = lanes.splat_from(users, at)
-    return lanes.multiply_add(weight, columns[0], sums[0]), lanes.multiply_add(weight, columns[1], sums[1])
-
-
-@inline_kernel
 def score_panels(users: Floats, group: Rows, start: int, panels: Floats, panel: int, sums: Floats) -> None:
-    """For a group of users, `panels_at_once` panels from `panel` on. `sums` is panels x GROUP x LANES.
-
-    Where one panel is scored at once, the second sums are never stored, and the compiler leaves them out.
-    """
+    """For a group of users, `vectors_at_once` panels from `panel` on. `sums` is panels x GROUP x LANES."""
     width = users.shape[1]
     first, second = panel * width * LANES, min(panel + 1, len(panels) - 1) * width * LANES
     a, b, c = group[start] * width, group[start + 1] * width, group[start + 2] * width
     d, e, f = group[start + 3] * width, group[start + 4] * width, group[start + 5] * width
     biases = lanes.load(panels, first + (width - 1) * LANES), lanes.load(panels, second + (width - 1) * LANES)
-    sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = biases
-    for factor in range(width - 1):
-        columns = lanes.load(panels, first + factor * LANES), lanes.load(panels, second + factor * LANES)
-        sum_a = _add_products(users, a + factor, columns, sum_a)
-        sum_b = _add_products(users, b + factor, columns, sum_b)
-        sum_c = _add_products(users, c + factor, columns, sum_c)
-        sum_d = _add_products(users, d + factor, columns, sum_d)
-        sum_e = _add_products(users, e + factor, columns, sum_e)
-        sum_f = _add_products(users, f + factor, columns, sum_f)
-    _store_pair(sums, 0, sum_a)
-    _store_pair(sums, 1, sum_b)
-    _store_pair(sums, 2, sum_c)
-    _store_pair(sums, 3, sum_d)
-    _store_pair(sums, 4, sum_e)
-    _store_pair(sums, 5, sum_f)
-
-
-@inline_kernel
-def _store_pair(sums: Floats, member: int, pair: tuple[Any, Any]) -> None:
-    lanes.store(sums, member * LANES, pair[0])
-    if panels_at_once() == 2:
-        lanes.store(sums, (GROUP + member) * LANES, pair[1])
+    found = group_products(users, (a, b, c, d, e, f), panels, (first, second), (1, LANES), width - 1, biases)
+    store_group(sums, 0, LANES, GROUP * LANES, found)
 
 
 @inline_kernel

@@ -7,15 +7,14 @@ from tastebridge.core.base.context import Context, spans
 from tastebridge.core.data.events import Events
 from tastebridge.core.kernels import lanes
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
+from tastebridge.core.kernels.dense import GROUP, vectors_at_once
 from tastebridge.core.kernels.layout import LANES
 from tastebridge.core.kernels.sparse import SparseMatrix
 from tastebridge.core.scoring.factors import Factors
 from tastebridge.core.scoring.item_panels import (
-    GROUP,
     RUN,
     TILE,
     may_reach,
-    panels_at_once,
     panels_of,
     score_panels,
     score_run,
@@ -190,12 +189,12 @@ def _select_from_factors(
                 count += may_reach(bounds, first, end, length, worst)
         alone = count % GROUP == 1
         for start in range(0, count - alone, GROUP):
-            for panel in range(first, end, panels_at_once()):
+            for panel in range(first, end, vectors_at_once()):
                 score_panels(own, active_users, start, panels, panel, sums)
                 for member in range(min(GROUP, count - start)):
                     user = active_users[np.uint64(start + member)]
                     offer_line(user, member, panel)
-                    if panels_at_once() == 2 and panel + 1 < end:
+                    if vectors_at_once() == 2 and panel + 1 < end:
                         offer_line(user, GROUP + member, panel + 1)
         for panel in range(first, end * alone, RUN):
             score_run(own, active_users[count - 1], panels, panel, sums)

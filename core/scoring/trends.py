@@ -1,8 +1,10 @@
 """Counts of events in which the recent ones weigh most."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from tastebridge.core.base.arrays import Floats
+from tastebridge.core.base.arrays import Floats, sums_by
 from tastebridge.core.data.clock import DAY, is_clock, latest_time
 from tastebridge.core.data.events import Events, Ratings
 
@@ -19,11 +21,29 @@ def without_bursts(events: Events) -> Events:
     return events if keep.all() else events.take(keep)
 
 
+def up_to(events: Events, now: float) -> Events:
+    """Without the events after `now`, since a wild time does not say that an event is recent."""
+    assert events.times is not None, "only events with dates have an age"
+    keep = events.times <= now
+    return events if keep.all() else events.take(keep)
+
+
 def decayed_counts(events: Events, now: float, half_life: float) -> Floats:
     """For each item, the sum over its events of 2^(-age in days / half_life). An event after `now` has the age 0."""
+    return decayed_counts_by(events, now, [half_life])[0]
+
+
+def decayed_counts_by(events: Events, now: float, half_lives: Iterable[float]) -> list[Floats]:
+    """`decayed_counts` for each of the half-lives."""
     assert events.times is not None, "only events with dates have an age"
-    ages = np.nan_to_num(np.maximum(now - events.times, 0), nan=np.inf).astype(np.float32)
-    return np.bincount(events.items, np.exp2(ages / np.float32(-DAY * half_life)), events.item_count).astype(np.float32)
+    ages = np.maximum((now - events.times).astype(np.float32), 0)
+    ages[np.isnan(ages)] = np.inf
+
+    def counts(half_life: float) -> Floats:
+        weights = np.exp2(ages / np.float32(-DAY * half_life))
+        return sums_by(events.items, weights, events.item_count).astype(np.float32)
+
+    return [*map(counts, half_lives)]
 
 
 def trend_of(target: Ratings, half_life: float | None = None) -> tuple[Floats, float | None]:
@@ -34,7 +54,7 @@ def trend_of(target: Ratings, half_life: float | None = None) -> tuple[Floats, f
     events = without_bursts(target.events.goals) if target.times is not None else target
     if events.times is not None and is_clock(events.times):
         now = latest_time([events.times])
-        events = events.take(events.times <= now)  # A wild time does not say that the event is recent.
+        events = up_to(events, now)
         half_life = half_life or _best_half_life(_thinned(events))
         if half_life is not None:
             return decayed_counts(events, now, half_life), half_life

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from tastebridge.core import Factors, Floats, Mask, Rows
+from tastebridge.core import Floats, Mask, Rows
 from tastebridge.core.kernels import stable_order
 from tastebridge.plugins.methods.auto.blend import Blend
-from tastebridge.plugins.methods.auto.proposals import NONE, Offer, TwoProducts
+from tastebridge.plugins.methods.auto.proposals import Offer, TwoProducts
 from tastebridge.plugins.methods.auto.ranker import LIKING, Ranker
+from tastebridge.plugins.methods.auto.searched import SearchedItems
 from tastebridge.plugins.methods.auto.signals.order import Order
 from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.graph.method import BROAD
@@ -31,11 +32,13 @@ class CandidateIndex:
     weights: dict[str, Floats]
     """By feature, for the cold and for the warm."""
     ranker: Ranker
+    fitted: "CandidateIndex | None" = None
+    """After fresh events, the index of the fit. Its searched items are kept, since a server refreshes so often."""
 
     @classmethod
-    def of(cls, ranker: Ranker, blend: Blend) -> "CandidateIndex":
+    def of(cls, ranker: Ranker, blend: Blend, fitted: "CandidateIndex | None" = None) -> "CandidateIndex":
         # `liking` is bound to the method that holds this index, and a circle would keep old ones in a server's memory.
-        return cls(dict(zip(ranker.priors(), blend.linear.T, strict=True)), replace(ranker, liking=np.asarray))
+        return cls(dict(zip(ranker.priors(), blend.linear.T, strict=True)), replace(ranker, liking=np.asarray), fitted)
 
     @cached_property
     def _popularity(self) -> Floats:
@@ -57,23 +60,14 @@ class CandidateIndex:
         return np.array([_best_first(warm), _best_first(warm + gap)])
 
     @cached_property
-    def _searched(self) -> Rows:
-        """The items that score best alone, in the order of their rows. The others are reached as neighbours."""
+    def _searched(self) -> SearchedItems:
+        """The items that score best alone, in the order of their rows, with the vectors that cosines are taken with."""
+        if self.fitted is not None:
+            return self.fitted._searched
         (gap, warm), best = self._popularity.T, np.unique(self._orders[:, :_SEARCHED])
         cold_standing, warm_standing = (scores[best] - scores.max() for scores in (warm + gap, warm))
-        return np.sort(best[np.argsort(-np.maximum(cold_standing, warm_standing), kind="stable")[:_SEARCHED]])
-
-    @cached_property
-    def _places(self) -> Rows:
-        """Each item's place in `_searched`."""
-        places = np.full(len(self._popularity), NONE, np.int32)
-        places[self._searched] = np.arange(len(self._searched))
-        return places
-
-    @cached_property
-    def _vectors(self) -> Floats:
-        """For the searched items, the vectors that cosines are taken with, then `_popularity`."""
-        items, graph, order = self._searched, self.ranker.graph, self.ranker.signal(Order)
+        items = np.sort(best[np.argsort(-np.maximum(cold_standing, warm_standing), kind="stable")[:_SEARCHED]])
+        graph, order = self.ranker.graph, self.ranker.signal(Order)
         known, taste = graph.items, graph.taste[items]
         parts = [
             graph.walk[items],
@@ -82,12 +76,15 @@ class CandidateIndex:
         ]
         parts += [order.model.directions[items]] if order else []
         parts += [self.ranker.rating_factors.items[items]] if self.ranker.rating_factors else []
-        return np.hstack([*parts, self._popularity[items]])
+        return SearchedItems.of(items, np.hstack(parts), len(warm))
 
-    def _user_vectors(self, ranker: Ranker, users: Rows) -> Floats:
-        """Their products with `_vectors` are about the linear score without its sparse features."""
+    @cached_property
+    def _searched_popularity(self) -> Floats:
+        return np.ascontiguousarray(self._popularity[self._searched.items].T)
+
+    def _vector_scores(self, ranker: Ranker, users: Rows, coldness: Floats) -> Floats:
+        """Users x the searched items: about the linear score without its sparse features. `coldness` is users x 1."""
         graph, order = ranker.graph, ranker.signal(Order)
-        coldness = graph.coldness[users, None] if graph.shared == "users" else np.zeros((len(users), 1), np.float32)
 
         def weight(*names: str) -> Floats:
             return between(np.sum([self.weights[name] for name in names], axis=0), coldness)
@@ -104,7 +101,9 @@ class CandidateIndex:
             factors = ranker.rating_factors.users[users]
             factors[:, -1] = 1  # To take in the item's bias.
             parts.append(factors * weight(LIKING) * np.float32(ranker.liking_slope))
-        return np.hstack([*parts, coldness, np.zeros_like(coldness)])
+        scores, (gap, warm) = self._searched.products(np.hstack(parts)), self._searched_popularity
+        scores[:, : len(warm)] += warm + coldness * gap if coldness.any() else warm
+        return scores
 
     def candidates(self, ranker: Ranker, users: Rows, n: int, allowed: Mask, repeats: bool) -> Pairs:
         """The allowed items that are near a user's own, near their vectors or popular, and those that they have met.
@@ -118,11 +117,11 @@ class CandidateIndex:
         products = [product for signal in ranker.signals for product in signal.products(graph)]
         proposed = [offer.best_of_product(*each, from_each) for each in products]
 
-        vectors = self._user_vectors(ranker, users)
-        is_cold = (vectors[:, -2] > _COLD_FROM).astype(np.int32)
+        coldness = graph.coldness[users] if graph.shared == "users" else np.zeros(len(users), np.float32)
+        is_cold = (coldness > _COLD_FROM).astype(np.int32)
         proposed.append(offer.first_of_orders(self._orders, is_cold, max(int(_FROM_POPULARITY * more), n)))
-        scores = Factors(vectors, self._vectors).score_all(np.arange(len(users)))
-        proposed.append(offer.best_of_scores(scores, self._searched, self._places, int(_FROM_VECTORS * more)))
+        scores, searched = self._vector_scores(ranker, users, coldness[:, None]), self._searched
+        proposed.append(offer.best_of_scores(scores, searched.items, searched.places, int(_FROM_VECTORS * more)))
         of_graph = TwoProducts(graph.history, graph.steps, graph.regression, from_each)
         return offer.union(np.hstack(proposed), ranker.met, repeats, of_graph)
 

@@ -9,7 +9,7 @@ from tastebridge.plugins.methods.joint.method import JointConfig
 from tastebridge.plugins.methods.sequence.method import SequenceConfig
 
 _FEWEST_SWEEPS = 12
-_LEAST_HEAD_EFFORT = 0.5
+_LEAST_HEAD_EFFORT = 0.4
 
 
 class RatingModelConfig(JointConfig):
@@ -23,10 +23,12 @@ class AutoConfig(Config):
     aggregator: Choice[Aggregator] = choose("exact")
 
     def for_trial(self, data: Dataset, split: InnerSplit) -> "AutoConfig":
-        """With fewer sweeps on large data, and a smaller regression unless the trial's graph is to be kept."""
+        """With fewer sweeps on large data, and a lighter graph unless the trial's is to be kept."""
         usual_sweeps = self.joint.sweeps_for(data)
         sweeps = max(round(usual_sweeps * split.effort), min(usual_sweeps, _FEWEST_SWEEPS))
-        # The regression costs the cube of its head, and a smaller one hardly changes how far the blend trusts it.
-        share = 1 if split.lacks_little_of(data) else split.share * max(split.effort, _LEAST_HEAD_EFFORT)
-        graph = self.graph.model_copy(update={"head": round(self.graph.head * share**0.8)})
+        graph = self.graph
+        if not split.lacks_little_of(data):
+            # The regression costs the cube of its head, and a smaller one hardly changes how far the blend trusts it.
+            share = split.share * max(split.effort**3, _LEAST_HEAD_EFFORT)
+            graph = graph.model_copy(update={"head": round(graph.head * share**0.8), "sample": -(-graph.sample // 2)})
         return self.model_copy(update={"graph": graph, "joint": self.joint.model_copy(update={"sweeps": sweeps})})

@@ -37,8 +37,10 @@ class Examples:
     """How many of the user's picks a slot stands for."""
 
     @classmethod
-    def joined(cls, blocks: list["Examples"]) -> "Examples":
-        return cls(*(np.concatenate([getattr(block, each.name) for block in blocks]) for each in fields(cls)))
+    def blank(cls, user_count: int, feature_count: int) -> "Examples":
+        return cls(
+            np.empty((user_count, _SLOTS, feature_count), np.float32), *np.empty((3, user_count, _SLOTS), np.float32)
+        )
 
     def __len__(self) -> int:
         return len(self.features)

@@ -44,6 +44,7 @@ from tastebridge.plugins.methods.auto.variants import Variants
 from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.graph.similarity import ItemSimilarity
 from tastebridge.plugins.methods.joint.method import Joint
+from tastebridge.plugins.methods.sequence.method import Sequence
 from tastebridge.plugins.methods.sequence.training import Parameters
 from tastebridge.plugins.methods.shared.coldness import between
 from tastebridge.plugins.methods.shared.criteria import check_criteria
@@ -175,8 +176,10 @@ class Auto(CriterionOffsets):
             signals.append(trends := Trends.learn(data))
             now = trends.now
         if domains := ordered_domains(whole):
-            sequence, start = parts.sequence(data, domains, self.config.sequence, start, context.child("sequence"))
-            signals.append(Order.learn(data, sequence, context.child("order")))
+            model = Sequence(self.config.sequence)
+            sequences = model.sequences_in(data, domains)
+            start = parts.sequence(model, sequences, data, start, context.child("sequence"))
+            signals.append(Order.learn(sequences, model, context.child("order")))
         if len(events.type_names) > 1:
             signals.append(EventTypes.learn(data, events, now))
         if Repeats.are_in(events.goals):
@@ -305,7 +308,7 @@ class Auto(CriterionOffsets):
             newcomers=self.newcomers and replace(self.newcomers),  # Without the order of popularity that it has kept.
             _similarity=self._similarity,
         )
-        refreshed._index = CandidateIndex.of(refreshed._ranker, self.blend)
+        refreshed._index = CandidateIndex.of(refreshed._ranker, self.blend, self._index)
         return refreshed
 
     def score_new_items(self, users: Rows, items: Rows, stand_ins: SparseMatrix, context: Context) -> Floats:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from tastebridge.core import Choice, Context, Dataset
-from tastebridge.core.kernels import Array
+from tastebridge.core.kernels import Array, SparseMatrix
 from tastebridge.plugins.methods.graph.method import Graph, GraphConfig
 from tastebridge.plugins.methods.joint.method import Joint, JointConfig
 from tastebridge.plugins.methods.joint.retargeting import retargeted
-from tastebridge.plugins.methods.sequence.method import Sequence, SequenceConfig
+from tastebridge.plugins.methods.sequence.method import Sequence
 from tastebridge.plugins.methods.sequence.training import Parameters
 from tastebridge.plugins.methods.shared.compact import Vectors
 
@@ -26,10 +26,9 @@ class Parts:
         return context.fit(Choice(Joint, config), data)
 
     def sequence(
-        self, data: Dataset, domains: list[int], config: SequenceConfig, start: Parameters | None, context: Context
-    ) -> tuple[Sequence, Parameters]:
-        sequence = Sequence(config)
-        return sequence, sequence.train(data, domains, start, context)
+        self, model: Sequence, sequences: SparseMatrix, data: Dataset, start: Parameters | None, context: Context
+    ) -> Parameters:
+        return model.train(sequences, data.target.item_count, start, context)
 
 
 @dataclass(frozen=True)
@@ -69,19 +68,20 @@ class SharedParts(Parts):
         return joint
 
     def sequence(
-        self, data: Dataset, domains: list[int], config: SequenceConfig, start: Parameters | None, context: Context
-    ) -> tuple[Sequence, Parameters]:
+        self, model: Sequence, sequences: SparseMatrix, data: Dataset, start: Parameters | None, context: Context
+    ) -> Parameters:
         """Those targets share one whose events lie on the same timeline."""
-        key = frozenset(self._order(self.target)[place] for place in domains)
+        key = frozenset(self._order(self.target)[place] for place in model.domains)
         if key not in self.fitted:
-            sequence, learnt = super().sequence(data, domains, config, start, context)
+            learnt = super().sequence(model, sequences, data, start, context)
             # A copy, since training on from `learnt` changes it.
             self.fitted[key] = self.target, Parameters(learnt.vectors.copy(), learnt.positions.copy())
-            return sequence, learnt
-        (fitter, theirs), sequence = self.fitted[key], Sequence(config)
+            return learnt
+        fitter, theirs = self.fitted[key]
         halves = [self._in_own_order(fitter, half) for half in np.split(theirs.vectors, 2)]
-        sequence.take_over(learnt := Parameters(np.concatenate(halves), theirs.positions.copy()), data, domains)
-        return sequence, learnt
+        learnt = Parameters(np.concatenate(halves), theirs.positions.copy())
+        model.take_over(learnt, sequences, data.target.item_count)
+        return learnt
 
     def _order(self, target: int) -> list[int]:
         """The domains of a target's dataset, by their places in the first."""

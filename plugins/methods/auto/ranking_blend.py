@@ -19,7 +19,7 @@ from tastebridge.plugins.methods.auto.signals.trends import Trends
 from tastebridge.plugins.methods.auto.source_check import standard_errors
 from tastebridge.plugins.methods.auto.validation import Validation
 from tastebridge.plugins.methods.graph.method import WEIGHTS
-from tastebridge.plugins.methods.sequence.training import SHARPNESS
+from tastebridge.plugins.methods.sequence.gradients import SHARPNESS
 
 _LINEAR, _NON_LINEAR = "a linear blend", "a non-linear blend"
 _DISLIKE = "not near a dislike"

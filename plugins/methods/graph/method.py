@@ -47,13 +47,20 @@ BROAD = 16
 """The leading directions of the target's space, which tell broad tastes."""
 RARITY_SCALE = 0.3
 """An item's rarity is this over its share of the target's events."""
-_MOST_EDGES, _EDGES_PER_ITEM = 3_000_000, 100
+_ITEMS_AT_USUAL_SAMPLE = 30_000
 
 
 class GraphConfig(Config):
     neighbours: int = Field(200, ge=1, le=10_000, description="Target items kept one step from each item")
     rank: int = Field(64, ge=BROAD, le=1024, description="Of the target's space; the joint one has half as many again")
     head: int = Field(4096, ge=0, le=30_000, description="The most rated target items that are regressed on each other")
+    sample: int = Field(
+        3_000_000, ge=1, description="The most interactions to learn about 30,000 items from; more items get more"
+    )
+
+    def share_of(self, edge_count: int, item_count: int) -> float:
+        """The share of the users to learn from. Past a few million ratings, more hardly change what is near an item."""
+        return min(self.sample * max(item_count / _ITEMS_AT_USUAL_SAMPLE, 1) / max(edge_count, 1), 1)
 
 
 class Graph(Method):
@@ -104,7 +111,7 @@ class Graph(Method):
         self.thresholds = [ratings.dislike_threshold for ratings in data.domains]
         self.coldness = coldness_of(data)
         histories = self._take_users(data)
-        edges = [*map(edges_of, _sampled(histories, context.child("sample")))]
+        edges = [*map(edges_of, _sampled(histories, config, context.child("sample")))]
         graph = (SparseMatrix.side_by_side if self.shared == "users" else SparseMatrix.stacked)(edges)
         transposed, item_count = graph.transposed(), data.target.item_count
         steps = one_step(graph, transposed, item_count, config.neighbours, context)
@@ -311,9 +318,7 @@ def _reach(degrees: Floats) -> Floats:
     return reach
 
 
-def _sampled(histories: list[SparseMatrix], context: Context) -> list[SparseMatrix]:
-    """Past a few million ratings, more users hardly change what is near an item."""
-    budget = max(_MOST_EDGES, _EDGES_PER_ITEM * sum(history.width for history in histories))
-    if (share := budget / sum(map(len, histories))) >= 1:
+def _sampled(histories: list[SparseMatrix], config: GraphConfig, context: Context) -> list[SparseMatrix]:
+    if (share := config.share_of(sum(map(len, histories)), sum(history.width for history in histories))) == 1:
         return histories
     return [history.take_rows(np.flatnonzero(context.rng().random(history.height) < share)) for history in histories]

@@ -7,7 +7,7 @@ import numpy as np
 from tastebridge.core import Context, Floats, Rows
 from tastebridge.core.kernels import SparseMatrix, storable
 from tastebridge.plugins.methods.shared.compact import Vectors
-from tastebridge.plugins.methods.shared.embedding import embed, unit_rows
+from tastebridge.plugins.methods.shared.embedding import Embedding, embed, unit_rows
 from tastebridge.plugins.methods.shared.pairs import mean_directions
 from tastebridge.plugins.methods.shared.products import times_dense
 
@@ -42,9 +42,15 @@ class Spaces:
         context: Context,
     ) -> "Spaces":
         """`graph` has the users and items of every domain, the target's first. `walk_vectors` may be known already."""
+        like_target = None
         if walk_vectors is None:
-            walk_vectors = Vectors.rounded(_walk_vectors(graph, transposed, rank * 3 // 2, context))
-        own = embed(target, transposed if graph is target else target.transposed(), rank, TASTE_ITEM_POWER, context)
+            walk = embed(graph, transposed, rank * 3 // 2 + 1, _WALK_ITEM_POWER, context)
+            walk_vectors = Vectors.rounded(_walk_vectors(walk))
+            if graph is target:  # The two matrices then differ only in the scales of their columns.
+                like_target = walk.basis * (walk.scales ** (TASTE_ITEM_POWER / _WALK_ITEM_POWER - 1))[:, None]
+            del walk
+        own_transposed = transposed if graph is target else target.transposed()
+        own = embed(target, own_transposed, rank, TASTE_ITEM_POWER, context, like_target)
         target_vectors = own.vectors * own.scales[:, None]
         if graph.width == target.width:
             return cls(walk_vectors, Vectors.rounded(target_vectors))
@@ -73,9 +79,8 @@ class Spaces:
         return unit_rows(own * likes[:, None] + mapped * borrowed[:, None])
 
 
-def _walk_vectors(graph: SparseMatrix, transposed: SparseMatrix, rank: int, context: Context) -> Floats:
+def _walk_vectors(walk: Embedding) -> Floats:
     """A direction's weight is its total over a damped random walk of any length. The first is only popularity."""
-    walk = embed(graph, transposed, rank + 1, _WALK_ITEM_POWER, context)
     strengths = walk.strengths[1:] / (walk.strengths[0] + 1e-12)
     return unit_rows(walk.vectors[:, 1:] * np.sqrt(strengths / (1 - _DAMPING * strengths)))
 

@@ -5,17 +5,20 @@ from pydantic import Field
 
 from tastebridge.core import Config, Context, Dataset, Floats, Method, Rows, Side, TastebridgeError, UnsupportedError
 from tastebridge.core.kernels import SparseMatrix, require_memory
-from tastebridge.plugins.methods.sequence.training import SHARPNESS, Parameters, train
+from tastebridge.plugins.methods.sequence.gradients import SHARPNESS
+from tastebridge.plugins.methods.sequence.training import Parameters, example_count, train
 from tastebridge.plugins.methods.shared.compact import Vectors
 from tastebridge.plugins.methods.shared.embedding import unit_rows
 from tastebridge.plugins.methods.shared.pairs import Pairs, dot_products, mean_directions, score_pairs, score_rows
-from tastebridge.plugins.methods.shared.sequences import latest_events, ordered_domains, sequences_of, steps_back
+from tastebridge.plugins.methods.shared.sequences import latest_events, ordered_domains, sequences_of
 
 
 class SequenceConfig(Config):
     factors: int = Field(96, ge=1, le=1024, description="The length of an item's vector")
     length: int = Field(20, ge=1, le=1000, description="How many of a user's last events count")
-    negatives: int = Field(512, ge=1, le=100_000, description="Items that each right one is set against")
+    negatives: int = Field(
+        512, ge=1, le=100_000, description="Set against each right item; half past `examples` events"
+    )
     epochs: int = Field(10, ge=1, le=100_000, description="Passes over the events")
     examples: int = Field(1_500_000, ge=1, description="The most events to train on, over all the passes")
 
@@ -56,36 +59,37 @@ class Sequence(Method):
             )
 
     def fit(self, data: Dataset, context: Context) -> None:
-        self.train(data, ordered_domains(data), None, context)
+        self.train(self.sequences_in(data, ordered_domains(data)), data.target.item_count, None, context)
 
-    def train(self, data: Dataset, domains: list[int], start: Parameters | None, context: Context) -> Parameters:
-        """On the events of these `domains`. From `start`, learnt on part of the data, a third of the work does."""
-        config, self.domains = self.config, domains
-        self.thresholds = [domain.dislike_threshold for domain in data.domains]
-        sequences = sequences_of(data, self.domains, self.thresholds)
+    def sequences_in(self, data: Dataset, domains: list[int]) -> SparseMatrix:
+        """The events of these `domains`, which new histories are then read from too."""
+        self.domains, self.thresholds = domains, [domain.dislike_threshold for domain in data.domains]
+        return sequences_of(data, domains, self.thresholds)
+
+    def train(self, sequences: SparseMatrix, item_count: int, start: Parameters | None, context: Context) -> Parameters:
+        """The target has `item_count` items. From `start`, learnt on part of the data, a third of the work does."""
+        config = self.config
         require_memory(sequences.width * config.factors * 24, "'sequence'", "use fewer factors")
-        examples = np.flatnonzero(steps_back(sequences) < sequences.lengths.repeat(sequences.lengths) - 1)
-        count = min(config.epochs * len(examples), config.examples)
+        events = example_count(sequences)
+        count = min(config.epochs * events, config.examples)
         if start is None:
             parameters = Parameters.at_random(sequences.width, config.factors, config.length, context.child("start"))
         else:
             parameters, count = start, count // 3
-        self.curve = train(parameters, sequences, examples, count, config.negatives, context) if count else []
-        self._take(parameters, data, sequences)
+        # Where not even one pass is made, further negatives gain little. Tuned on validation parts of public logs.
+        negatives = config.negatives if events <= config.examples else -(-config.negatives // 2)
+        self.curve = train(parameters, sequences, count, negatives, context) if count else []
+        self.take_over(parameters, sequences, item_count)
         return parameters
 
-    def take_over(self, parameters: Parameters, data: Dataset, domains: list[int]) -> None:
-        """In place of `train`: use what was learnt from the same events for another target, in the order of `data`."""
-        self.domains, self.thresholds = domains, [domain.dislike_threshold for domain in data.domains]
-        self._take(parameters, data, sequences_of(data, domains, self.thresholds))
-
-    def _take(self, parameters: Parameters, data: Dataset, sequences: SparseMatrix) -> None:
+    def take_over(self, parameters: Parameters, sequences: SparseMatrix, item_count: int) -> None:
+        """Keep what was learnt from these events, which may have been for another target."""
         config = self.config
         self.vectors, self.positions = (
             Vectors.rounded(parameters.vectors[: sequences.width, : config.factors]),
             parameters.positions.copy(),
         )
-        as_next = parameters.as_next(np.arange(data.target.item_count))[:, : config.factors]
+        as_next = parameters.as_next(np.arange(item_count))[:, : config.factors]
         self.directions = Vectors.rounded(unit_rows(as_next))
         self.latest = latest_events(sequences, self.positions)
 

@@ -8,7 +8,7 @@ from tastebridge.core import Context, Floats
 from tastebridge.core.kernels import LANES, SparseMatrix, spans, stable_order
 from tastebridge.plugins.methods.shared.products import times_dense
 
-_LARGE = 1_500_000
+_LARGE = 1_200_000
 _ITERATIONS, _ITERATIONS_FROM_A_START = 6, 2
 _SAMPLED_ITEMS, _SAMPLED_ENTRIES = 20_000, 500_000
 _ROWS_PER_JOB = 2048
@@ -30,13 +30,28 @@ class Embedding:
         return self.basis[:, : self.rank]
 
 
-def embed(matrix: SparseMatrix, transposed: SparseMatrix, rank: int, item_power: float, context: Context) -> Embedding:
+def embed(
+    matrix: SparseMatrix,
+    transposed: SparseMatrix,
+    rank: int,
+    item_power: float,
+    context: Context,
+    like: Floats | None = None,
+) -> Embedding:
     """By subspace iteration. Rows are divided by the root of their sum, columns by a power of theirs.
 
-    A large matrix needs fewer iterations, since it starts from the basis of a sample of itself.
+    A large matrix needs fewer iterations, since it starts from a basis that is `like` its own and at least as wide, or
+    else from the basis of a sample of itself.
     """
-    start = _basis_of_sample(matrix, rank, item_power, context) if len(matrix) > _LARGE else None
+    start = None
+    if len(matrix) > _LARGE:
+        start = _basis_of_sample(matrix, rank, item_power, context) if like is None else like[:, : _width(rank)]
     return _iterated(matrix, transposed, rank, item_power, context, start)
+
+
+def _width(rank: int) -> int:
+    """Spare columns speed up the convergence of the others."""
+    return (rank // LANES + 1) * LANES
 
 
 def _iterated(
@@ -46,15 +61,16 @@ def _iterated(
     # Both scales are put into the entries, since the dense factors are far larger.
     row_scales = np.maximum(matrix.row_sums(), np.float32(1e-9)) ** np.float32(-0.5)
     forth = matrix.with_values(matrix.values * row_scales.repeat(matrix.lengths) * scales[matrix.columns, 0])
-    back = transposed.values * row_scales[transposed.columns] * scales[:, 0].repeat(transposed.lengths)
-    width = (rank // LANES + 1) * LANES
-    basis = context.rng().standard_normal((matrix.width, width), np.float32) if start is None else start
+    back = transposed.with_values(
+        transposed.values * row_scales[transposed.columns] * scales[:, 0].repeat(transposed.lengths)
+    )
+    basis = context.rng().standard_normal((matrix.width, _width(rank)), np.float32) if start is None else start
     for _ in range(_ITERATIONS if start is None else _ITERATIONS_FROM_A_START):
-        basis = times_dense(transposed.with_values(back), times_dense(forth, basis, context), context)
+        basis = times_dense(back, times_dense(forth, basis, context), context)
         squares, directions = _principal(basis, context)
         basis = _times(basis, directions * (squares > squares[0] * 1e-10) / np.sqrt(squares + 1e-30), context)
-    strengths, directions = _principal(times_dense(forth, basis, context), context)
-    return Embedding(_times(basis, directions, context), rank, strengths[:rank].astype(np.float32), scales[:, 0])
+    # An orthonormal basis that has nearly converged is stretched by the squared singular values.
+    return Embedding(basis, rank, np.sqrt(squares[:rank]).astype(np.float32), scales[:, 0])
 
 
 def _basis_of_sample(matrix: SparseMatrix, rank: int, item_power: float, context: Context) -> Floats:

@@ -16,6 +16,7 @@ from tastebridge.core.kernels import (
     LANES,
     Array,
     SparseMatrix,
+    add_row,
     for_kernel,
     inline_kernel,
     kernel,
@@ -25,7 +26,6 @@ from tastebridge.core.kernels import (
     starts_of,
 )
 from tastebridge.plugins.methods.shared.compact import Neighbours, Vectors
-from tastebridge.plugins.methods.shared.products import add_row
 
 PAIRS_PER_JOB = 1 << 13
 """Few enough that their features stay in the processor's second cache."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tastebridge.core import Context, Floats, Rows
-from tastebridge.core.kernels import LANES, Array, SparseMatrix, for_kernel, inline_kernel, kernel, lanes, spans
+from tastebridge.core.kernels import LANES, SparseMatrix, add_row, for_kernel, kernel, lanes, spans
 
 JOBS = 64
 _AHEAD = 8
@@ -27,20 +27,6 @@ def dense_product(left: SparseMatrix, right: SparseMatrix, context: Context) -> 
         spans(len(product), len(product) // JOBS + 64),
     )
     return product
-
-
-@inline_kernel
-def add_row(totals: Floats, row: int, weight: float | np.float32, dense: Array, added: int) -> None:
-    """totals[row] += weight * dense[added]."""
-    width = dense.shape[1]
-    whole, weights = width - width % LANES, lanes.splat(weight)
-    for lane in range(0, whole, LANES):
-        at = row * width + lane
-        lanes.store(
-            totals, at, lanes.multiply_add(weights, lanes.load(dense, added * width + lane), lanes.load(totals, at))
-        )
-    for column in range(whole, width):
-        totals[row, column] = lanes.multiply_add_one(weight, dense[added, column], totals[row, column])
 
 
 @kernel

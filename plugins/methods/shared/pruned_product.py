@@ -1,5 +1,7 @@
 """Sparse matrix products that keep only each row's largest entries, so that memory stays linear."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from tastebridge.core import Context, Floats, Rows
@@ -12,11 +14,23 @@ _AHEAD = 4
 
 def pruned_product(left: SparseMatrix, right: SparseMatrix, keep: int | Rows, context: Context) -> SparseMatrix:
     """`left @ right`, for positive matrices. A row keeps at most `keep` entries, or its own of them, in any order."""
-    operands = (*left.arrays, *right.arrays, right.width, np.minimum(keep, np.full(left.height, right.width)))
-    jobs = spans(left.height, left.height // JOBS + 64)
-    blocks = context.map(lambda span: _multiply(span.start, span.stop, *operands), jobs)
+    keep = np.full(left.height, keep) if isinstance(keep, int) else keep
+    return by_blocks(_multiply, (*left.arrays, *right.arrays), keep, right.width, context)
+
+
+def by_blocks(
+    rows_of: Callable[..., tuple[Rows, Rows, Floats]],
+    operands: tuple[object, ...],
+    keep: Rows,
+    width: int,
+    context: Context,
+) -> SparseMatrix:
+    """`rows_of(first, last, *operands, width, keep)` gives those rows' lengths, columns and values."""
+    keep = np.minimum(keep, width)
+    jobs = spans(len(keep), len(keep) // JOBS + 64)
+    blocks = context.map(lambda span: rows_of(span.start, span.stop, *operands, width, keep), jobs)
     lengths, columns, values = map(np.concatenate, zip(*blocks, strict=True))
-    return SparseMatrix(starts_of(lengths), columns, right.width, values)
+    return SparseMatrix(starts_of(lengths), columns, width, values)
 
 
 def fewer_in_the_tail(keep: int, popularity: Floats | Rows) -> Rows:
@@ -51,10 +65,8 @@ def _multiply(
     width: int,
     keep: Rows,
 ) -> tuple[Rows, Rows, Floats]:
-    sums, met = np.zeros(width, np.float32), np.zeros(width + 1, np.uint32)
-    histogram, column_cells = np.zeros(1 << 12, np.int32), columns.view(np.float32)
-    counts, size = np.zeros(last - first, np.int32), 0
-    indices, data = np.empty(keep[first:last].sum(), np.int32), np.empty(keep[first:last].sum(), np.float32)
+    sums, met, histogram, indices, data = workspace(width, keep[first:last].sum())
+    counts, size, column_cells = np.zeros(last - first, np.int32), 0, columns.view(np.float32)
     for row in range(first, last):
         count = 0
         for entry in range(starts[row], starts[row + 1]):
@@ -67,13 +79,20 @@ def _multiply(
                 column = met[np.uint32(count)] = np.uint32(columns[other])
                 count += sums[column] == 0
                 sums[column] += value * right_values[other] + np.float32(1e-30)
-        counts[row - first] = _keep_largest(sums, met, count, histogram, indices[size : size + keep[row]], data[size:])
+        counts[row - first] = keep_largest(sums, met, count, histogram, indices[size : size + keep[row]], data[size:])
         size += counts[row - first]
     return counts, indices[:size].copy(), data[:size].copy()
 
 
 @inline_kernel
-def _keep_largest(sums: Floats, met: Rows, count: int, histogram: Rows, columns: Rows, values: Floats) -> int:
+def workspace(width: int, room: int) -> tuple[Floats, Rows, Rows, Rows, Floats]:
+    """The arrays that `keep_largest` takes, with `room` for the kept entries of a block of rows."""
+    sums, met, histogram = np.zeros(width, np.float32), np.zeros(width + 1, np.uint32), np.zeros(1 << 12, np.int32)
+    return sums, met, histogram, np.empty(room, np.int32), np.empty(room, np.float32)
+
+
+@inline_kernel
+def keep_largest(sums: Floats, met: Rows, count: int, histogram: Rows, columns: Rows, values: Floats) -> int:
     """Of the positive `sums[met[:count]]`, copy out as many of the largest as `columns` holds, and give their number.
 
     It leaves those sums and the 4,096 cells of `histogram` at zero. A float's leading bits order it to within a

@@ -29,11 +29,12 @@ def sequences_of(data: Dataset, domains: Sequence[int], dislike_thresholds: Sequ
             events = data.domains[place].events
             events = events if events.values is None else events.take(~(events.values < dislike_thresholds[place]))
             columns.append((events.users, events.items + np.int32(offsets[place]), times_of(events)))
-    users, items, times = map(np.concatenate, zip(*columns, strict=True))
-    order, starts = stable_order(users), starts_of(np.bincount(users, minlength=data.target.user_count))
+    users, items, times = map(np.concatenate, zip(*columns, strict=True)) if len(columns) > 1 else columns[0]
+    order = stable_order(users) if len(columns) > 1 else np.arange(len(users), dtype=np.int32)
+    starts = starts_of(np.bincount(users, minlength=data.target.user_count))
     _sort_latest_first(starts, times, order)
     rows = SparseMatrix(starts, items[order], int(offsets[-1]), np.ones(len(users), np.float32))
-    return rows.take(steps_back(rows) < _LONGEST) if rows.lengths.max(initial=0) > _LONGEST else rows
+    return latest_events(rows, np.ones(_LONGEST, np.float32)) if rows.lengths.max(initial=0) > _LONGEST else rows
 
 
 def times_of(events: Events) -> Floats:
@@ -41,15 +42,12 @@ def times_of(events: Events) -> Floats:
     return np.zeros(len(events)) if events.times is None else events.times
 
 
-def steps_back(sequences: SparseMatrix) -> Rows:
-    """For each entry, how many later events its user has."""
-    return runs_of(np.zeros_like(sequences.lengths), sequences.lengths)
-
-
 def latest_events(sequences: SparseMatrix, weights: Floats) -> SparseMatrix:
     """Each user's last `len(weights)` events, with these weights, the latest first."""
-    latest = sequences.take(steps_back(sequences) < len(weights))
-    return latest.with_values(weights[steps_back(latest)])
+    lengths = np.minimum(sequences.lengths, len(weights))
+    steps_back = runs_of(np.zeros_like(lengths), lengths)
+    items = sequences.columns[sequences.starts[:-1].repeat(lengths) + steps_back]
+    return SparseMatrix(starts_of(lengths), items, sequences.width, weights[steps_back].astype(np.float32, copy=False))
 
 
 @kernel

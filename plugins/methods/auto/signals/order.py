@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from tastebridge.core import Context, Dataset, Floats
-from tastebridge.core.kernels import SparseMatrix, runs_of, starts_of, storable
+from tastebridge.core.kernels import SparseMatrix, storable
 from tastebridge.core.scoring import Erasure
 from tastebridge.plugins.methods.auto.signals.base import Signal
 from tastebridge.plugins.methods.graph.method import Graph
@@ -15,13 +15,11 @@ from tastebridge.plugins.methods.shared.compact import Neighbours, Vectors
 from tastebridge.plugins.methods.shared.embedding import unit_rows
 from tastebridge.plugins.methods.shared.pairs import Pairs, dot_products, mean_directions, neighbour_sums
 from tastebridge.plugins.methods.shared.products import times_dense
-from tastebridge.plugins.methods.shared.pruned_product import fewer_in_the_tail, pruned_product
-from tastebridge.plugins.methods.shared.sequences import latest_events, sequences_of, steps_back
+from tastebridge.plugins.methods.shared.sequences import latest_events, sequences_of
+from tastebridge.plugins.methods.shared.transitions import transitions
 
 # Tuned on validation parts of the public event logs.
 RECENT = 0.7 ** np.arange(10, dtype=np.float32)
-_TRANSITIONS = 0.6 ** np.arange(8, dtype=np.float32)
-_FROM_POWER, _TO_POWER, _KEPT = 0.7, 0.3, 100
 _PRIORS = {
     "step from recent": 0.3,
     "step from last": 0,
@@ -49,20 +47,21 @@ class Order(Signal):
 
     model: Sequence
     following: Neighbours
-    """[i, j] = sum of 0.6^(steps between) over each time j came up to 8 steps after i, / (count_i^0.7 count_j^0.3)."""
     preceding: Neighbours
+    """As `transitions` gives them."""
     recent: SparseMatrix
     last: SparseMatrix
     in_target: Floats
     """2 x users: whether the last event was in the target, and the share of the recent ones that were."""
 
     @classmethod
-    def learn(cls, data: Dataset, model: Sequence, context: Context) -> Self:
-        sequences, item_count = sequences_of(data, model.domains, model.thresholds), data.target.item_count
+    def learn(cls, sequences: SparseMatrix, model: Sequence, context: Context) -> Self:
+        """`sequences` are those that the `model` has learnt from."""
+        item_count = len(model.directions)
         sample = sequences.take_rows(
             np.flatnonzero(context.rng().random(sequences.height) * len(sequences) < _MOST_EVENTS)
         )
-        following, preceding = (_transitions(sample, item_count, direction, context) for direction in (-1, 1))
+        following, preceding = map(Neighbours.of, transitions(sample, sample.column_sums() + 1, item_count, context))
         return cls(model, following, preceding, *_of_users(sequences, item_count))
 
     def priors(self) -> dict[str, float]:
@@ -109,19 +108,3 @@ def _of_users(sequences: SparseMatrix, item_count: int) -> tuple[SparseMatrix, S
     last = latest_events(recent, RECENT[:1])
     shares = [part.over_row_sums(1).take(part.columns < item_count).row_sums() for part in (last, recent)]
     return recent, last, np.array(shares)
-
-
-def _transitions(sequences: SparseMatrix, item_count: int, direction: int, context: Context) -> Neighbours:
-    """Items x target items, as (items x events) @ (events x the items near each). Direction -1 is forward in time."""
-    counts, places = sequences.column_sums() + 1, steps_back(sequences)
-    room = places if direction < 0 else sequences.lengths.repeat(sequences.lengths) - 1 - places
-    lengths = np.minimum(room, len(_TRANSITIONS))
-    steps = runs_of(np.zeros_like(lengths), lengths)
-    near = sequences.columns[np.arange(len(sequences)).repeat(lengths) + direction * (steps + 1)]
-    weights = _TRANSITIONS[steps] * (counts ** np.float32(-_TO_POWER))[near]
-    nearby = SparseMatrix(starts_of(lengths), near, item_count, weights).take(near < item_count)
-    shares = (counts ** np.float32(-_FROM_POWER))[sequences.columns]
-    events = SparseMatrix.of_entries(
-        sequences.columns, np.arange(len(sequences)), shares, (sequences.width, len(sequences))
-    )
-    return Neighbours.of(pruned_product(events, nearby, fewer_in_the_tail(_KEPT, counts), context))

@@ -7,7 +7,16 @@ import numpy as np
 
 from tastebridge.core import Context, Dataset, Floats, Mask, Rows
 from tastebridge.core.kernels import SparseMatrix, added_field, storable
-from tastebridge.core.scoring import DAY, Events, FreshCounts, decayed_counts, latest_time, trend_of, without_bursts
+from tastebridge.core.scoring import (
+    DAY,
+    Events,
+    FreshCounts,
+    decayed_counts_by,
+    latest_time,
+    trend_of,
+    up_to,
+    without_bursts,
+)
 from tastebridge.plugins.methods.auto.signals.base import Signal
 from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.shared.pairs import Pairs
@@ -51,12 +60,12 @@ class Trends(Signal):
     def learn(cls, data: Dataset) -> Self:
         events = without_bursts(data.target.events)
         # The target's own: from the end of a source that goes on for years, no item would have a trend left.
-        now = latest_time([times := times_of(events)])
-        events = events.take(times <= now)
-        totals = np.array([decayed_counts(events, now, half_life).mean() for half_life in _PRIORS]) + _LEAST_TOTAL
+        now = latest_time([times_of(events)])
+        counts = decayed_counts_by(events := up_to(events, now), now, _PRIORS)
+        totals = _totals_of(counts)
         chosen = trend_of(data.target)[1] or max(_PRIORS)
         best = _NAME.format(min(_PRIORS, key=lambda half_life: abs(np.log(half_life / chosen))))
-        return cls(now, best, totals, *_of_items(events, now, totals), _absences(data, now))
+        return cls(now, best, totals, *_of_items(events, now, counts, totals), _absences(data, now))
 
     def priors(self) -> dict[str, float]:
         return dict(zip(self.items, [*_PRIORS.values(), 0, 0], strict=True)) | {"days away": 0}
@@ -77,8 +86,7 @@ class Trends(Signal):
             fresh.added_to(fresh.padded(np.expm1(self.items[name]) * np.float32(total)), half_life)
             for name, half_life, total in zip(names, _PRIORS, self.totals, strict=True)
         ]
-        totals = np.array([each.mean() for each in counts]) + _LEAST_TOTAL
-        relative = [each / np.float32(total) for each, total in zip(counts, totals, strict=True)]
+        relative = _relative(counts, totals := _totals_of(counts))
         items = {name: np.log1p(each) for name, each in zip(names, relative, strict=True)}
 
         never = np.log1p(np.float32(_LONGEST_DAYS))
@@ -109,7 +117,7 @@ class Trends(Signal):
         events = without_bursts(history.target.events)
         if events.times is None:
             events = replace(events, times=np.full(len(events), self.now))
-        items, rising = _of_items(events, self.now, self.totals)
+        items, rising = _of_items(events, self.now, decayed_counts_by(events, self.now, _PRIORS), self.totals)
         return replace(self, items=items, rising=rising)
 
 
@@ -118,14 +126,19 @@ def _days_before(now: float, times: Floats) -> Floats:
     return days
 
 
-def _of_items(events: Events, now: float, totals: Floats) -> tuple[dict[str, Floats], Mask]:
+def _totals_of(counts: list[Floats]) -> Floats:
+    return np.array([each.mean() for each in counts]) + _LEAST_TOTAL
+
+
+def _relative(counts: list[Floats], totals: Floats) -> list[Floats]:
+    return [each / np.float32(total) for each, total in zip(counts, totals, strict=True)]
+
+
+def _of_items(events: Events, now: float, counts: list[Floats], totals: Floats) -> tuple[dict[str, Floats], Mask]:
     """The features, and which items' share of the last week's events is twice their share of the last months'."""
     assert events.times is not None
-    relative = [
-        decayed_counts(events, now, half_life) / np.float32(total)
-        for half_life, total in zip(_PRIORS, totals, strict=True)
-    ]
-    features = {_NAME.format(half_life): np.log1p(counts) for half_life, counts in zip(_PRIORS, relative, strict=True)}
+    relative = _relative(counts, totals)
+    features = {_NAME.format(half_life): np.log1p(each) for half_life, each in zip(_PRIORS, relative, strict=True)}
     first, last = np.full(events.item_count, now), np.full(events.item_count, -np.inf)
     np.minimum.at(first, events.items, events.times)
     np.maximum.at(last, events.items, events.times)

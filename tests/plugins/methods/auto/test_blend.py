@@ -36,12 +36,14 @@ def test_scores_match_the_formula(count):
 
 def test_the_gradients_match_finite_differences():
     examples, generator = planted(4, lambda features, _: features[..., 0]), np.random.default_rng(1)
-    layers, base = [generator.normal(size=(3, 4)), generator.normal(size=4)], generator.normal(size=(4, SLOTS))
+    layers = [generator.standard_normal(shape, np.float32) for shape in ((4, 16), 16)]
+    base, batch = generator.standard_normal((4, SLOTS), np.float32), np.array([3, 0, 3])
+    hidden, output = (layer.astype(float) for layer in layers)
 
     def loss():
-        return examples.losses(base + np.maximum(examples.features @ layers[0], 0) @ layers[1]).sum()
+        return examples.losses(base + np.maximum(examples.features @ hidden[:-1] + hidden[-1], 0) @ output)[batch].sum()
 
-    for layer, gradient in zip(layers, hidden_gradients(layers, examples, base), strict=True):
+    for layer, gradient in zip((hidden, output), hidden_gradients(layers, examples, base, batch), strict=True):
         assert gradient == pytest.approx(slopes(loss, layer, 1e-6), abs=1e-3)
 
 

@@ -8,7 +8,9 @@ from tastebridge.core import Context
 from tastebridge.core.kernels import SparseMatrix
 from tastebridge.plugins.methods.shared import embedding, pairs, products
 from tastebridge.plugins.methods.shared.compact import Neighbours, Vectors
+from tastebridge.plugins.methods.shared.inverse import invert
 from tastebridge.plugins.methods.shared.pruned_product import fewer_in_the_tail, pruned_product
+from tastebridge.plugins.methods.shared.transitions import transitions
 
 LEFT, CONTEXT = sparse_of(random_matrix((90, 40), 0.3)), Context()
 RIGHT = sparse_of(random_matrix((40, 70), 0.3, seed=1))
@@ -101,3 +103,28 @@ def test_an_embedding_has_the_leading_singular_values(rank):
     scaled = edges * found.scales / np.sqrt(edges.sum(axis=1, keepdims=True))
     assert found.strengths[:3] == pytest.approx(np.linalg.svd(scaled)[1][:3] ** 2, rel=0.01)
     assert np.square(scaled @ found.vectors).sum(axis=0) == pytest.approx(found.strengths, abs=1e-4)
+
+
+@pytest.mark.parametrize("size", [3, 193, 700])
+def test_an_inverse_by_blocks_is_the_inverse(size):
+    rows = np.random.default_rng(0).random((2 * size, size))
+    matrix = rows.T @ rows + 6 * np.eye(size)
+    invert(found := matrix.astype(np.float32), CONTEXT)
+    assert found == pytest.approx(np.linalg.inv(matrix), abs=1e-3 * np.linalg.inv(matrix).max())
+
+
+def test_transitions_match_a_plain_count():
+    generator = np.random.default_rng(0)
+    histories = [generator.integers(30, size=length) for length in (0, 1, 25, 3, 12)]
+    users, items = np.arange(5).repeat([*map(len, histories)]), np.concatenate(histories)
+    sequences, counts = SparseMatrix.of_entries(users, items, np.ones(len(items)), (5, 30)), np.bincount(items) + 1
+    following = np.zeros((30, 30))
+    for latest_first in histories:
+        for place, item in enumerate(latest_first):
+            for between, later in enumerate(latest_first[:place][::-1][:8]):
+                following[item, later] += 0.6**between
+    scales = np.outer(counts**-0.7, counts**-0.3)
+    for found, sums in zip(
+        transitions(sequences, np.float32(counts), 20, CONTEXT), (following, following.T), strict=True
+    ):
+        assert dense(found) == pytest.approx((sums * scales)[:, :20], rel=1e-5)
