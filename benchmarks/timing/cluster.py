@@ -22,6 +22,7 @@ from timing.bench import duration, note
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 WORKERS, LIMIT_MB = 2, 600
+_SEEDS = 3
 _ITEMS, _GENRES, _WEEKS, _EVENTS_PER_USER, _WEEK = 4000, 40, 40, 200, 7 * 86_400
 
 
@@ -193,7 +194,7 @@ def _public_logs():
 
 
 def sample(bench):
-    """NDCG@10 on public logs that would fit in memory, with a sample forced on them."""
+    """NDCG@10 on public logs that would fit in memory, with a sample forced on them; the mean over the seeds."""
     project, lists = Project(store=bench.store, threads=bench.threads), bench.scratch / "lists"
     for name, read in _public_logs().items():
         if not bench.wants(name):
@@ -210,11 +211,15 @@ def sample(bench):
         dataset["goal"], had = ("buy", target[target["event"] == "buy"]) if "event" in target else ((), target)
         events, truth = sum(map(len, frames.values())), unseen(test, had)
         truth = truth[truth["user"].isin(target["user"]) & truth["item"].isin(target["item"])]
-        row, whole = {"Data": name, "Events": f"{events:,}"}, None
+        per_item = events / sum(frame["item"].nunique() for frame in frames.values())
+        row, whole = {"Data": name, "Events an item": f"{per_item:.0f}"}, None
         for share in (1, 0.5, 0.2):
-            fit_from_parts(project, "m", dataset, sample=round(share * events), scratch=bench.scratch)
-            write_lists(project, "m", lists)
-            figure = ndcg(lists, truth)
+            figures = []
+            for seed in range(_SEEDS):
+                fit_from_parts(project, "m", dataset, sample=round(share * events), scratch=bench.scratch, seed=seed)
+                write_lists(project, "m", lists)
+                figures.append(ndcg(lists, truth))
+            figure = np.mean(figures)
             row[f"{share:.0%} of users"] = f"{figure:.4f}" + (f" ({figure / whole - 1:+.1%})" if whole else "")
             whole = whole or figure
         yield row

@@ -116,6 +116,10 @@ class SparseMatrix:
         entries = runs_of(self.starts[rows], lengths)
         return SparseMatrix(starts_of(lengths), self.columns[entries], self.width, self.values[entries])
 
+    def some_rows(self, share: float, generator: np.random.Generator) -> "SparseMatrix":
+        """A random sample of the rows, each with that probability."""
+        return self if share >= 1 else self.take_rows(np.flatnonzero(generator.random(self.height) < share))
+
     def take_columns(self, keep: Mask) -> "SparseMatrix":
         """Some of the columns, renumbered in order."""
         kept = self.take(keep[self.columns])

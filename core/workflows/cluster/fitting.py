@@ -10,6 +10,7 @@ from tastebridge.core.base import defaults
 from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.memory import free_memory
 from tastebridge.core.data.amendments import Amendments
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ids import Ids, Labels
@@ -29,6 +30,9 @@ from tastebridge.core.workflows.cluster.pieces import checked_dataset, pieces_of
 from tastebridge.core.workflows.cluster.workers import Workers
 
 SAMPLE_SIZE = 20_000_000
+EVENTS_PER_ITEM = 100
+"""The default method learns its neighbours and vectors from no more than these, even if it is given every event."""
+_BYTES_PER_EVENT = 150  # At the peak of a fit, with some to spare.
 log = logging.getLogger("tastebridge")
 
 
@@ -39,7 +43,7 @@ def fit_from_parts(
     model: object = defaults.METHOD,
     *,
     workers: Workers | None = None,
-    sample: int = SAMPLE_SIZE,
+    sample: int | None = None,
     partition_size: int = PARTITION_SIZE,
     scratch: str | Path = ".",
     seed: int = 0,
@@ -49,25 +53,42 @@ def fit_from_parts(
 ) -> Model:
     """`Project.fit` for Parquet files. This process holds about `sample` events, and a job `partition_size`.
 
-    The workers must be able to reach the files and the folder `scratch`.
+    By default the sample grows with the catalogue, as far as memory allows. The workers must be able to reach the
+    files and the folder `scratch`.
     """
-    if min(sample, partition_size) < 1:
+    size = SAMPLE_SIZE if sample is None else sample
+    if min(size, partition_size) < 1:
         raise TastebridgeError("the sample and a partition must have at least one event")
     project.store.models.check_name(name, kind)
     spec = checked_dataset(project.dataset(dataset))
     fit = partial(project.fit, name, spec, model, seed=seed, kind=kind, filters=filters)
     pieces = pieces_of(spec, partition_size)
     rows = sum(piece.rows for piece in pieces)
-    if sample >= rows:
-        log.info(f"The {rows:,} events are within the sample's size of {sample:,}, so this process fits on them all.")
+
+    def fit_on_all(size: int) -> Model:
+        log.info(f"The {rows:,} events are within the sample's size of {size:,}, so this process fits on them all.")
         return fit(train=train).within(None)
+
+    if size >= rows:
+        return fit_on_all(size)
     _require_fold_in(project.method(model))
-    users = UserSample(sample / rows, seed)
 
     with scratch_folder(scratch) as folder:
         jobs = Jobs(workers or Workers(), project.catalog, project.context(seed), folder)
-        partitions, vocabularies = partition(jobs, pieces, partition_size, project.store.forgotten.test(), users)
+        split = partial(partition, jobs, pieces, partition_size, project.store.forgotten.test())
+        partitions, vocabularies = split(users := UserSample(size / rows, seed))
+        # Only now is the catalogue known.
+        enough = EVENTS_PER_ITEM * sum(len(vocabulary.items) for vocabulary in vocabularies)
+        if sample is None and (larger := min(enough, free_memory() // _BYTES_PER_EVENT)) > size:
+            if (size := larger) >= rows:
+                return fit_on_all(size)
+            partitions, vocabularies = split(users := UserSample(size / rows, seed))
         log.info(f"Partitioned {rows:,} events by user. The sample is {users.share:.2%} of the users.")
+        if size < enough:
+            log.warning(
+                f"The sample has {size:,} events. With fewer than {min(enough, rows):,}, lists from this catalogue may "
+                "be less accurate than those of a fit on all the events."
+            )
 
         def load(spec: DatasetSpec, amendments: Amendments) -> tuple[Dataset, Labels]:
             tables = map(_with_vocabulary, partitions.read_sample(), vocabularies)  # In the order of the domains.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from tastebridge.core import Floats, Mask, Rows
+from tastebridge.core import Context, Floats, Mask, Rows
 from tastebridge.core.kernels import SparseMatrix, kernel, random_below
 from tastebridge.core.scoring import Events
 from tastebridge.plugins.methods.shared.pairs import Pairs, scratch_row
@@ -37,10 +37,20 @@ class Examples:
     """How many of the user's picks a slot stands for."""
 
     @classmethod
-    def blank(cls, user_count: int, feature_count: int) -> "Examples":
-        return cls(
-            np.empty((user_count, _SLOTS, feature_count), np.float32), *np.empty((3, user_count, _SLOTS), np.float32)
-        )
+    def by_blocks(
+        cls, of_block: Callable[[slice], "Examples"], blocks: list[slice], feature_count: int, context: Context
+    ) -> "Examples":
+        """The examples of consecutive blocks of users, each put in its place at once so that none is held twice."""
+        shape = blocks[-1].stop, _SLOTS
+        examples = cls(np.empty((*shape, feature_count), np.float32), *np.empty((3, *shape), np.float32))
+
+        def fill(span: slice) -> None:
+            own = of_block(span)
+            for each in fields(cls):
+                getattr(examples, each.name)[span] = getattr(own, each.name)
+
+        context.map(fill, blocks)
+        return examples
 
     def __len__(self) -> int:
         return len(self.features)

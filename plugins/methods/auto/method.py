@@ -179,7 +179,8 @@ class Auto(CriterionOffsets):
             model = Sequence(self.config.sequence)
             sequences = model.sequences_in(data, domains)
             start = parts.sequence(model, sequences, data, start, context.child("sequence"))
-            signals.append(Order.learn(sequences, model, context.child("order")))
+            share = self.config.graph.share_of(len(sequences), sequences.width)
+            signals.append(Order.learn(sequences, model, share, context.child("order")))
         if len(events.type_names) > 1:
             signals.append(EventTypes.learn(data, events, now))
         if Repeats.are_in(events.goals):

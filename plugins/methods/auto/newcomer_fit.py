@@ -84,7 +84,7 @@ class _Trial:
             return Examples(values, np.zeros_like(offsets), offsets, picked)
 
         blocks = spans(len(users), _USERS_PER_JOB)
-        examples, floors = Examples.joined(context.map(of_block, blocks)), np.full(len(priors), -np.inf)
+        examples, floors = Examples.by_blocks(of_block, blocks, len(priors), context), np.full(len(priors), -np.inf)
         fit = LinearFit(examples, np.array([priors, priors]), floors, np.zeros(len(priors), bool), context)
         learnt: Floats = fit.weights()[1]
 

@@ -51,20 +51,15 @@ class Validation:
         """The best candidates are those of `blend`."""
         index, catalogue = CandidateIndex.of(self.ranker, blend), np.flatnonzero(self.known).astype(np.int32)
 
-        examples = Examples.blank(len(users), blend.linear.shape[1])
-
-        def fill(span: slice) -> None:
+        def of_block(span: slice) -> Examples:
             candidates = self._candidates(index, users[span])
             ranked = candidates.ordered_by(blend.scores(*self.ranker.features(candidates)))
             had = self.ranker.met.goals
             items, offsets, picks = chosen_slots(ranked, self.picks, had, catalogue, context.child(span.start).seed)
             features, coldness = self.ranker.features(Pairs.of_matrix(users[span], items))
-            examples.features[span] = features.T.reshape(*items.shape, -1)
-            examples.coldness[span], examples.offsets[span] = coldness.reshape(items.shape), offsets
-            examples.picks[span] = picks
+            return Examples(features.T.reshape(*items.shape, -1), coldness.reshape(items.shape), offsets, picks)
 
-        context.map(fill, spans(len(users), _USERS_PER_JOB))
-        return examples
+        return Examples.by_blocks(of_block, spans(len(users), _USERS_PER_JOB), blend.linear.shape[1], context)
 
     def ndcg(self, blends: dict[str, Blend], users: Rows, context: Context) -> dict[str, Floats]:
         """For each blend, each user's NDCG@10 among the first blend's candidates."""

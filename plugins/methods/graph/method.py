@@ -319,6 +319,5 @@ def _reach(degrees: Floats) -> Floats:
 
 
 def _sampled(histories: list[SparseMatrix], config: GraphConfig, context: Context) -> list[SparseMatrix]:
-    if (share := config.share_of(sum(map(len, histories)), sum(history.width for history in histories))) == 1:
-        return histories
-    return [history.take_rows(np.flatnonzero(context.rng().random(history.height) < share)) for history in histories]
+    share = config.share_of(sum(map(len, histories)), sum(history.width for history in histories))
+    return [history.some_rows(share, context.rng()) for history in histories]

@@ -78,8 +78,7 @@ def _basis_of_sample(matrix: SparseMatrix, rank: int, item_power: float, context
     popular = np.zeros(matrix.width, bool)
     popular[stable_order(matrix.height - np.bincount(matrix.columns, minlength=matrix.width))[:_SAMPLED_ITEMS]] = True
     head = matrix.take_columns(popular)
-    chosen = context.child("sample").rng().random(head.height) * len(head) < _SAMPLED_ENTRIES
-    sample = head.take_rows(np.flatnonzero(chosen))
+    sample = head.some_rows(_SAMPLED_ENTRIES / len(head), context.child("sample").rng())
     own = _iterated(sample, sample.transposed(), rank, item_power, context, None).basis
     basis = np.zeros((matrix.width, own.shape[1]), np.float32)
     basis[popular] = own

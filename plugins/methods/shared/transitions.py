@@ -8,16 +8,16 @@ from tastebridge.plugins.methods.shared.pruned_product import by_blocks, fewer_i
 
 # Tuned on validation parts of the public event logs.
 _WEIGHTS = 0.6 ** np.arange(8, dtype=np.float32)
-_FROM_POWER, _TO_POWER, KEPT = 0.7, 0.3, 100
+_FROM_POWER, _TO_POWER, _KEPT = 0.7, 0.3, 100
 _AHEAD = 8
 
 
-def transitions(sequences: SparseMatrix, counts: Floats, item_count: int, context: Context) -> list[SparseMatrix]:
+def transitions(sequences: SparseMatrix, item_count: int, context: Context) -> list[SparseMatrix]:
     """What follows, and what precedes: each items x the first `item_count` items, with a row's largest entries.
 
     following[i, j] = sum of 0.6^(steps between) over each j within 8 steps after an i, / (count_i^0.7 count_j^0.3)
 
-    `sequences` is as `sequences_of` gives them, and `counts` has each item's number of events, plus one.
+    `sequences` is as `sequences_of` gives them, and an item's count is its number of events, plus one.
     """
     # A gap of no item between users, so that a walk along the events needs no bounds.
     gap, no_item = len(_WEIGHTS), np.int32(sequences.width)
@@ -25,9 +25,10 @@ def transitions(sequences: SparseMatrix, counts: Floats, item_count: int, contex
     line = np.full(len(sequences) + (sequences.height + 1) * gap, no_item)
     line[places] = sequences.columns
     starts = starts_of(np.bincount(sequences.columns, minlength=sequences.width))
+    counts = np.diff(starts).astype(np.float32) + 1
     events = starts, places[stable_order(sequences.columns)], line
     scales = counts ** np.float32(-_FROM_POWER), counts[:item_count] ** np.float32(-_TO_POWER)
-    keep = fewer_in_the_tail(KEPT, counts)
+    keep = fewer_in_the_tail(_KEPT, counts)
     return [by_blocks(_near, (*events, *scales, direction), keep, item_count, context) for direction in (-1, 1)]
 
 

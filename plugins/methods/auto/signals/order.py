@@ -34,7 +34,6 @@ _PRIORS = {
     "last was in the target": 0,
     "recent share in the target": 0,
 }
-_MOST_EVENTS = 2_000_000
 
 
 @storable
@@ -55,13 +54,10 @@ class Order(Signal):
     """2 x users: whether the last event was in the target, and the share of the recent ones that were."""
 
     @classmethod
-    def learn(cls, sequences: SparseMatrix, model: Sequence, context: Context) -> Self:
-        """`sequences` are those that the `model` has learnt from."""
-        item_count = len(model.directions)
-        sample = sequences.take_rows(
-            np.flatnonzero(context.rng().random(sequences.height) * len(sequences) < _MOST_EVENTS)
-        )
-        following, preceding = map(Neighbours.of, transitions(sample, sample.column_sums() + 1, item_count, context))
+    def learn(cls, sequences: SparseMatrix, model: Sequence, share: float, context: Context) -> Self:
+        """`sequences` are those that the `model` has learnt from. Transitions are those of a `share` of the users."""
+        item_count, sample = len(model.directions), sequences.some_rows(share, context.rng())
+        following, preceding = map(Neighbours.of, transitions(sample, item_count, context))
         return cls(model, following, preceding, *_of_users(sequences, item_count))
 
     def priors(self) -> dict[str, float]:

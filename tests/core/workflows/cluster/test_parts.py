@@ -11,7 +11,7 @@ from helpers.event_log import END, HEADER, genre_of, liked, log_rows
 from tastebridge.core import Project, TastebridgeError, Workers
 from tastebridge.core.serving.app import create_app
 from tastebridge.core.serving.live import LiveModels
-from tastebridge.core.workflows.cluster import fit_from_parts, write_lists, writing
+from tastebridge.core.workflows.cluster import fit_from_parts, fitting, write_lists, writing
 
 SMALL = {"sample": 1500, "partition_size": 700}
 SHOP = {"target": "events", "goal": "buy"}
@@ -90,6 +90,32 @@ def test_counts_are_everyones_on_the_samples_scale(project, method):
     expected = weights.groupby(bought["item"]).sum() * 1500 / len(frame)
     scores = model.predict_ids([model.labels.users.names[0]] * len(expected), list(expected.index))["score"]
     assert scores == pytest.approx(list(expected), rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("per_item", "memory_for", "asked", "expected"),
+    [(1, 10**9, None, 1000), (30, 10**9, None, None), (30, 1200, None, 1200), (30, 10**9, 700, 700)],
+)
+def test_the_default_sample_grows_with_the_catalogue_as_memory_allows(
+    project, monkeypatch, caplog, per_item, memory_for, asked, expected
+):
+    frame = save(ratings())
+    monkeypatch.setattr(fitting, "SAMPLE_SIZE", 1000)
+    monkeypatch.setattr(fitting, "EVENTS_PER_ITEM", per_item)
+    monkeypatch.setattr(fitting, "free_memory", lambda: memory_for * fitting._BYTES_PER_EVENT)
+    model = fit_from_parts(project, "m", {"target": "events"}, "popular", sample=asked)
+    enough = per_item * frame["item"].nunique()
+    assert model.labels.sample.share == pytest.approx((expected or enough) / len(frame))
+    assert set(model.labels.users.names) == set(frame["user"][model.labels.sample.holds(list(frame["user"]))])
+    assert ("may be less accurate" in caplog.text) == ((expected or enough) < enough)
+
+
+def test_data_with_few_events_for_its_catalogue_gets_a_plain_fit(project, monkeypatch):
+    frame = save(ratings())
+    monkeypatch.setattr(fitting, "SAMPLE_SIZE", 1000)
+    monkeypatch.setattr(fitting, "EVENTS_PER_ITEM", len(frame))
+    model = fit_from_parts(project, "m", {"target": "events"}, "popular")
+    assert model.labels.sample is None and len(model.labels.users) == frame["user"].nunique() and not leftovers()
 
 
 def test_the_popularity_in_graph_is_everyones_and_a_fresh_event_counts_by_the_share(project):

@@ -16,7 +16,7 @@ from tastebridge.plugins.methods.graph.method import GraphConfig
 from tastebridge.plugins.methods.joint import method as joint_module
 from tastebridge.plugins.methods.joint.method import JointConfig
 from tastebridge.plugins.methods.sequence import method as sequence_module
-from tastebridge.plugins.methods.sequence.method import SequenceConfig
+from tastebridge.plugins.methods.sequence.method import Sequence
 
 CONTEXT, DAY = Context(), 86_400
 TIMES = {"none": None, "order": lambda draw: int(draw * 10_000), "dates": lambda draw: 1.6e9 + int(draw * 500) * DAY}
@@ -85,7 +85,8 @@ def test_a_shared_sampler_rates_the_cold_as_well_as_a_targets_own(shared):
 def test_shared_vectors_stay_with_their_items_and_later_training_leaves_them():
     wholes, walks, vectors = datasets("order"), [], []
     for data, parts in zip(wholes, SharedParts.for_each(wholes), strict=True):
-        sequence, learnt = parts.sequence(data, [0, 1, 2], SequenceConfig(epochs=1), None, CONTEXT)
+        sequence = Sequence(epochs=1)
+        learnt = parts.sequence(sequence, sequence.sequences_in(data, [0, 1, 2]), data, None, CONTEXT)
         learnt.vectors[:] = 0
         ends = np.cumsum([domain.item_count for domain in data.domains])[:-1]
         for found, matrix in (

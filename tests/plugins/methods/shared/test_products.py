@@ -124,7 +124,5 @@ def test_transitions_match_a_plain_count():
             for between, later in enumerate(latest_first[:place][::-1][:8]):
                 following[item, later] += 0.6**between
     scales = np.outer(counts**-0.7, counts**-0.3)
-    for found, sums in zip(
-        transitions(sequences, np.float32(counts), 20, CONTEXT), (following, following.T), strict=True
-    ):
+    for found, sums in zip(transitions(sequences, 20, CONTEXT), (following, following.T), strict=True):
         assert dense(found) == pytest.approx((sums * scales)[:, :20], rel=1e-5)
