@@ -12,7 +12,7 @@ from tastebridge.core.kernels.dense import GROUP, group_products, store_group
 from tastebridge.core.kernels.layout import LANES, padded
 
 RUN = 4  # Panels scored at once for one user.
-TILE = 8  # Panels scored for every user of a block before the next ones, while they are in the nearest cache.
+TILE = 4  # Panels scored for every user of a block before the next ones, while they are in the nearest cache.
 _MARGIN = np.float32(1e-3)
 
 

@@ -10,7 +10,7 @@ _BITS_PER_ROW = 32
 
 
 @inline_kernel
-def _slot(user: int, item: int, salt: np.uint64, slots: int) -> np.uint64:
+def _slot(user: int, item: int | np.uint32, salt: np.uint64, slots: int) -> np.uint64:
     half = np.uint64(32)
     hashed = (np.uint64(user) << half | np.uint64(item)) * salt >> half
     return hashed * np.uint64(slots) >> half
@@ -29,20 +29,23 @@ def unobserved_pairs(rows: Rows, ranges: Rows, in_use: Mask, seed: int) -> Rows:
     for row in range(len(rows)):
         slot = _slot(rows[row, 0], rows[row, 1], salt, slots)
         rated[slot >> np.uint64(3)] |= np.uint8(1) << (slot & np.uint64(7))
-    first_size = ranges[0, 1] - ranges[0, 0]
+    first_size, gap = ranges[0, 1] - ranges[0, 0], ranges[1, 0] - ranges[0, 1]
     choices = first_size + ranges[1, 1] - ranges[1, 0]
-    triples, count = np.empty((len(rows), 3), np.int32), 0
-    for row in range(len(rows)):
-        user = rows[row, 0]
-        for attempt in range(_TRIES):
+    triples, waiting, count = rows.copy(), np.arange(len(rows), dtype=np.uint32), len(rows)
+    # One try for every waiting row at a time, since a branch on each draw would often be mispredicted.
+    for attempt in range(_TRIES):
+        tried, count = count, 0
+        for place in range(tried):
+            row = waiting[place]
             pick = random_below(seed, row * _TRIES + attempt, choices)
-            item = ranges[0, 0] + pick + (pick >= first_size) * (ranges[1, 0] - ranges[0, 1])
-            slot = _slot(user, item, salt, slots)
-            if in_use[item] and not rated[slot >> np.uint64(3)] >> (slot & np.uint64(7)) & np.uint8(1):
-                triples[count, 0], triples[count, 1], triples[count, 2] = user, rows[row, 1], item
-                count += 1
-                break
-    return triples[:count]
+            item = np.uint32(ranges[0, 0] + pick + (pick >= first_size) * gap)
+            slot = _slot(rows[row, 0], item, salt, slots)
+            triples[row, 2], waiting[np.uint32(count)] = item, row
+            count += np.int64((rated[slot >> np.uint64(3)] >> (slot & np.uint64(7)) & np.uint8(1)) | (not in_use[item]))
+    for place in range(count - 1, -1, -1):
+        triples[waiting[place]] = triples[-1]
+        triples = triples[:-1]
+    return triples
 
 
 def lower_rated_pairs(rows: Rows, seed: int) -> Rows:

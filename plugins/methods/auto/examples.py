@@ -1,5 +1,6 @@
 """What the blend learns from: for each validation user, the items that they went on to pick among others."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 
 import numpy as np

@@ -28,7 +28,8 @@ def with_hidden_units(linear: Blend, examples: Examples, watched: Examples, igno
 
     def linear_scores(part: Examples) -> Floats:
         warm, gap = part.features @ linear.linear[1], part.features @ (linear.linear[0] - linear.linear[1])
-        return warm + gap * part.coldness
+        scores: Floats = warm + gap * part.coldness
+        return scores
 
     # Training is on standardised features and a 1 for the biases. These are (features and 1) @ `standardise`, so the
     # small weights are transformed instead of the examples.
@@ -94,7 +95,7 @@ def _activations(features: Floats, batch: Rows, weights: Floats) -> Floats:
     slots, units = features.shape[1], weights.shape[1]
     active, biases = np.empty((len(batch) * slots, units), np.float32), (len(weights) - 1) * units
     for place, user in enumerate(batch):
-        multiply(features[user], weights[:-1], active[place * slots : (place + 1) * slots], np.bool_(False))
+        multiply(features[user], weights[:-1], active[place * slots : (place + 1) * slots], False)
         for row in range(place * slots, (place + 1) * slots):
             for unit in range(0, units, LANES):
                 sums = lanes.load(active, row * units + unit) + lanes.load(weights, biases + unit)
@@ -114,7 +115,7 @@ def _through_units(features: Floats, batch: Rows, active: Floats, slopes: Floats
             for unit in range(units):
                 gated[slot, unit] = slope if active[place * slots + slot, unit] > 0 else 0
             add_row(total, size, one, gated, slot)
-        multiply(features[user], gated, own, np.bool_(True))
+        multiply(features[user], gated, own, True)
         for feature in range(size):
             add_row(total, feature, one, own, feature)
     return total

@@ -54,7 +54,7 @@ class Head:
 
     @classmethod
     def of(cls, degrees: Floats, size: int) -> "Head":
-        count = min(size, np.count_nonzero(degrees >= _FEWEST_IN_HEAD))
+        count = min(size, int(np.count_nonzero(degrees >= _FEWEST_IN_HEAD)))
         items = np.sort(np.argsort(-degrees, kind="stable")[: count if count > 1 else 0]).astype(np.int32)
         return cls(items, degrees[items] ** np.float32(-_HEAD_ITEM_POWER), len(degrees))
 

@@ -166,11 +166,11 @@ def _softmax_gradients(users: Floats, compared: Floats, by_compared: Floats) -> 
     """
     wrong, sharpness, loss = compared[len(users) :], np.float32(SHARPNESS), 0.0
     odds, by_user = np.empty((len(users), len(wrong)), np.float32), np.empty_like(users)
-    multiply(users, _transposed(wrong), odds, np.bool_(False))
+    multiply(users, _transposed(wrong), odds, False)
     cells = odds.reshape(-1)
     for cell in range(len(cells)):
         cells[cell] = _odds(cells[cell])
-    multiply(odds, wrong, by_user, np.bool_(False))
+    multiply(odds, wrong, by_user, False)
     scaled_users, ones = np.zeros_like(users), np.ones((1, len(wrong)), np.float32)
     for user in range(len(users)):
         right = _odds(row_product(users, user, compared, user))
@@ -181,5 +181,5 @@ def _softmax_gradients(users: Floats, compared: Floats, by_compared: Floats) -> 
         add_row(by_compared, user, right_slope, users, user)
         add_row(scaled_users, user, scale, users, user)
         loss += np.log(total / right)
-    multiply(odds, scaled_users, by_compared[len(users) :], np.bool_(True))
+    multiply(odds, scaled_users, by_compared[len(users) :], True)
     return by_user, loss

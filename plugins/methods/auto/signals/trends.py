@@ -127,7 +127,7 @@ def _days_before(now: float, times: Floats) -> Floats:
 
 
 def _totals_of(counts: list[Floats]) -> Floats:
-    return np.array([each.mean() for each in counts]) + _LEAST_TOTAL
+    return np.array([each.mean() + _LEAST_TOTAL for each in counts])
 
 
 def _relative(counts: list[Floats], totals: Floats) -> list[Floats]:
