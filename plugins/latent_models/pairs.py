@@ -41,7 +41,7 @@ def unobserved_pairs(rows: Rows, ranges: Rows, in_use: Mask, seed: int) -> Rows:
             item = np.uint32(ranges[0, 0] + pick + (pick >= first_size) * gap)
             slot = _slot(rows[row, 0], item, salt, slots)
             triples[row, 2], waiting[np.uint32(count)] = item, row
-            count += np.int64((rated[slot >> np.uint64(3)] >> (slot & np.uint64(7)) & np.uint8(1)) | (not in_use[item]))
+            count += int((rated[slot >> np.uint64(3)] >> (slot & np.uint64(7)) & np.uint8(1)) | (not in_use[item]))
     for place in range(count - 1, -1, -1):
         triples[waiting[place]] = triples[-1]
         triples = triples[:-1]
