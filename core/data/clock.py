@@ -31,7 +31,8 @@ def latest_time(columns: Iterable[Floats]) -> float:
     Far means after a gap of over a day that is five times as long as the last 2% of the other events took.
     After a gap of five years they need not be few: a placeholder such as 2099 may be in a tenth of the rows.
     """
-    times = _without_strays(np.concatenate([column[~np.isnan(column)] for column in columns]))
+    times = np.concatenate([*columns])
+    times = _without_strays(times[~np.isnan(times)] if np.isnan(times.sum()) else times)
     suspects = min(max(int(_WILD_SHARE * len(times)), 3), len(times) // 4)
     recent = min(suspects + max(int(_RECENT_SHARE * len(times)), 20), len(times))
     last = np.sort(np.partition(times, len(times) - recent)[len(times) - recent :])

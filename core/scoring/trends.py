@@ -16,6 +16,8 @@ MOST_PER_PAIR = 3
 
 def without_bursts(events: Events) -> Events:
     """Of each user's events on one item, the last three, so that no one user can make a trend."""
+    if isinstance(events, Ratings):
+        return events
     keys, keep = events.pair_keys(), np.ones(len(events), bool)
     keep[:-MOST_PER_PAIR] = keys[:-MOST_PER_PAIR] != keys[MOST_PER_PAIR:]
     return events if keep.all() else events.take(keep)
@@ -63,7 +65,9 @@ def trend_of(target: Ratings, half_life: float | None = None) -> tuple[Floats, f
 
 def _thinned(events: Events) -> Events:
     step = -(-len(events) // _MOST_EVENTS_TO_CHOOSE_ON)
-    return events if step == 1 else events.take(np.arange(len(events)) % step == 0)
+    keep = np.zeros(len(events), bool)
+    keep[::step] = True
+    return events if step == 1 else events.take(keep)
 
 
 def _best_half_life(events: Events) -> float | None:
@@ -78,8 +82,6 @@ def _best_half_life(events: Events) -> float | None:
     later = np.bincount(events.items[events.times > cut], minlength=events.item_count)
     discounts = np.log2(np.arange(events.item_count) + 2) ** -2
 
-    def merit(half_life: float | None) -> float:
-        counts = earlier.counts("items") if half_life is None else decayed_counts(earlier, cut, half_life)
-        return float((later[np.argsort(-counts, kind="stable")] * discounts).sum())
-
-    return max((None, *reversed(HALF_LIVES)), key=merit)
+    rankings = [earlier.counts("items"), *decayed_counts_by(earlier, cut, reversed(HALF_LIVES))]
+    merits = [(later[np.argsort(-counts, kind="stable")] * discounts).sum() for counts in rankings]
+    return (None, *reversed(HALF_LIVES))[int(np.argmax(merits))]

@@ -11,6 +11,7 @@ from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
 from tastebridge.core.base.memory import free_memory
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.amendments import Amendments
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.ids import Ids, Labels
@@ -104,8 +105,8 @@ def fit_from_parts(
 
         fitted = fit(train=train_and_count, load=load).within(None)
     log.info(
-        f"It holds the events of {len(fitted.labels.users):,} users, and answers for others by their history or stored "
-        f"events. For everyone's lists: tastebridge recommend {name} --all --output FOLDER"
+        f"It holds the events of {counted(len(fitted.labels.users), 'users')}, and answers for others by their history "
+        f"or stored events. For everyone's lists: tastebridge recommend {name} --all --output FOLDER"
     )
     return fitted
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from tastebridge.core.base.arrays import Array, Floats
 from tastebridge.core.base.context import Context
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.clock import DAY, is_clock, latest_time
 from tastebridge.core.data.dataset import Dataset
 from tastebridge.core.data.events import Ratings
@@ -129,8 +130,8 @@ def _report_unseen(sample: Ratings, everyone: Tally) -> None:
     users, is_unseen = everyone.counts[None, True], sample.events.counts("items") == 0
     if share := users[is_unseen].sum() / users.sum():
         logging.getLogger("tastebridge").info(
-            f"The sample has no event of {np.count_nonzero(users[is_unseen]):,} items, which make up {share:.2%} of "
-            "what users have had. They are ranked by their counts and any attributes alone."
+            f"The sample has no event of {counted(np.count_nonzero(users[is_unseen]), 'items')}, or {share:.2%} of "
+            "what users have had. Such items are ranked by their counts and any attributes alone."
         )
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from tastebridge.core.base.arrays import stable_order
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.amendments import ForgottenTest
 from tastebridge.core.data.clock import CALENDAR
 from tastebridge.core.data.reading import RatingRecords, read_ratings
@@ -147,6 +148,6 @@ def _report_left_out(blanks: Iterable[RatingRecords]) -> None:
         counts.update({(blank.origin, key): int(n) for key, n in blank.detected.items() if key.startswith("rows ")})
     for (origin, key), count in counts.items():
         if key == "rows skipped":
-            log.warning(f"{origin}: skipped {count:,} bad rows; the workers' logs say where.")
+            log.warning(f"{origin}: skipped {counted(count, 'bad rows')}; the workers' logs say where.")
         else:
             log.info(f"{origin}: left out {count:,} {key}.")

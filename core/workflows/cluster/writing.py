@@ -10,6 +10,7 @@ import numpy as np
 
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
+from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.ids import UNKNOWN
 from tastebridge.core.data.spec import DatasetSpec
 from tastebridge.core.data.stored_events import StoredEvents
@@ -68,7 +69,7 @@ def write_lists(
         partitions, _ = partition(jobs, pieces, partition_size, amendments.are_forgotten, UserSample(0, 0))
         work = [*enumerate(_by_partition(amendments.events, partitions))]
         count = sum(jobs.run(partial(_write_partition, partitions, draft), plan, work, "Recommending"))
-    log.info(f"Wrote the lists of {count:,} users to {output}.")
+    log.info(f"Wrote the lists of {counted(count, 'users')} to {output}.")
 
 
 def _require_usable(spec: DatasetSpec, domain_count: int, output: Path) -> None:

@@ -33,7 +33,7 @@ class AttributeAnswers:
     def vectors(self, side: Side) -> Floats:
         """Those of `graph`, and for a user or item without events the one that its attributes predict."""
         vectors, new = self.ranker.graph.vectors_of(side), self.newcomers
-        if side == "items" and new and new.items:
+        if side == "items" and new and new.items and new.items.is_new.any():
             return np.where(new.items.is_new[:, None], new.items.directions, vectors)
         if side == "users" and new and new.users:
             users = np.flatnonzero(new.users.is_new)

@@ -23,7 +23,7 @@ class AutoConfig(Config):
     aggregator: Choice[Aggregator] = choose("exact")
 
     def for_trial(self, data: Dataset, split: InnerSplit) -> "AutoConfig":
-        """With fewer sweeps on large data, and a lighter graph unless the trial's is to be kept."""
+        """With fewer sweeps and examples on large data, and a lighter graph unless the trial's is to be kept."""
         usual_sweeps = self.joint.sweeps_for(data)
         sweeps = max(round(usual_sweeps * split.effort), min(usual_sweeps, _FEWEST_SWEEPS))
         graph = self.graph
@@ -31,4 +31,9 @@ class AutoConfig(Config):
             # The regression costs the cube of its head, and a smaller one hardly changes how far the blend trusts it.
             share = split.share * max(split.effort**3, _LEAST_HEAD_EFFORT)
             graph = graph.model_copy(update={"head": round(graph.head * share**0.8), "sample": -(-graph.sample // 2)})
-        return self.model_copy(update={"graph": graph, "joint": self.joint.model_copy(update={"sweeps": sweeps})})
+        # The final fit trains on for a third of `examples`, so that is left over where they do not cover one pass.
+        examples = self.sequence.examples
+        examples -= examples // 3 * (sum(len(domain.events) for domain in split.training.domains) > examples)
+        lighter = {"joint": {"sweeps": sweeps}, "sequence": {"examples": examples}}
+        parts = {name: getattr(self, name).model_copy(update=settings) for name, settings in lighter.items()}
+        return self.model_copy(update={"graph": graph, **parts})

@@ -10,8 +10,8 @@ from tastebridge.plugins.methods.auto.blend import Blend
 from tastebridge.plugins.methods.auto.examples import EMPTY, Examples
 
 # Tuned on validation parts of the public datasets.
-_UNITS, _BATCH, _LEARNING_RATE, _WEIGHT_DECAY = 32, 64, 0.004, 0.3
-_MOST_STEPS, _MOST_EPOCHS = 1500, 25
+_UNITS, _BATCH, _LEARNING_RATE, _WEIGHT_DECAY = 32, 64, 0.008, 0.3
+_MOST_STEPS, _MOST_EPOCHS = 750, 25
 _CHECKS = 10
 _LEAST_SPREAD = 0.1
 _MEAN_MEMORY, _SQUARE_MEMORY = 0.9, 0.99
@@ -95,6 +95,8 @@ def _activations(features: Floats, batch: Rows, weights: Floats) -> Floats:
     slots, units = features.shape[1], weights.shape[1]
     active, biases = np.empty((len(batch) * slots, units), np.float32), (len(weights) - 1) * units
     for place, user in enumerate(batch):
+        for cell in range(0, features[0].size, LANES):
+            lanes.prefetch(features, batch[min(place + 1, len(batch) - 1)] * features[0].size + cell)
         multiply(features[user], weights[:-1], active[place * slots : (place + 1) * slots], False)
         for row in range(place * slots, (place + 1) * slots):
             for unit in range(0, units, LANES):

@@ -53,7 +53,7 @@ from tastebridge.plugins.methods.shared.sequences import ordered_domains
 
 _ERROR_SCALE = 0.45  # In standard deviations of the ratings: the scale of a logistic that matches a prediction's error.
 _DISLIKED_SHARE = 0.2  # Of a user's better candidates, roughly.
-_USERS_PER_JOB = 24
+_USERS_PER_JOB = 40
 _WORK_OF_ALL_TRIALS = 1.35
 """Of several targets, as a multiple of one's. Tuned on validation parts of the public datasets."""
 

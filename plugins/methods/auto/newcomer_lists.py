@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,12 +13,15 @@ from tastebridge.plugins.methods.auto.newcomers import NewItems, NewUsers, has_e
 from tastebridge.plugins.methods.auto.proposals import NONE, Offer
 from tastebridge.plugins.methods.auto.ranker import Ranker
 from tastebridge.plugins.methods.auto.signals.trends import Trends
+from tastebridge.plugins.methods.graph.method import Graph
 from tastebridge.plugins.methods.shared.pairs import PAIRS_PER_JOB, Pairs, Scorer, entries_at, mean_directions
 
 _REFERENCES, _PROBE_USERS, _PROBE_ITEMS = 16, 64, 8192
 _MOST_NEW_PER_KNOWN = 0.25
 """All the new items together get at most this share of the others' probability: most may be stock nobody wants."""
 _FEWEST_PROPOSED = 50
+_SCORED_WHOLE = 4096
+"""Up to this many allowed new items, all are scored."""
 
 
 @storable
@@ -92,11 +96,15 @@ class Newcomers:
 
     def _among_new_items(self, pairs: Pairs, ranker: Ranker) -> Floats:
         assert self.items
-        graph = ranker.graph
-        walks = mean_directions(graph.history, pairs.users, graph.spaces.walk)[0]
-        if self.users and (is_new := self.users.is_new[pairs.users]).any():
-            walks[is_new] = self.users.attributes.directions(pairs.users[is_new], graph)[0]
-        return weighted(self.items.features(pairs, graph, walks), self.items.weights) + ranker.liking(pairs)
+        features = self.items.features(pairs, ranker.graph, self._walks(pairs.users, ranker.graph))
+        return weighted(features, self.items.weights) + ranker.liking(pairs)
+
+    def _walks(self, users: Rows, graph: Graph) -> Floats:
+        """The users' vectors, from their histories or else their attributes."""
+        walks = mean_directions(graph.history, users, graph.spaces.walk)[0]
+        if self.users and (is_new := self.users.is_new[users]).any():
+            walks[is_new] = self.users.attributes.directions(users[is_new], graph)[0]
+        return walks
 
     def candidates(
         self, index: CandidateIndex, ranker: Ranker, users: Rows, n: int, allowed: Mask, repeats: bool
@@ -111,7 +119,7 @@ class Newcomers:
             own = self.users.proposals(users, self._popular_first(ranker), n, known)
             proposed.append(np.where(is_new[:, None], own, NONE))
         if self.items:
-            proposed.append(self._best_new_items(ranker, users, n, np.flatnonzero(allowed & self.items.is_new)))
+            proposed.append(self._best_new_items(ranker, users, n, allowed & self.items.is_new))
         offer = Offer.of(users, ranker.met.goals.of_users(users), allowed)
         return offer.union(np.hstack(proposed).astype(np.int32), ranker.met, repeats)
 
@@ -125,18 +133,26 @@ class Newcomers:
             self._orders.append(self.users.popular_first(ranker.graph, ranker.signal(Trends)))
         return self._orders[0]
 
-    def _best_new_items(self, ranker: Ranker, users: Rows, n: int, items: Rows) -> Rows:
-        """Users x about `n`. Every one of `items` is scored."""
-        if len(items) <= (keep := max(n, _FEWEST_PROPOSED)):
+    def _best_new_items(self, ranker: Ranker, users: Rows, n: int, allowed: Mask) -> Rows:
+        """Users x about `n`. Only new items are `allowed`."""
+        items, keep = np.flatnonzero(allowed), max(n, _FEWEST_PROPOSED)
+        if len(items) <= keep:
             return np.tile(items, (len(users), 1))
-        best = []
-        for span in spans(len(users), PAIRS_PER_JOB // len(items) + 1):
-            pairs = Pairs.of_matrix(users[span], np.tile(items, (len(users[span]), 1)))
-            scores = self._among_new_items(pairs, ranker).reshape(-1, len(items))
-            # Many items have the same attributes, and of equal scores lists prefer the lower row.
-            for row, least in zip(scores, np.partition(scores, -keep, axis=1)[:, -keep], strict=True):
-                best.append(items[np.append(np.flatnonzero(row > least), np.flatnonzero(row == least))[:keep]])
-        return np.array(best)
+        best = np.empty((len(users), keep), np.int32)
+        for span in spans(len(users), PAIRS_PER_JOB // min(len(items), _SCORED_WHOLE) + 1):
+            if len(items) <= _SCORED_WHOLE:
+                pairs = Pairs.of_matrix(users[span], np.tile(items, (len(users[span]), 1)))
+            else:
+                pairs = self._new_item_candidates(ranker.graph, users[span], keep, allowed)
+            scores = self._among_new_items(pairs, ranker)
+            for row, (start, stop) in zip(best[span], pairwise(pairs.starts), strict=True):
+                row[:] = _best_of(pairs.items[start:stop], scores[start:stop], keep)
+        return best
+
+    def _new_item_candidates(self, graph: Graph, users: Rows, n: int, allowed: Mask) -> Pairs:
+        assert self.items
+        found = self.items.index.candidates(graph.history.take_rows(users), self._walks(users, graph), n, allowed)
+        return Pairs(users, found.starts, found.items)
 
     def fold_in(self, history: Dataset, stand_ins: SparseMatrix | None, context: Context) -> "Newcomers":
         """For the new users of `history`, or with the `stand_ins` of `graph`, for its new items."""
@@ -146,6 +162,12 @@ class Newcomers:
             self.users, attributes=self.users.attributes.with_items(history, stand_ins, context)
         )
         return replace(self, users=users, items=self.items and self.items.with_items(history, stand_ins, context))
+
+
+def _best_of(items: Rows, scores: Floats, keep: int) -> Rows:
+    """Many items have the same attributes, and of equal scores lists prefer the lower row."""
+    least = np.partition(scores, -keep)[-keep]
+    return np.append(items[scores > least], np.sort(items[scores == least]))[:keep]
 
 
 def _evenly(rows: Rows, count: int) -> Rows:

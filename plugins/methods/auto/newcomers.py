@@ -7,6 +7,7 @@ import numpy as np
 
 from tastebridge.core import Context, Dataset, Floats, Mask, Rows, Side
 from tastebridge.core.kernels import SparseMatrix, storable
+from tastebridge.plugins.methods.auto.new_item_index import NewItemIndex
 from tastebridge.plugins.methods.auto.proposals import Offer
 from tastebridge.plugins.methods.auto.signals.item_attributes import ItemAttributes
 from tastebridge.plugins.methods.auto.signals.trends import Trends
@@ -68,6 +69,15 @@ class NewItems:
     def directions(self) -> Floats:
         """Each item's predicted vector in the walk's space."""
         return self._predicted[0].codes
+
+    @cached_property
+    def index(self) -> NewItemIndex:
+        items, weights = (
+            np.flatnonzero(self.is_new).astype(np.int32),
+            dict(zip(_FOR_NEW_ITEMS, self.weights, strict=True)),
+        )
+        vectors, offsets = self.directions[items] * weights["walk"], self._predicted[1][items] * weights["popularity"]
+        return NewItemIndex.of(self.attributes, items, vectors, offsets)
 
     def features(self, pairs: Pairs, graph: Graph, walks: Floats | None = None) -> list[Floats]:
         """`walks` has a vector for each of the pairs' users, in place of that of their history."""

@@ -67,7 +67,8 @@ def _validation_users(split: InnerSplit, validation: Validation, sources_help: b
     generator = context.rng()
     users = generator.permutation(np.flatnonzero(validation.picks.lengths)).astype(np.int32)
     cold = ~split.training.in_target[users] if split.training.shared == "users" else np.zeros(len(users), bool)
-    chosen = np.append(users[cold][: _MOST_USERS // 2 * sources_help], users[~cold][:_MOST_USERS])
+    most = _MOST_USERS if split.effort == 1 else _MOST_USERS // 2  # Half as many cost about 0.2% of NDCG.
+    chosen = np.append(users[cold][: most // 2 * sources_help], users[~cold][:most])
     return generator.permutation(chosen)[: max(round(split.share * len(chosen)), _FEWEST_IN_A_SHARE)]
 
 

@@ -59,11 +59,18 @@ class ItemSimilarity:
 
     def _candidates(self, item: int, n: int, allowed: Mask) -> Rows:
         count = max(_SEARCHED, 2 * n)
-        if not allowed[popular := self._by_popularity[:count]].all():
-            popular = self._by_popularity[allowed[self._by_popularity]][:count]
         chosen = np.zeros(len(allowed), bool)
-        chosen[popular] = chosen[_row(self.steps, item)[0]] = True
+        chosen[self._most_popular(count, allowed)] = chosen[_row(self.steps, item)[0]] = True
         return np.flatnonzero(chosen).astype(np.int32)
+
+    def _most_popular(self, count: int, allowed: Mask) -> Rows:
+        """Of the allowed items. It first looks only as far down the order as their share suggests."""
+        if (allowed_count := np.count_nonzero(allowed)) <= count:
+            return np.flatnonzero(allowed)
+        leading = self._by_popularity[: int(1.25 * count * len(allowed) / allowed_count)]
+        if len(found := leading.compress(allowed.take(leading))) < count:
+            found = self._by_popularity.compress(allowed.take(self._by_popularity))
+        return found[:count]
 
 
 def _row(matrix: Neighbours, row: int) -> tuple[Rows, Floats]:

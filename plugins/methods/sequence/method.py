@@ -68,9 +68,8 @@ class Sequence(Method):
 
     def train(self, sequences: SparseMatrix, item_count: int, start: Parameters | None, context: Context) -> Parameters:
         """The target has `item_count` items. From `start`, learnt on part of the data, a third of the work does."""
-        config = self.config
+        config, events = self.config, example_count(sequences)
         require_memory(sequences.width * config.factors * 24, "'sequence'", "use fewer factors")
-        events = example_count(sequences)
         count = min(config.epochs * events, config.examples)
         if start is None:
             parameters = Parameters.at_random(sequences.width, config.factors, config.length, context.child("start"))

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tastebridge.core import Dataset, Floats, Rows
-from tastebridge.core.kernels import SparseMatrix, kernel, runs_of, stable_order, starts_of
+from tastebridge.core import Context, Dataset, Floats, Rows
+from tastebridge.core.kernels import SparseMatrix, kernel, runs_of, spans, stable_order, starts_of
 from tastebridge.core.scoring import Events, has_order, is_clock
 
 _LONGEST = 5000
 """Of a user's events, the latest that count. A robot's million would be nearly all that was learnt."""
+_USERS_PER_JOB = 8192
 
 
 def ordered_domains(data: Dataset) -> list[int]:
@@ -32,7 +33,8 @@ def sequences_of(data: Dataset, domains: Sequence[int], dislike_thresholds: Sequ
     users, items, times = map(np.concatenate, zip(*columns, strict=True)) if len(columns) > 1 else columns[0]
     order = stable_order(users) if len(columns) > 1 else np.arange(len(users), dtype=np.int32)
     starts = starts_of(np.bincount(users, minlength=data.target.user_count))
-    _sort_latest_first(starts, times, order)
+    jobs = spans(len(starts) - 1, _USERS_PER_JOB)
+    Context().map(lambda span: _sort_latest_first(starts[span.start : span.stop + 1], times, order), jobs)
     rows = SparseMatrix(starts, items[order], int(offsets[-1]), np.ones(len(users), np.float32))
     return latest_events(rows, np.ones(_LONGEST, np.float32)) if rows.lengths.max(initial=0) > _LONGEST else rows
 

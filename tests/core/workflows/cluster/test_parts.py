@@ -344,6 +344,6 @@ def test_an_item_that_only_others_than_the_sample_had_is_ranked_by_its_counts(pr
     save(pd.DataFrame([(fan, "hit", 5.0, END - 999) for fan in fans], columns=HEADER), "events/more", 1)
     size = 1500 * (len(frame) + len(fans)) // len(frame)
     model = fit_from_parts(project, "m", {"target": "events"}, "graph", sample=size)
-    assert "no event of 1 items" in caplog.text and model.recommend("stranger", 1)["item"] == ["hit"]
+    assert "no event of 1 item," in caplog.text and model.recommend("stranger", 1)["item"] == ["hit"]
     write_lists(project, "m", "lists", 84)
     assert set(lists_in().query("item == 'hit'")["user"]) == set(model.labels.users.names)

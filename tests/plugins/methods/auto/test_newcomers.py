@@ -15,6 +15,7 @@ from tastebridge.core.kernels import SparseMatrix
 from tastebridge.core.serving import replies
 from tastebridge.core.serving.schemas import ListRequest
 from tastebridge.plugins.evaluators.cold_start import ColdStart
+from tastebridge.plugins.methods.auto import new_item_index, newcomer_lists
 from tastebridge.plugins.methods.shared.attribute_ridge import Ridge, sparse_inverse
 
 GROUPS, USERS, ITEMS, NEW = 6, 360, 720, 60
@@ -86,6 +87,21 @@ def test_new_items_are_found_as_candidates_and_score_as_their_peers():
     odds = np.exp(model.predict([(user, item) for user in KNOWN_USERS for item in (*KNOWN_ITEMS, *NEW_ITEMS)])["score"])
     known, new = np.hsplit(odds.reshape(len(KNOWN_USERS), -1), [len(KNOWN_ITEMS)])
     assert 0.5 < np.median(new.mean(axis=1) / known.mean(axis=1)) < 2
+
+
+@pytest.mark.parametrize(("kind", "form"), [("tags", {"rated": True}), ("text", {"ordered": True}), ("vector", {})])
+def test_among_very_many_new_items_a_shortlist_holds_the_best(monkeypatch, kind, form):
+    def lists(**more):
+        return fitted(kind, **form).recommend(KNOWN_USERS + NEW_USERS, 5, **more)
+
+    exact, exact_of_some = lists(allow=NEW_ITEMS), lists(allow=NEW_ITEMS[::2])
+    monkeypatch.setattr(newcomer_lists, "_SCORED_WHOLE", 10)
+    monkeypatch.setattr(newcomer_lists, "_FEWEST_PROPOSED", 5)
+    for name in ("_FROM_VECTORS", "_FROM_FEATURES"):
+        monkeypatch.setattr(new_item_index, name, 12)
+    assert np.mean(np.equal(lists(allow=NEW_ITEMS)["item"], exact["item"])) > 0.95
+    assert np.mean(np.equal(lists(allow=NEW_ITEMS[::2])["item"], exact_of_some["item"])) > 0.95
+    assert "index" in vars(fitted(kind, **form).predictor.method.newcomers.items)
 
 
 def test_shuffled_attributes_change_no_list():
