@@ -92,10 +92,17 @@ def store(builder: Any, data: Any, offset: Any, vector: Any) -> None:
     builder.store(vector, _address(builder, data, offset), align=4)
 
 
-@_operation(types.void, None, types.intp)
-def prefetch(builder: Any, data: Any, offset: Any) -> None:
-    address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Starts to fetch a cell of an array of any type. An offset outside the array does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        cell = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        address = builder.bitcast(cell, cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate
 
 
 @_operation(types.void, None, types.intp, types.UniTuple(types.float32, 4))

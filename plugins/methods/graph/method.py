@@ -177,7 +177,7 @@ class Graph(Method):
 
     def features(self, pairs: Pairs) -> list[Floats]:
         """A value for each pair, in the order of WEIGHTS."""
-        history, known, items = self.history, self.items, pairs.items
+        history, known = self.history, self.items
         step = neighbour_sums(history, self.steps, pairs, 1)
         regressed = np.maximum(neighbour_sums(history, self.regression, pairs, 0.5) / np.float32(self.units[0]), 0)
         walks = mean_directions(history, pairs.users, self.spaces.walk)[0]
@@ -186,18 +186,18 @@ class Graph(Method):
         zeros = np.zeros(len(pairs), np.float32)
         return [
             zeros + 1,
-            known["popularity"][items],
-            known["across"][items],
-            np.log(1 + step * known["rarity"][items]),
+            pairs.of_items(known["popularity"]),
+            pairs.of_items(known["across"]),
+            np.log(1 + step * pairs.of_items(known["rarity"])),
             np.log(1 + step * 100),
             np.log(1 + regressed),
             np.log(1 + regressed / 10),
             dot_products(walks, self.walk, pairs),
-            dot_products(tastes[:, :BROAD], self.taste, pairs) / known["broad length"][items],
-            taste / known["length"][items],
-            np.log(1 + np.maximum(taste * known["reach"][items] / np.float32(self.units[1]), 0)),
+            dot_products(tastes[:, :BROAD], self.taste, pairs) / pairs.of_items(known["broad length"]),
+            taste / pairs.of_items(known["length"]),
+            np.log(1 + np.maximum(taste * pairs.of_items(known["reach"]) / np.float32(self.units[1]), 0)),
             -np.log(1 + neighbour_sums(history, self.nearest, pairs, dislikes=True)) if self.nearest else zeros,
-            known["times rated"][items],
+            pairs.of_items(known["times rated"]),
         ]
 
     def item_features(self) -> dict[str, Floats]:

@@ -29,6 +29,7 @@ from tastebridge.plugins.methods.shared.compact import Neighbours, Vectors
 
 PAIRS_PER_JOB = 1 << 13
 """Few enough that their features stay in the processor's second cache."""
+_AHEAD = 16
 _scratch = threading.local()
 
 
@@ -64,6 +65,15 @@ class Pairs:
         order = np.argsort(-scores)
         owners = np.arange(len(self.users), dtype=np.int32).repeat(self.lengths)
         return Pairs(self.users, self.starts, self.items[order[stable_order(owners[order])]])
+
+    def of_items(self, by_item: Floats) -> Floats:
+        """For each pair, its item's entry of an array over all items."""
+        return by_item.take(self._item_indices)
+
+    @cached_property
+    def _item_indices(self) -> Rows:
+        """numpy would otherwise convert them for every array."""
+        return self.items.astype(np.intp)
 
     def of_users(self, by_user: Floats) -> Floats:
         """For each pair, its user's entry of an array over all users."""
@@ -144,8 +154,9 @@ def mean_directions(history: SparseMatrix, users: Rows, vectors: Vectors, first_
 def dot_products(user_vectors: Floats, item_vectors: Vectors, pairs: Pairs) -> Floats:
     """`user_vectors` has a row for each of `pairs.users`. Further columns of `item_vectors` do not count."""
     products = np.empty(len(pairs), np.float32)
-    theirs = item_vectors.codes, item_vectors.scales
-    _dot_products(for_kernel(user_vectors, np.float32), *theirs, pairs.starts, pairs.items, products)
+    # The length of a tuple is part of its type, so the kernel is compiled for this width, with its loops unrolled.
+    theirs, lane_blocks = (item_vectors.codes, item_vectors.scales), (0,) * (user_vectors.shape[1] // LANES)
+    _dot_products(for_kernel(user_vectors, np.float32), *theirs, pairs.starts, pairs.items, lane_blocks, products)
     return products
 
 
@@ -185,12 +196,12 @@ def add_neighbours(
     `touched` gets a 1 for each block of LANES cells that was added to.
     """
     neighbour_starts, entries, scales, mask = neighbours
-    total, cells = 0.0, entries.view(np.float32)
+    total = 0.0
     for entry in range(starts[user], starts[user + 1]):
         item, weight = met[entry], weights[entry] * sign
         if entry + 1 < starts[user + 1] and met[entry + 1] < len(scales):
             for link in range(neighbour_starts[met[entry + 1]], neighbour_starts[met[entry + 1] + 1], LANES):
-                lanes.prefetch(cells, link)
+                lanes.prefetch(entries, link)
         if weight > 0 and item < len(scales):
             total += weight
             scale = weight * scales[item]
@@ -254,13 +265,22 @@ def _mean_directions(
 
 @kernel
 def _dot_products(
-    user_vectors: Floats, item_vectors: Array, scales: Floats, starts: Rows, items: Rows, products: Floats
+    user_vectors: Floats,
+    item_vectors: Array,
+    scales: Floats,
+    starts: Rows,
+    items: Rows,
+    lane_blocks: tuple[int, ...],
+    products: Floats,
 ) -> None:
     width, stride = user_vectors.shape[1], item_vectors.shape[1]
-    whole = width - width % LANES
+    whole = len(lane_blocks) * LANES
     for place in range(len(user_vectors)):
         for pair in range(np.uint64(starts[place]), np.uint64(starts[place + 1])):
-            item, sums = np.int64(items[pair]), lanes.splat(0)
+            ahead = np.int64(items[min(np.int64(pair) + _AHEAD, len(items) - 1)]) * stride
+            lanes.prefetch(item_vectors, ahead)
+            lanes.prefetch(item_vectors, ahead + width - 1)
+            item, sums = np.int64(np.uint32(items[pair])), lanes.splat(0)
             for lane in range(0, whole, LANES):
                 own = lanes.load(user_vectors, place * width + lane)
                 sums = lanes.multiply_add(own, lanes.load(item_vectors, item * stride + lane), sums)

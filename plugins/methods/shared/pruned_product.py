@@ -66,14 +66,14 @@ def _multiply(
     keep: Rows,
 ) -> tuple[Rows, Rows, Floats]:
     sums, met, histogram, indices, data = workspace(width, keep[first:last].sum())
-    counts, size, column_cells = np.zeros(last - first, np.int32), 0, columns.view(np.float32)
+    counts, size = np.zeros(last - first, np.int32), 0
     for row in range(first, last):
         count = 0
         for entry in range(starts[row], starts[row + 1]):
             value, middle = values[entry], middles[entry]
             if entry + _AHEAD < len(middles):
                 ahead = right_starts[middles[entry + _AHEAD]]
-                lanes.prefetch(column_cells, ahead)
+                lanes.prefetch(columns, ahead)
                 lanes.prefetch(right_values, ahead)
             for other in range(np.uint64(right_starts[middle]), np.uint64(right_starts[middle + 1])):
                 column = met[np.uint32(count)] = np.uint32(columns[other])

@@ -47,11 +47,11 @@ def _near(
 ) -> tuple[Rows, Rows, Floats]:
     """Item `i` is at `places[starts[i]:starts[i + 1]]` in the `line` of events. Direction -1 is forward in time."""
     sums, met, histogram, columns, values = workspace(width, keep[first:last].sum())
-    lengths, size, cells = np.zeros(last - first, np.int32), 0, line.view(np.float32)
+    lengths, size = np.zeros(last - first, np.int32), 0
     for item in range(first, last):
         count = 0
         for event in range(starts[item], starts[item + 1]):
-            lanes.prefetch(cells, places[min(event + _AHEAD, len(places) - 1)] + 4 * direction)
+            lanes.prefetch(line, places[min(event + _AHEAD, len(places) - 1)] + 4 * direction)
             for step in range(len(_WEIGHTS)):
                 other = line[places[event] + direction * (step + 1)]
                 if other < width:

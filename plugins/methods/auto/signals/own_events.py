@@ -84,7 +84,7 @@ class EventTypes(Signal):
         return [
             *own,
             *(np.log(1 + 100 * neighbour_sums(matrix, graph.steps, pairs, 1)) for matrix in self.by_type.values()),
-            *(column[pairs.items] for column in self.items.values()),
+            *map(pairs.of_items, self.items.values()),
         ]
 
     def with_users(self, history: Dataset) -> Self:
@@ -158,7 +158,7 @@ class Repeats(Signal):
         totals = entries_at(self.totals, pairs)
         had = np.sign(totals)
         by_order, by_date = (entries_at(each, pairs) for each in self.recency)
-        return [had, np.log(1 + totals), had * self.rates[pairs.items], by_order, by_date * np.float32(self.faded)]
+        return [had, np.log(1 + totals), had * pairs.of_items(self.rates), by_order, by_date * np.float32(self.faded)]
 
     def with_users(self, history: Dataset) -> Self:
         totals, recency = _had(history, self.now)

@@ -74,7 +74,7 @@ class Trends(Signal):
         return self.items
 
     def features(self, pairs: Pairs, graph: Graph) -> list[Floats]:
-        return [*(column[pairs.items] for column in self.items.values()), pairs.of_users(self.absences)]
+        return [*map(pairs.of_items, self.items.values()), pairs.of_users(self.absences)]
 
     def notes(self, items: Rows) -> list[str]:
         return ["rising this week" if rising else "" for rising in self.rising[items]]
