@@ -277,7 +277,7 @@ def _dot_products(
     whole = len(lane_blocks) * LANES
     for place in range(len(user_vectors)):
         for pair in range(np.uint64(starts[place]), np.uint64(starts[place + 1])):
-            ahead = np.int64(items[min(np.int64(pair) + _AHEAD, len(items) - 1)]) * stride
+            ahead = np.int64(items[min(int(np.int64(pair)) + _AHEAD, len(items) - 1)]) * stride
             lanes.prefetch(item_vectors, ahead)
             lanes.prefetch(item_vectors, ahead + width - 1)
             item, sums = np.int64(np.uint32(items[pair])), lanes.splat(0)
