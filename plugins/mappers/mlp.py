@@ -9,6 +9,8 @@ from tastebridge.core import Config, Context, Floats, Mapper, TastebridgeError
 from tastebridge.core.kernels import spans
 
 FEWEST_VALIDATION_ROWS = 5
+# The most variance that the scaled inputs have together. Chosen on validation parts of Douban, Amazon and the films.
+INPUT_VARIANCE = 4
 
 
 class MlpConfig(Config):
@@ -59,6 +61,9 @@ class Mlp(Mapper):
         # One unit per matrix, not per column, so that factors of small variance stay small.
         self.centres = [matrix.mean(axis=0) for matrix in (source, target)]
         self.units = [float(np.sqrt(matrix.var(axis=0).max())) or 1.0 for matrix in (source, target)]
+        # Many factors of like variance, as BPR's are, would make the random starting map and every step so large
+        # that the first epoch overfits.
+        self.units[0] = max(self.units[0], float(np.sqrt(source.var(axis=0).sum() / INPUT_VARIANCE)))
         if self.config.as_printed:
             self.centres, self.units = [np.zeros_like(centre) for centre in self.centres], [1.0, 1.0]
         inputs, targets = self._scaled(source, 0), self._scaled(target, 1)

@@ -33,6 +33,19 @@ def test_the_mlp_learns_a_map_that_is_not_linear():
     assert rmse(mapped(Mlp(), target), target[500:]) < 0.6 * rmse(mapped(Linear(), target), target[500:])
 
 
+def test_the_mlp_beats_the_mean_on_wide_noisy_vectors():
+    generator = np.random.default_rng(0)
+    tastes = generator.normal(size=(2300, 4))
+    source, target = (
+        (tastes @ generator.normal(size=(4, 64)) / 5 + generator.normal(size=(2300, 64))).astype(np.float32)
+        for _ in range(2)
+    )
+    mapper = Mlp()
+    mapper.fit(source[:300], target[:300], Context())
+    assert rmse(mapper.map(source[300:]), target[300:]) < rmse(target[:300].mean(axis=0), target[300:])
+    assert min(mapper.curve) < 0.99 * mapper.curve[0]
+
+
 def test_the_mlp_gradients_match_finite_differences():
     generator = np.random.default_rng(0)
     layers = [generator.normal(size=shape) for shape in ((4, 5), 5, (5, 6), 6)]
