@@ -38,18 +38,26 @@ from tastebridge.core.workflows.cluster.list_folder import is_folder, write_part
 @click.version_option(package_name="tastebridge")
 @common_options
 def main() -> None:
-    """Cross-domain and multi-criteria recommendation. Start with `tastebridge run`."""
+    """Train, evaluate and serve recommenders, also across domains and from multi-criteria ratings.
+
+    Start with `tastebridge run` for a demo, or `tastebridge check --target FILE` for your own data.
+    """
 
 
 @main.command()
 @click.argument("name")
 @dataset_options
 @click.option("--method", default=defaults.METHOD, show_default=True, help="A method, or a model in the registry.")
-@click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="N", show_default=True)
+@click.option(
+    "--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="N", show_default=True, help="The random seed."
+)
 @from_parts_options
 @common_options
 def fit(name: str, method: str, seed: int, from_parts: dict[str, Any], **options: Any) -> None:
-    """Fit a model and store it as NAME. With workers or a sample, the events must be in Parquet files."""
+    """Train a model and store it as NAME.
+
+    With --workers, --scheduler or --sample, the events must be in Parquet files.
+    """
     project = current_project()
     dataset, settings = dataset_from_options(**options)
     model = assigned(project.model_settings(method), settings)
@@ -73,7 +81,7 @@ def answer_options(command: Callable[..., None]) -> Callable[..., None]:
             metavar="KEY=VALUE",
             help="How to read a file: history.columns.item=2.",
         ),
-        click.option("--domain", metavar="DOMAIN", help="Where the new ratings are from, if ids cannot tell."),
+        click.option("--domain", metavar="DOMAIN", help="The domain of --history or --new-items, if it is ambiguous."),
         click.option("--new-items", type=FILE, help="Ratings of new items; the answers are about these items."),
         click.option("--history", type=FILE, help="Ratings or events of new users, or further ones of --user."),
         click.option("--user-attributes", type=FILE, help="Attributes of new users, with or without a --history."),
@@ -123,7 +131,7 @@ def _list_file(path: Path | None, key: str, settings: dict[str, Any]) -> TableFi
 @click.argument("name")
 @click.argument("pairs", type=FILE)
 @click.option(
-    "--interval", type=float, metavar="SHARE", help="Add low and high, between which this share of ratings falls."
+    "--interval", type=float, metavar="SHARE", help="Add a prediction interval with this coverage, such as 0.8."
 )
 @output_option
 @answer_options
@@ -147,7 +155,7 @@ def predict(
 
 @main.command()
 @click.argument("name")
-@click.option("--user", "users", multiple=True, metavar="ID", help="May be repeated.")
+@click.option("--user", "users", multiple=True, metavar="ID", help="A user to recommend to; may be repeated.")
 @click.option("--users", "users_file", type=FILE, help="A file of user ids.")
 @click.option("--all", "everyone", is_flag=True, help="Every user that the model knows.")
 @click.option("-n", type=click.IntRange(1), help="Items per user.  [default: 10, or all the candidates]")
@@ -155,18 +163,20 @@ def predict(
 @click.option("--deny", type=FILE, help="A file of items never to recommend.")
 @click.option("--candidates", type=FILE, help="A file of the items to rank, all of which are listed.")
 @click.option("--own-items", is_flag=True, help="Where domains share items, list only those that this one has.")
-@click.option("--repeats", is_flag=True, help="Keep the items that a user has had.")
+@click.option("--repeats", is_flag=True, help="Also list items that the user has had.")
 @click.option(
     "--rerank", multiple=True, metavar="NAME", help="A re-ranker, or {name: NAME, KEY: VALUE}; may be repeated."
 )
-@click.option("--by", type=click.Choice(["score", "rating"]), default="score", show_default=True, help="The order.")
+@click.option(
+    "--by", type=click.Choice(["score", "rating"]), default="score", show_default=True, help="What to sort by."
+)
 @click.option(
     "--prefer", multiple=True, metavar="CRITERION=WEIGHT", help="How much a criterion matters; may be repeated."
 )
 @rule_options
 @worker_options
 @partition_options
-@click.option("--dataset", metavar="NAME", help="With --all, for a model of a sample: where the events are now.")
+@click.option("--dataset", metavar="NAME", help="For a model fitted on a sample: the dataset that --all reads.")
 @click.option(
     "--output",
     type=click.Path(allow_dash=True, path_type=Path),
@@ -252,11 +262,15 @@ def recommend(
 
 @main.command()
 @click.argument("name")
-@click.option("--user", "users", multiple=True, metavar="ID", help="May be repeated.  [default: everyone]")
+@click.option(
+    "--user", "users", multiple=True, metavar="ID", help="A user to show; may be repeated.  [default: everyone]"
+)
 @click.option("--history", type=FILE, help="Ratings by new users, with their criteria.")
 @click.option("--population", is_flag=True, help="The weights for everyone together, with 95% intervals.")
-@click.option("--intervals", is_flag=True, help="A row per user and criterion, with how well the weight is known.")
-@click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="How to read it: history.sheet=2.")
+@click.option("--intervals", is_flag=True, help="A row per user and criterion, with a 95% interval.")
+@click.option(
+    "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="How to read --history: history.sheet=2."
+)
 @within_option
 @common_options
 def weights(

@@ -11,9 +11,11 @@ from tastebridge.core.cli import FILE, file_settings
 @click.command()
 @click.argument("name")
 @click.argument("file", type=FILE)
-@click.option("--in", "within", metavar="DOMAIN", help="Where the events happened, if their items cannot tell.")
-@click.option("--accept-unknown", is_flag=True, help="Take ids that look misread as new items.")
-@click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="How to read it: events.columns.item=2.")
+@click.option("--in", "within", metavar="DOMAIN", help="The events' domain, if their item ids are ambiguous.")
+@click.option("--accept-unknown", is_flag=True, help="Accept unknown ids although the file looks misread.")
+@click.option(
+    "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="How to read FILE: events.columns.item=2."
+)
 @common_options
 def add(name: str, file: Path, within: str | None, accept_unknown: bool, assignments: tuple[str, ...]) -> None:
     """Store the events in FILE for the model NAME. Its answers use them at once, and its next fit too."""

@@ -14,8 +14,8 @@ from tastebridge.core.cli import deliver, output_option, refuse_overwriting
 @click.option("--item", required=True, metavar="ID")
 @click.option("--in", "domain", metavar="DOMAIN", help="The item's domain.")
 @click.option("-n", type=click.IntRange(1), default=10, show_default=True, help="Users to list.")
-@click.option("--repeats", is_flag=True, help="Keep the users who have had it.")
-@click.option("--explain", is_flag=True, help="Add what in each user's history points to it.")
+@click.option("--repeats", is_flag=True, help="Also list users who have had the item.")
+@click.option("--explain", is_flag=True, help="Add the history items behind each answer.")
 @output_option
 @common_options
 def audience(name: str, output: Path | None, **query: Any) -> None:

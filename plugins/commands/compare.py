@@ -13,11 +13,19 @@ from tastebridge.plugins.commands.results import slice_options, slices_from
 
 @click.command()
 @click.argument("runs", nargs=-1)
-@click.option("--baseline", metavar="MODEL|RUN", help="[default: the best baseline, or else the first run]")
+@click.option(
+    "--baseline", metavar="MODEL|RUN", help="What to compare with.  [default: the best baseline, or else the first run]"
+)
 @click.option("--metric", "metrics", multiple=True, metavar="NAME", help="Such as ndcg@10, or all. May be repeated.")
-@click.option("--by-history", is_flag=True, help="Break the users down by how many ratings the model had of them.")
+@click.option("--by-history", is_flag=True, help="Group users by their number of training interactions.")
 @slice_options
-@click.option("--paired-by", type=click.Choice(["user", "repeat"]), default="user", show_default=True)
+@click.option(
+    "--paired-by",
+    type=click.Choice(["user", "repeat"]),
+    default="user",
+    show_default=True,
+    help="What the significance test pairs.",
+)
 @common_options
 def compare(
     runs: tuple[str, ...],

@@ -21,10 +21,15 @@ log = logging.getLogger("tastebridge")
 @click.option("--filters", is_flag=True, help="Take the registry's filters, without training.")
 @click.option("--allow", type=FILE, help="Replace the list of the only items to recommend, without training.")
 @click.option("--deny", type=FILE, help="Replace the list of items never to recommend, without training.")
-@click.option("--clear", type=click.Choice(["allow", "deny"]), multiple=True, help="Remove that list.")
+@click.option(
+    "--clear",
+    type=click.Choice(["allow", "deny"]),
+    multiple=True,
+    help="Remove the allow or deny list, without training.",
+)
 @click.option("--in", "within", metavar="DOMAIN", help="The one target that --allow, --deny and --clear are for.")
 @click.option("--accept-smaller", is_flag=True, help="Deploy although there are far fewer users, items or rows.")
-@click.option("--accept-unknown", is_flag=True, help="Take a filter's unknown ids as items still to come.")
+@click.option("--accept-unknown", is_flag=True, help="Accept a filter whose ids the model does not know.")
 @from_parts_options
 @common_options
 def deploy(

@@ -9,11 +9,13 @@ from tastebridge.core.cli import FILE, file_settings
 
 
 @click.command()
-@click.option("--user", "users", multiple=True, metavar="ID", help="May be repeated.")
+@click.option("--user", "users", multiple=True, metavar="ID", help="A user to forget; more ids may follow.")
 @click.argument("more", nargs=-1, metavar="[ID]...")
 @click.option("--users", "users_file", type=FILE, help="A file of user ids.")
-@click.option("--undo", is_flag=True, help="Let later fits and events have these users again.")
-@click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="How to read it: users.columns.user=2.")
+@click.option("--undo", is_flag=True, help="Stop leaving these users out of later fits and events.")
+@click.option(
+    "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="How to read --users: users.columns.user=2."
+)
 @common_options
 def forget(
     users: tuple[str, ...], more: tuple[str, ...], users_file: Path | None, undo: bool, assignments: tuple[str, ...]

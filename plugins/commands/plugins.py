@@ -24,7 +24,7 @@ from tastebridge.core.cli import (
 @common_options
 @click.pass_context
 def plugins(context: click.Context) -> None:
-    """List, start or check plugins. Alone, it lists every component with its origin and settings."""
+    """List, create or check plugins. Alone, it lists every component with its origin and settings."""
     if context.invoked_subcommand is None:
         show(plugin_table(current_project().catalog, getattr(context.find_root().command, "commands", ())))
 
@@ -39,7 +39,9 @@ def schema() -> None:
 @plugins.command()
 @click.argument("kind", type=click.Choice(PLUGIN_KINDS))
 @click.argument("name")
-@click.option("--folder", type=click.Path(file_okay=False, path_type=Path), help="[default: tastebridge-NAME]")
+@click.option(
+    "--folder", type=click.Path(file_okay=False, path_type=Path), help="Where to write it.  [default: tastebridge-NAME]"
+)
 @common_options
 def new(kind: str, name: str, folder: Path | None) -> None:
     """Write an installable package with a working plugin called NAME, and its test."""
@@ -52,7 +54,7 @@ def new(kind: str, name: str, folder: Path | None) -> None:
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="A setting of the component.")
 @common_options
 def check(names: tuple[str, ...], assignments: tuple[str, ...]) -> None:
-    """Hold components to their contracts: those with these names or origins, or all."""
+    """Run the contract checks on the named components, packages or files, or on all."""
     project = current_project()
     settings = assigned({}, parse_assignments(assignments))
     results = check_table(project.catalog, names, settings, project.context())

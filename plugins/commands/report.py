@@ -19,7 +19,7 @@ from tastebridge.core.cli import experiment_runs
     type=click.Path(file_okay=False, path_type=Path),
     help="A folder for the tables as CSV, Markdown and LaTeX.",
 )
-@click.option("--baseline", metavar="MODEL|RUN", help="[default: the best baseline]")
+@click.option("--baseline", metavar="MODEL|RUN", help="What to compare with.  [default: the best baseline]")
 @common_options
 def report(runs: tuple[str, ...], output: Path, tables: Path | None, baseline: str | None) -> None:
     """Write one HTML page on RUNS: run numbers or experiments, by default the latest runs of each."""

@@ -39,7 +39,7 @@ def results(
     decimals: int,
     percent: bool,
 ) -> None:
-    """Show the means and deviations of RUNS. Give run numbers or experiments; by default the latest one."""
+    """Show the mean metrics of RUNS. Give run numbers or experiments; by default the latest one."""
     project = current_project()
     chosen = experiment_runs(project.store, runs or [experiment_runs(project.store)[-1].name])
     summary = summarise(project, chosen, metrics=metrics, slices=slices_from(by, attributes) or None)

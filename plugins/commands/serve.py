@@ -10,8 +10,15 @@ from tastebridge.core import common_options, current_project
 
 @click.command()
 @click.argument("names", nargs=-1)
-@click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs $TASTEBRIDGE_TOKEN.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks a free one.")
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    help="The address to listen on. Any but loopback needs $TASTEBRIDGE_TOKEN.",
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="The port; 0 picks a free one."
+)
 @click.option("--access-log", is_flag=True, help="Print a line for each request.")
 @click.option("--workers", type=click.IntRange(1), default=1, help="Processes, which share the port and the models.")
 @common_options

@@ -12,7 +12,7 @@ from tastebridge.core.cli import FILE, deliver, output_option, refuse_overwritin
 @click.command()
 @click.argument("name")
 @click.option("--item", required=True, metavar="ID")
-@click.option("--from", "item_domain", metavar="DOMAIN", help="The item's domain, if its id cannot tell.")
+@click.option("--from", "item_domain", metavar="DOMAIN", help="The item's domain, if its id is ambiguous.")
 @click.option("--in", "domain", metavar="DOMAIN", help="The domain to list items of.")
 @click.option("-n", type=click.IntRange(1), default=10, show_default=True, help="Items to list.")
 @click.option("--allow", type=FILE, help="A file of the only items to list.")

@@ -12,7 +12,14 @@ from tastebridge.core.cli import FILE, counted, refuse_overwriting
 @click.command()
 @click.argument("name")
 @click.option("--output", type=FILE, required=True, help="A .parquet file, written whole or not at all.")
-@click.option("--of", "side", type=click.Choice(["items", "users"]), default="items", show_default=True)
+@click.option(
+    "--of",
+    "side",
+    type=click.Choice(["items", "users"]),
+    default="items",
+    show_default=True,
+    help="Whose vectors to write.",
+)
 @click.option("--in", "domain", metavar="DOMAIN", help="The domain whose vectors to write.")
 @common_options
 def vectors(name: str, output: Path, side: Side, domain: str | None) -> None:
