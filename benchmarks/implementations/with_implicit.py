@@ -1,6 +1,8 @@
 """implicit, with BLAS held to one thread as its documentation asks. With two, its top-N is slower."""
 
 import numpy as np
+import pandas  # noqa: F401  A fit's time includes reading its file, but no import.
+import pyarrow.csv  # noqa: F401
 from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 from scipy.sparse import coo_matrix, load_npz, save_npz

@@ -14,6 +14,7 @@ from timing.bench import Cost, duration, note
 from timing.search import Search
 
 OURS = "Tastebridge"
+_LONG_SECONDS = 10
 _IMPLEMENTATIONS = Path(__file__).parents[1] / "implementations"
 
 
@@ -100,13 +101,13 @@ class Comparison:
     def _timing(self, bench, implementation):
         """One time for the job and one for the whole process.
 
-        A peer's compiled code is loaded by its imports, but our kernels on first use. So our job's time comes from a
-        process of its own that has rehearsed the job, and only the whole process pays for loading them.
+        The job's time comes from a process that has rehearsed it, so only the whole process pays for first calls.
+        A peer's long job needs no rehearsal, since its imports load its compiled code.
         """
-        if implementation.library != OURS or bench.quick:
-            return self._run(bench, implementation)
-        seconds = self._run(bench, implementation, rehearsals=1).seconds
-        return replace(self._run(bench, implementation), seconds=seconds)
+        result = self._run(bench, implementation)
+        if bench.quick or (implementation.library != OURS and result.whole.seconds > _LONG_SECONDS):
+            return result
+        return replace(result, seconds=self._run(bench, implementation, rehearsals=1).seconds)
 
     def _run(self, bench, implementation, rehearsals=0):
         settings = json.dumps(implementation.settings)

@@ -13,7 +13,10 @@ from timing.search import Search
 _SHAPES = {"20,000": Shape(100_000, 20_000, 3_000_000), "400,000": Shape(280_000, 400_000, 7_000_000)}
 _ASKED = 4000
 _YEAR = 365 * 86_400
-_ALS = Implementation("implicit", search=Search({"alpha": (3, 30), "regularization": (30, 300)}))
+_ALS_GRIDS = {
+    "20,000": {"alpha": (5, 10, 15, 30), "regularization": (150, 300, 450)},
+    "400,000": {"alpha": (15, 30, 60), "regularization": (300, 600, 1200)},
+}
 _DISCOUNTS = 1 / np.log2(np.arange(2, 12))
 
 
@@ -48,7 +51,7 @@ def default(bench):
             fit, train = _on_split(bench, "default", data, columns, times)
             validation = functools.partial(_on_split, bench, "default validation", data, train, False)
             fit = replace(fit, validation=functools.cache(lambda made=validation: made()[0]))
-            jobs = {"file to model": (fit, _ALS)}
+            jobs = {"file to model": (fit, Implementation("implicit", search=Search(_ALS_GRIDS.get(size, {}))))}
             for name, job in {"lists in a batch": "auto_lists", "single lists": "auto_single_lists"}.items():
                 jobs[name] = replace(fit, job=job, timings=3), Implementation("implicit")
             for name, (comparison, peer) in jobs.items():

@@ -110,9 +110,11 @@ def joint(bench):
 
 def bpr(bench):
     """Everyone has 64 factors."""
-    of_cornac = Search({"learning_rate": (0.02, 0.05), "lambda_reg": (0.003, 0.01)}, {"max_iter": (25, 50, 100)})
+    of_cornac = Search(
+        {"learning_rate": (0.01, 0.02, 0.05), "lambda_reg": (0.003, 0.01, 0.03)}, {"max_iter": (25, 50, 100)}
+    )
     of_implicit = Search(
-        {"learning_rate": (0.005, 0.01, 0.05), "regularization": (0.005, 0.02)}, {"iterations": (25, 50)}
+        {"learning_rate": (0.005, 0.01, 0.05), "regularization": (0.0003, 0.001, 0.005, 0.02)}, {"iterations": (25, 50)}
     )
     implementations = [
         Implementation(OURS),

@@ -10,6 +10,8 @@ import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from timing.bench import note
+
 RECORD = Path(__file__).with_name("searches.json")
 _AS_GOOD = {-1: 0.003, 1: 0.02}
 """An error within 0.3% of the best, or a ranking figure within 2%, counts as equally good."""
@@ -32,7 +34,10 @@ class Search:
         scores = [sign * _recorded(name, settings, validation_quality) for settings in trials]
         least = max(scores) - _AS_GOOD[sign] * abs(max(scores))
         good = [(settings, score) for settings, score in zip(trials, scores, strict=True) if score >= least]
-        return min(good, key=lambda trial: (math.prod(trial[0][key] for key in self.effort), -trial[1]))[0]
+        best = min(good, key=lambda trial: (math.prod(trial[0][key] for key in self.effort), -trial[1]))[0]
+        if at_edge := [key for key, values in self.others.items() if best[key] in (min(values), max(values))]:
+            note(f"{name}: the chosen {' and '.join(at_edge)} is at the edge of the grid")
+        return best
 
 
 def _recorded(name, settings, validation_quality):

@@ -24,15 +24,15 @@ def dataset_options(command: F) -> F:
             "--target",
             type=_RATINGS,
             multiple=True,
-            help="Ratings of the domain to recommend in; several are its parts.",
+            help="Interactions in the domain to recommend in; several are its parts.",
         ),
         click.option(
             "--data",
             multiple=True,
             metavar="[DOMAIN=]PATH",
-            help="In place of --target, makes every domain one: a domain's ratings, or a file with a `domain` column.",
+            help="In place of --target, to recommend in every domain: DOMAIN=PATH, or a file with a `domain` column.",
         ),
-        click.option("--source", type=_RATINGS, multiple=True, help="Ratings of another domain; may be repeated."),
+        click.option("--source", type=_RATINGS, multiple=True, help="Interactions in another domain; may be repeated."),
         click.option(
             "--shared", type=click.Choice(["users", "items"]), help="What the domains share.  [default: users]"
         ),

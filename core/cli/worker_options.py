@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from tastebridge.core.cli.options import F
-from tastebridge.core.workflows.cluster.fitting import EVENTS_PER_ITEM, SAMPLE_SIZE
+from tastebridge.core.workflows.cluster.fitting import EVENTS_PER_ITEM, LARGEST_SAMPLE_SIZE, SAMPLE_SIZE
 from tastebridge.core.workflows.cluster.partitions import PARTITION_SIZE
 from tastebridge.core.workflows.cluster.workers import MAX_WORKERS, Workers
 
@@ -37,7 +37,7 @@ def from_parts_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options of a fit from Parquet parts. The command gets those that are given as a dict, `from_parts`."""
     text = (
         "Fit from Parquet parts, and learn from random users who have this many events.  "
-        f"[default: {SAMPLE_SIZE}, or {EVENTS_PER_ITEM} an item if that is more]"
+        f"[default: {SAMPLE_SIZE}, or up to {LARGEST_SAMPLE_SIZE} for {EVENTS_PER_ITEM} an item]"
     )
 
     @worker_options

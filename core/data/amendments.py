@@ -92,7 +92,8 @@ def _joined(own: RatingRecords, events: StoredEvents, steps: Floats) -> RatingRe
     if is_off_scale.any():
         log.warning(f"{own.origin}: left out {counted(is_off_scale.sum(), 'stored events')} rated outside its scale.")
     keep = ~is_held & ~is_off_scale
-    log.info(f"{own.origin}: added {counted(keep.sum(), 'stored events')}; it holds {is_held.sum():,} more already.")
+    held = f"; it already holds {counted(is_held.sum(), 'others')}" if is_held.any() else ""
+    log.info(f"{own.origin}: added {counted(keep.sum(), 'stored events')}{held}.")
     return stacked_parts([own, new.take(keep)])
 
 

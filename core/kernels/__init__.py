@@ -6,7 +6,7 @@ from tastebridge.core.base.memory import require_memory
 from tastebridge.core.base.packing import added_field, storable
 from tastebridge.core.kernels.compiler import inline_kernel, kernel
 from tastebridge.core.kernels.deferred import lanes
-from tastebridge.core.kernels.dense import add_row, multiply
+from tastebridge.core.kernels.dense import add_row, multiply, prefetch_row
 from tastebridge.core.kernels.gaussian import row_posteriors
 from tastebridge.core.kernels.layout import LANES, padded
 from tastebridge.core.kernels.random import random_below, random_bits
@@ -24,6 +24,7 @@ __all__ = [
     "lanes",
     "multiply",
     "padded",
+    "prefetch_row",
     "random_below",
     "random_bits",
     "require_memory",

@@ -77,12 +77,19 @@ def add_row(totals: Floats, row: int, weight: float | np.float32, dense: Array, 
         totals[row, column] = lanes.multiply_add_one(weight, dense[added, column], totals[row, column])
 
 
+@inline_kernel
+def prefetch_row(matrix: Floats, row: int) -> None:
+    """Start to fetch a row that will soon be needed."""
+    for lane in range(0, matrix.shape[1], LANES):
+        lanes.prefetch(matrix, row * matrix.shape[1] + lane)
+
+
 @kernel
 def multiply(left: Floats, right: Array, product: Floats, transposes_left: bool) -> None:
-    """product = left @ right, or left.T @ right. `right` is float32 or int8, and has at least LANES columns."""
+    """product = left @ right, or left.T @ right. `right` is float32 or int8."""
     (height, width), count, zero = product.shape, len(right), lanes.splat(0)
     down, along = (1, height) if transposes_left else (count, 1)
-    if height < GROUP:
+    if height < GROUP or width < LANES:
         product[:] = 0
         for row in range(height):
             for k in range(count):

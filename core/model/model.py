@@ -161,7 +161,7 @@ class Model:
         rerankers = self._rerankers_for(query)
         stated = None if query.prefer is None else stated_preferences(query.prefer, self.predictor)
         allowed, n, unknown_ids = self._items_for(query, rerankers, context)
-        fallback = "get the most popular items" if stated is None else "get a stranger's list"
+        fallback = "get the most popular or trending items" if stated is None else "get a stranger's list"
         names, groups = self._askers.of(query, fallback, context)
         by_row = RowQuery(groups[0].rows, n, allowed, query.repeats, rerankers=rerankers, stated=stated)
         return ListPlan.of(groups, names, by_row, unknown_ids, query.explain)

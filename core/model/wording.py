@@ -25,7 +25,9 @@ def own_event(reason: Reason, goal: tuple[str, ...]) -> str:
 
 def by_attributes(side: Side, values: list[str]) -> str:
     """The values are the listed item's, or the user's own."""
-    return ("you like " if side == "items" else "liked by users with ") + " and ".join(values)
+    column = values[0].partition(": ")[0]
+    others = (value.removeprefix(f"{column}: ") for value in values[1:])
+    return ("you like " if side == "items" else "liked by users with ") + " and ".join([values[0], *others])
 
 
 def other_item(reason: Reason, title: str, domain: str | None) -> str:

@@ -12,6 +12,7 @@ from tastebridge.core.base.packing import storable
 from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.attribute_cells import Kind
 from tastebridge.core.data.attributes import BLANK, Attributes
+from tastebridge.core.data.reading.roles import is_usual
 from tastebridge.core.kernels.sparse import SparseMatrix
 
 KNOTS = 9
@@ -147,11 +148,14 @@ class AttributeEncoder:
     def describes(self, row: SparseMatrix) -> Mask:
         """Which entries of one encoded row have a name that is true of it.
 
-        The axes of a vector mean nothing to a reader, and a number is only about the nearer of its two quantiles.
+        The axes of a vector mean nothing to a reader, and nor does one word of a title. A number is only about the
+        nearer of its two quantiles.
         """
         true, places = ~self.is_dense[row.columns], self.column_of[row.columns]
-        for place, column in enumerate(self.columns.values()):
-            if isinstance(column, NumberFeatures):
+        for place, (name, column) in enumerate(self.columns.items()):
+            if is_usual(name, "title"):
+                true &= places != place
+            elif isinstance(column, NumberFeatures):
                 true &= (places != place) | (row.values == row.values[places == place].max(initial=0))
         return true
 

@@ -18,6 +18,8 @@ from tastebridge.core.store.artifacts import ArtifactLayout, chunks_of, damaged,
 
 LEAST_BYTES = 32_000_000
 _ALIGNMENT = 64
+_CHECKED_TIME = 1_000_000_000
+"""The modification time that a checked file is given. Any later write replaces it, so no load need read the file."""
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,15 @@ class MappedFiles:
             return None
         path = self.folder / layout.digest
         with contextlib.suppress(OSError, ValueError), path.open("rb") as file:
-            return _mapped(file, layout)
+            if _is_untouched(os.fstat(file.fileno()), layout):
+                return _mapped(file, layout)
         with (
             contextlib.suppress(OSError),
             tempfile.NamedTemporaryFile(prefix=f"{path.name}.", dir=self.folder) as draft,
         ):
             _write(draft, connection, artifact, layout, description)
-            if path.exists() and path.stat().st_size != _offsets(layout)[-1]:
+            os.utime(draft.name, (_CHECKED_TIME, _CHECKED_TIME))
+            if path.exists() and not _is_untouched(path.stat(), layout):
                 path.unlink()
             with contextlib.suppress(FileExistsError):  # Another process was quicker, and both must map the same.
                 os.link(draft.name, path)
@@ -67,6 +71,10 @@ class MappedFiles:
         for path in self.folder.iterdir() if self.folder.is_dir() else ():
             if path.name.partition(".")[0] not in digests:
                 path.unlink(missing_ok=True)
+
+
+def _is_untouched(status: os.stat_result, layout: ArtifactLayout) -> bool:
+    return (status.st_size, status.st_mtime) == (_offsets(layout)[-1], _CHECKED_TIME)
 
 
 def _offsets(layout: ArtifactLayout) -> list[int]:

@@ -60,6 +60,8 @@ def find_rating_roles(table: CellTable, file: RatingsFile, criteria: list[int]) 
             roles["rating"] = free[0]
     if "rating" not in roles and (criteria or (free and not implicit)):
         other_fix = "" if criteria else ", or `implicit: true` if there are no ratings"
+        if not criteria and "time" not in roles:
+            other_fix += "; `columns: {time: ...}` names a column that gives the order of events"
         raise cannot_tell(table, "rating", other_fix=other_fix)
     return roles
 

@@ -10,7 +10,7 @@ from tastebridge.core.base import defaults
 from tastebridge.core.base.choice import Choice
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.errors import TastebridgeError
-from tastebridge.core.base.memory import free_memory
+from tastebridge.core.base.memory import require_memory
 from tastebridge.core.base.plurals import counted
 from tastebridge.core.data.amendments import Amendments
 from tastebridge.core.data.dataset import Dataset
@@ -30,10 +30,10 @@ from tastebridge.core.workflows.cluster.partitions import PARTITION_SIZE, Vocabu
 from tastebridge.core.workflows.cluster.pieces import checked_dataset, pieces_of
 from tastebridge.core.workflows.cluster.workers import Workers
 
-SAMPLE_SIZE = 20_000_000
+SAMPLE_SIZE, LARGEST_SAMPLE_SIZE = 20_000_000, 100_000_000
 EVENTS_PER_ITEM = 100
-"""The default method learns its neighbours and vectors from no more than these, even if it is given every event."""
-_BYTES_PER_EVENT = 150  # At the peak of a fit, with some to spare.
+"""With its defaults, the default method learns neighbours and vectors from no more, even if it is given every event."""
+_BYTES_PER_EVENT, _BYTES_PER_ITEM = 120, 3200  # At the peak of its fit.
 log = logging.getLogger("tastebridge")
 
 
@@ -54,8 +54,7 @@ def fit_from_parts(
 ) -> Model:
     """`Project.fit` for Parquet files. This process holds about `sample` events, and a job `partition_size`.
 
-    By default the sample grows with the catalogue, as far as memory allows. The workers must be able to reach the
-    files and the folder `scratch`.
+    By default the sample grows with the catalogue. The workers must reach the files and the folder `scratch`.
     """
     size = SAMPLE_SIZE if sample is None else sample
     if min(size, partition_size) < 1:
@@ -76,20 +75,17 @@ def fit_from_parts(
 
     with scratch_folder(scratch) as folder:
         jobs = Jobs(workers or Workers(), project.catalog, project.context(seed), folder)
-        split = partial(partition, jobs, pieces, partition_size, project.store.forgotten.test())
-        partitions, vocabularies = split(users := UserSample(size / rows, seed))
-        # Only now is the catalogue known.
-        enough = EVENTS_PER_ITEM * sum(len(vocabulary.items) for vocabulary in vocabularies)
-        if sample is None and (larger := min(enough, free_memory() // _BYTES_PER_EVENT)) > size:
-            if (size := larger) >= rows:
-                return fit_on_all(size)
-            partitions, vocabularies = split(users := UserSample(size / rows, seed))
+        are_forgotten = project.store.forgotten.test()
+        users = UserSample(size / rows, seed)
+        partitions, vocabularies = partition(jobs, pieces, partition_size, are_forgotten, users)
+        item_count = sum(len(vocabulary.items) for vocabulary in vocabularies)
+        size = _size_for_catalogue(sample, item_count, rows)
+        if size >= rows:
+            return fit_on_all(size)
+        if size / rows > users.share:
+            users = UserSample(size / rows, seed)
+            partitions, vocabularies = partition(jobs, pieces, partition_size, are_forgotten, users)
         log.info(f"Partitioned {rows:,} events by user. The sample is {users.share:.2%} of the users.")
-        if size < enough:
-            log.warning(
-                f"The sample has {size:,} events. With fewer than {min(enough, rows):,}, lists from this catalogue may "
-                "be less accurate than those of a fit on all the events."
-            )
 
         def load(spec: DatasetSpec, amendments: Amendments) -> tuple[Dataset, Labels]:
             tables = map(_with_vocabulary, partitions.read_sample(), vocabularies)  # In the order of the domains.
@@ -109,6 +105,21 @@ def fit_from_parts(
         f"or stored events. For everyone's lists: tastebridge recommend {name} --all --output FOLDER"
     )
     return fitted
+
+
+def _size_for_catalogue(asked: int | None, item_count: int, rows: int) -> int:
+    """The sample's events, once the catalogue is known. It depends on the data alone, so one seed gives one model."""
+    enough = min(EVENTS_PER_ITEM * item_count, rows)
+    size = asked or min(max(enough, SAMPLE_SIZE), LARGEST_SAMPLE_SIZE)
+    if asked is None and size > SAMPLE_SIZE:
+        needed = _BYTES_PER_EVENT * size + _BYTES_PER_ITEM * item_count
+        require_memory(needed, f"a sample of {size:,} events, for {item_count:,} items,", "give a lower --sample")
+    if size < enough:
+        log.warning(
+            f"The sample has {size:,} events. With fewer than {enough:,}, personal lists from this catalogue may be "
+            "less accurate than those of a fit on all the events."
+        )
+    return size
 
 
 def _require_fold_in(choice: Choice[Method]) -> None:

@@ -32,13 +32,11 @@ class CandidateIndex:
     weights: dict[str, Floats]
     """By feature, for the cold and for the warm."""
     ranker: Ranker
-    fitted: "CandidateIndex | None" = None
-    """After fresh events, the index of the fit. Its searched items are kept, since a server refreshes so often."""
 
     @classmethod
-    def of(cls, ranker: Ranker, blend: Blend, fitted: "CandidateIndex | None" = None) -> "CandidateIndex":
+    def of(cls, ranker: Ranker, blend: Blend) -> "CandidateIndex":
         # `liking` is bound to the method that holds this index, and a circle would keep old ones in a server's memory.
-        return cls(dict(zip(ranker.priors(), blend.linear.T, strict=True)), replace(ranker, liking=np.asarray), fitted)
+        return cls(dict(zip(ranker.priors(), blend.linear.T, strict=True)), replace(ranker, liking=np.asarray))
 
     @cached_property
     def _popularity(self) -> Floats:
@@ -62,8 +60,6 @@ class CandidateIndex:
     @cached_property
     def _searched(self) -> SearchedItems:
         """The items that score best alone, in the order of their rows, with the vectors that cosines are taken with."""
-        if self.fitted is not None:
-            return self.fitted._searched
         (gap, warm), best = self._popularity.T, np.unique(self._orders[:, :_SEARCHED])
         cold_standing, warm_standing = (scores[best] - scores.max() for scores in (warm + gap, warm))
         items = np.sort(best[np.argsort(-np.maximum(cold_standing, warm_standing), kind="stable")[:_SEARCHED]])

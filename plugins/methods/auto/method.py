@@ -309,7 +309,7 @@ class Auto(CriterionOffsets):
             newcomers=self.newcomers and replace(self.newcomers),  # Without the order of popularity that it has kept.
             _similarity=self._similarity,
         )
-        refreshed._index = CandidateIndex.of(refreshed._ranker, self.blend, self._index)
+        refreshed._index = CandidateIndex.of(refreshed._ranker, self.blend)
         return refreshed
 
     def score_new_items(self, users: Rows, items: Rows, stand_ins: SparseMatrix, context: Context) -> Floats:

@@ -22,7 +22,7 @@ def summary_of(
     sentences = [f"auto: lists come from {learnt.name}{ratings}."]
     sentences += _split(learnt.signals, "On held-out events, {} helped.", "No gain was shown from {}.")
     if rating is not None and any(rating.variant_strengths):
-        sentences.append("Some items are variants of one another, so a rating follows the user's own of the others.")
+        sentences.append("A rating also follows the user's own of items with much the same raters, such as variants.")
     if rated_with:
         sentences.append(f"The attributes of {' and '.join(rated_with)} helped ratings.")
     if not data.sources:
@@ -34,7 +34,7 @@ def summary_of(
     )
     if (overlap := int((data.in_source & data.in_target).sum())) < FEWEST_SHARED:
         return " ".join(
-            [*sentences, f"The {source} did not help: {overlap} shared {shared} are too few to learn from."]
+            [*sentences, f"The {source} did not help: too few {shared} are shared to learn from ({overlap})."]
         )
     jobs = {"lists": sources_help} | ({} if rating is None else {"ratings": rating.sources_help})
     # Both feed `joint`'s prior, so the tests cannot tell which of them made a cold answer personal.

@@ -55,7 +55,7 @@ class GraphConfig(Config):
     rank: int = Field(64, ge=BROAD, le=1024, description="Of the target's space; the joint one has half as many again")
     head: int = Field(4096, ge=0, le=30_000, description="The most rated target items that are regressed on each other")
     sample: int = Field(
-        3_000_000, ge=1, description="The most interactions to learn about 30,000 items from; more items get more"
+        3_000_000, ge=10_000, description="The most interactions to learn about 30,000 items from; more items get more"
     )
 
     def share_of(self, edge_count: int, item_count: int) -> float:
@@ -320,4 +320,5 @@ def _reach(degrees: Floats) -> Floats:
 
 def _sampled(histories: list[SparseMatrix], config: GraphConfig, context: Context) -> list[SparseMatrix]:
     share = config.share_of(sum(map(len, histories)), sum(history.width for history in histories))
-    return [history.some_rows(share, context.rng()) for history in histories]
+    sample = [history.some_rows(share, context.rng()) for history in histories]
+    return sample if len(sample[0]) else histories  # A tiny target may be missed beside a huge source.

@@ -1,10 +1,8 @@
 """Sparse item x item matrices, learnt from a graph of users x items."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from tastebridge.core import Context, Floats, Rows
+from tastebridge.core import Context, Floats
 from tastebridge.core.kernels import SparseMatrix, spans, starts_of
 from tastebridge.plugins.methods.shared.inverse import invert
 from tastebridge.plugins.methods.shared.products import dense_product
@@ -40,50 +38,28 @@ def head_regression(target: SparseMatrix, size: int, context: Context) -> Sparse
     With P = inverse(X'X + penalty * I), weights[i, j] = -P[i, j] / P[j, j] and the diagonal is 0. X is the target with
     busy users and popular items scaled down.
     """
-    head = Head.of(target.column_sums(), size)
-    return head.regression(head.gram(target, context), context)
+    degrees, lengths = target.column_sums(), np.zeros(target.width, int)
+    head = np.sort(np.argsort(-degrees, kind="stable")[: min(size, np.count_nonzero(degrees >= _FEWEST_IN_HEAD))])
+    if len(head) < 2:
+        return SparseMatrix(starts_of(lengths), target.columns[:0], target.width, target.values[:0])
+    scales = degrees[head] ** np.float32(-_HEAD_ITEM_POWER)
+    scaled = target.over_row_sums(_HEAD_USER_POWER).take_columns(np.isin(np.arange(target.width), head))
+    scaled = scaled.with_values(scaled.values * scales[scaled.columns])
+    precision = dense_product(scaled.transposed(), scaled, context)
+    precision.flat[:: len(head) + 1] += _HEAD_PENALTY
+    invert(precision, context)
+    column_scales = -1 / precision.diagonal()
+    np.fill_diagonal(precision, 0)
+    keep = lengths[head] = min(_HEAD_NEIGHBOURS, len(head))
+    columns, weights = np.empty((len(head), keep), np.int32), np.empty((len(head), keep), np.float32)
 
+    def keep_strongest(rows: slice) -> None:
+        own = precision[rows] * column_scales
+        places = np.sort(np.argpartition(-np.abs(own), keep - 1, axis=1)[:, :keep], axis=1)
+        columns[rows], weights[rows] = head[places], np.take_along_axis(own, places, 1) * scales[rows, None]
 
-@dataclass(frozen=True)
-class Head:
-    """The items of `head_regression`. The Gram matrices of different users add up."""
-
-    items: Rows
-    scales: Floats
-    item_count: int
-
-    @classmethod
-    def of(cls, degrees: Floats, size: int) -> "Head":
-        count = min(size, int(np.count_nonzero(degrees >= _FEWEST_IN_HEAD)))
-        items = np.sort(np.argsort(-degrees, kind="stable")[: count if count > 1 else 0]).astype(np.int32)
-        return cls(items, degrees[items] ** np.float32(-_HEAD_ITEM_POWER), len(degrees))
-
-    def gram(self, target: SparseMatrix, context: Context) -> Floats:
-        """X'X for these users."""
-        scaled = target.over_row_sums(_HEAD_USER_POWER).take_columns(np.isin(np.arange(target.width), self.items))
-        scaled = scaled.with_values(scaled.values * self.scales[scaled.columns])
-        return dense_product(scaled.transposed(), scaled, context)
-
-    def regression(self, gram: Floats, context: Context) -> SparseMatrix:
-        """Each item's strongest weights. It overwrites `gram`."""
-        lengths, keep = np.zeros(self.item_count, int), min(_HEAD_NEIGHBOURS, len(gram))
-        lengths[self.items] = keep
-        gram.flat[:: len(gram) + 1] += _HEAD_PENALTY
-        invert(gram, context)
-        column_scales = -1 / gram.diagonal()
-        np.fill_diagonal(gram, 0)
-        columns, weights = np.empty((len(gram), keep), np.int32), np.empty((len(gram), keep), np.float32)
-
-        def strongest(rows: slice) -> None:
-            own = gram[rows] * column_scales
-            places = np.sort(np.argpartition(-np.abs(own), keep - 1, axis=1)[:, :keep], axis=1)
-            columns[rows], weights[rows] = (
-                self.items[places],
-                np.take_along_axis(own, places, 1) * self.scales[rows, None],
-            )
-
-        context.map(strongest, spans(len(gram), 64))
-        return SparseMatrix(starts_of(lengths), columns.reshape(-1), self.item_count, weights.reshape(-1))
+    context.map(keep_strongest, spans(len(head), 64))
+    return SparseMatrix(starts_of(lengths), columns.reshape(-1), target.width, weights.reshape(-1))
 
 
 def nearest_items(steps: SparseMatrix, popularity: Floats, context: Context) -> SparseMatrix:

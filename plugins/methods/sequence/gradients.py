@@ -7,10 +7,11 @@ Examples come in runs of consecutive entries, which share most of their historie
 import numpy as np
 
 from tastebridge.core import Floats, Rows
-from tastebridge.core.kernels import LANES, add_row, inline_kernel, kernel, lanes, multiply, random_below
+from tastebridge.core.kernels import LANES, add_row, inline_kernel, kernel, lanes, multiply, prefetch_row, random_below
 
 SHARPNESS = 10.0
 """Tuned on validation parts of the public event logs."""
+_AHEAD = 8
 
 
 @kernel
@@ -59,9 +60,15 @@ def gradients(
 
 
 @inline_kernel
-def prefetch_row(vectors: Floats, row: int) -> None:
-    for lane in range(0, vectors.shape[1], LANES):
-        lanes.prefetch(vectors, row * vectors.shape[1] + lane)
+def rows_meant(vectors: Floats, row: int) -> range:
+    """The row itself, and for one in the second half also its item's row in the first."""
+    return range(row, -1, -(len(vectors) // 2))
+
+
+@inline_kernel
+def prefetch_ahead(vectors: Floats, rows: Rows, place: int) -> None:
+    for row in rows_meant(vectors, rows[min(place + _AHEAD, len(rows) - 1)]):
+        prefetch_row(vectors, row)
 
 
 @inline_kernel
@@ -82,11 +89,10 @@ def _scale_row(matrix: Floats, row: int, factor: np.float32) -> None:
 
 @inline_kernel
 def _gathered(vectors: Floats, rows: Rows) -> Floats:
-    found, half = np.zeros((len(rows), vectors.shape[1]), np.float32), len(vectors) // 2
+    found = np.zeros((len(rows), vectors.shape[1]), np.float32)
     for place in range(len(rows)):
-        for row in range(rows[min(place + 8, len(rows) - 1)], -1, -half):
-            prefetch_row(vectors, row)
-        for row in range(rows[place], -1, -half):
+        prefetch_ahead(vectors, rows, place)
+        for row in rows_meant(vectors, rows[place]):
             add_row(found, place, np.float32(1), vectors, row)
     return found
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from tastebridge.core import Context, Floats, Rows
 from tastebridge.core.kernels import LANES, SparseMatrix, add_row, kernel, padded, runs_of, spans, starts_of
-from tastebridge.plugins.methods.sequence.gradients import gradients, prefetch_row, row_product
+from tastebridge.plugins.methods.sequence.gradients import gradients, prefetch_ahead, row_product, rows_meant
 
 # Tuned on validation parts of the public event logs.
 _EXAMPLES_PER_JOB, _JOBS_PER_STEP, _RUN = 512, 2, 8
@@ -87,11 +87,9 @@ def _batches(runs: Rows, count: int, generator: np.random.Generator) -> list[Row
 @kernel
 def _step(vectors: Floats, rows: Rows, by_row: Floats, squares: Floats, rate: np.float32) -> None:
     """AdaGrad with one step size for each row of `vectors`. `rows` and `by_row` are as `gradients` gives them."""
-    half = len(vectors) // 2
     for place in range(len(rows)):
-        for row in range(rows[min(place + 8, len(rows) - 1)], -1, -half):
-            prefetch_row(vectors, row)
+        prefetch_ahead(vectors, rows, place)
         square = row_product(by_row, place, by_row, place)
-        for row in range(rows[place], -1, -half):
+        for row in rows_meant(vectors, rows[place]):
             squares[row] += square
             add_row(vectors, row, -rate / np.sqrt(squares[row]), by_row, place)

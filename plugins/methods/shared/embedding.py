@@ -74,14 +74,20 @@ def _iterated(
 
 
 def _basis_of_sample(matrix: SparseMatrix, rank: int, item_power: float, context: Context) -> Floats:
-    """From the most popular items and some of the users. The other items' rows are zero."""
+    """From the most popular items and some of the users.
+
+    The other items' rows are random. From zero they could never move in a market that shares no user with the first.
+    """
     popular = np.zeros(matrix.width, bool)
     popular[stable_order(matrix.height - np.bincount(matrix.columns, minlength=matrix.width))[:_SAMPLED_ITEMS]] = True
     head = matrix.take_columns(popular)
     sample = head.some_rows(_SAMPLED_ENTRIES / len(head), context.child("sample").rng())
     own = _iterated(sample, sample.transposed(), rank, item_power, context, None).basis
-    basis = np.zeros((matrix.width, own.shape[1]), np.float32)
-    basis[popular] = own
+    is_placed = own.any(axis=1)
+    basis = context.child("rest").rng().random((matrix.width, own.shape[1]), np.float32)
+    basis -= np.float32(0.5)
+    basis *= np.float32(12**0.5) * own[is_placed].std()
+    basis[np.flatnonzero(popular)[is_placed]] = own[is_placed]
     return basis
 
 

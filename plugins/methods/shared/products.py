@@ -3,7 +3,7 @@
 import numpy as np
 
 from tastebridge.core import Context, Floats, Rows
-from tastebridge.core.kernels import LANES, SparseMatrix, add_row, for_kernel, kernel, lanes, spans
+from tastebridge.core.kernels import LANES, SparseMatrix, add_row, for_kernel, kernel, lanes, prefetch_row, spans
 
 JOBS = 64
 _AHEAD = 8
@@ -43,9 +43,7 @@ def _times_dense(
             lanes.store(product, row * LANES, sums)
         else:
             for entry in range(starts[row], starts[row + 1]):
-                ahead = columns[min(entry + _AHEAD, len(columns) - 1)] * width
-                for lane in range(0, width, LANES):
-                    lanes.prefetch(dense, ahead + lane)
+                prefetch_row(dense, columns[min(entry + _AHEAD, len(columns) - 1)])
                 add_row(product, row, values[entry], dense, columns[entry])
 
 

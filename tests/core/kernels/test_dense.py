@@ -7,7 +7,7 @@ from tastebridge.core.kernels import multiply
 
 
 @pytest.mark.parametrize("kind", [np.float32, np.int8])
-@pytest.mark.parametrize(("height", "width"), [(1, 16), (5, 37), (6, 32), (7, 48), (23, 101)])
+@pytest.mark.parametrize(("height", "width"), [(1, 16), (5, 37), (6, 8), (6, 32), (7, 48), (23, 101)])
 def test_a_product_is_numpys_and_a_row_has_the_same_digits_alone(kind, height, width):
     generator = np.random.default_rng(0)
     left, right = (

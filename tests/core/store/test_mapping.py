@@ -44,12 +44,13 @@ def test_only_current_versions_are_kept(project, cli):
     assert not list(FOLDER.iterdir())
 
 
-def test_a_file_that_was_cut_short_is_written_again(project):
+@pytest.mark.parametrize("damage", [lambda whole: whole[:100], lambda whole: bytes(len(whole))])
+def test_a_file_that_was_cut_short_or_overwritten_is_written_again(project, damage):
     project.load("m")
     (path,) = FOLDER.iterdir()
     whole = path.read_bytes()
     path.unlink()
-    path.write_bytes(whole[:100])
+    path.write_bytes(damage(whole))
     assert is_mapped(project.load("m")) and path.read_bytes() == whole
 
 

@@ -1,5 +1,6 @@
 """Fitting from Parquet parts, and everyone's lists as parts. Every address is 127.0.0.1."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,11 @@ from fastapi.testclient import TestClient
 from helpers.event_log import END, HEADER, genre_of, liked, log_rows
 
 from tastebridge.core import Project, TastebridgeError, Workers
+from tastebridge.core.base.packing import pack, unpack
 from tastebridge.core.serving.app import create_app
 from tastebridge.core.serving.live import LiveModels
 from tastebridge.core.workflows.cluster import fit_from_parts, fitting, write_lists, writing
+from tastebridge.plugins.methods.auto import candidates
 
 SMALL = {"sample": 1500, "partition_size": 700}
 SHOP = {"target": "events", "goal": "buy"}
@@ -93,21 +96,42 @@ def test_counts_are_everyones_on_the_samples_scale(project, method):
 
 
 @pytest.mark.parametrize(
-    ("per_item", "memory_for", "asked", "expected"),
+    ("per_item", "largest", "asked", "expected"),
     [(1, 10**9, None, 1000), (30, 10**9, None, None), (30, 1200, None, 1200), (30, 10**9, 700, 700)],
 )
-def test_the_default_sample_grows_with_the_catalogue_as_memory_allows(
-    project, monkeypatch, caplog, per_item, memory_for, asked, expected
-):
+def test_the_default_sample_grows_with_the_catalogue(project, monkeypatch, caplog, per_item, largest, asked, expected):
     frame = save(ratings())
     monkeypatch.setattr(fitting, "SAMPLE_SIZE", 1000)
     monkeypatch.setattr(fitting, "EVENTS_PER_ITEM", per_item)
-    monkeypatch.setattr(fitting, "free_memory", lambda: memory_for * fitting._BYTES_PER_EVENT)
+    monkeypatch.setattr(fitting, "LARGEST_SAMPLE_SIZE", largest)
     model = fit_from_parts(project, "m", {"target": "events"}, "popular", sample=asked)
     enough = per_item * frame["item"].nunique()
     assert model.labels.sample.share == pytest.approx((expected or enough) / len(frame))
     assert set(model.labels.users.names) == set(frame["user"][model.labels.sample.holds(list(frame["user"]))])
-    assert ("may be less accurate" in caplog.text) == ((expected or enough) < enough)
+    assert ("less accurate" in caplog.text) == ((expected or enough) < enough)
+
+
+def test_a_default_sample_that_cannot_fit_in_memory_is_refused(project, monkeypatch):
+    save(ratings())
+    for name, value in {"SAMPLE_SIZE": 1000, "EVENTS_PER_ITEM": 30, "_BYTES_PER_ITEM": 10**15}.items():
+        monkeypatch.setattr(fitting, name, value)
+    with pytest.raises(TastebridgeError, match="give a lower --sample"):
+        fit_from_parts(project, "m", {"target": "events"}, "popular")
+    assert not leftovers()
+
+
+def test_a_model_with_totals_and_fresh_events_lists_the_same_once_it_is_packed(project, monkeypatch):
+    """Only some items' vectors are searched, and their choice must not depend on how the model came to be."""
+    for name, value in {"SCORED_WHOLE": 0, "_SEARCHED": 10, "_FROM_EACH_PRODUCT": 1, "_FROM_POPULARITY": 1}.items():
+        monkeypatch.setattr(candidates, name, value)
+    frame = save(ratings())
+    fitted = fit_from_parts(project, "m", {"target": "events"}, **SMALL)
+    users, rarest = fitted.labels.users.names, frame["item"].value_counts().index[-5:]
+    assert fitted.recommend(users, 3).columns == project.load("m").recommend(users, 3).columns
+    project.add_events("m", [{"user": f"n{k}", "item": item, "rating": 5} for k in range(60) for item in rarest])
+    model = project.load("m")
+    sent = replace(model, predictor=unpack(pack(model.predictor), project.catalog))
+    assert model.recommend(users, 3).columns == sent.recommend(users, 3).columns
 
 
 def test_data_with_few_events_for_its_catalogue_gets_a_plain_fit(project, monkeypatch):

@@ -5,6 +5,7 @@ import pytest
 from helpers.shop import GENRES, genre_of, shop
 
 from tastebridge import core
+from tastebridge.core.model.wording import by_attributes
 
 
 @pytest.fixture(scope="module")
@@ -12,6 +13,7 @@ def model():
     """The albums from t160 on, and the users from u400 on, have no events. A user's club tells their genre."""
     target = shop(users=400, width=160)["target"]
     albums = {"item": [f"t{k}" for k in range(168)], "genre": [*GENRES] * 42, "format": ["disc"] * 168}
+    albums["title"] = [f"{genre} hits {k}" for k, genre in enumerate(albums["genre"])]  # No reason names its words.
     users = {"user": [f"u{k}" for k in range(404)], "club": [f"{genre} club" for genre in GENRES] * 101}
     return core.fit(target | {"item_attributes": {"data": albums}, "user_attributes": {"data": users}})
 
@@ -24,6 +26,11 @@ def attribute_reasons(model, user, item):
 def test_a_new_item_is_explained_by_the_values_that_the_user_favours(model):
     assert attribute_reasons(model, "u1", "t161") == [("you like genre: folk", ["genre: folk"])]
     assert attribute_reasons(model, "u1", "t162") == attribute_reasons(model, "nobody", "t161") == []
+
+
+def test_two_values_of_one_attribute_name_it_once():
+    assert by_attributes("items", ["genre: folk", "genre: soul"]) == "you like genre: folk and soul"
+    assert by_attributes("items", ["genre: folk", "format: disc"]) == "you like genre: folk and format: disc"
 
 
 def test_a_new_user_is_explained_by_their_own_values(model):

@@ -61,7 +61,7 @@ def test_a_sample_of_many_raters_gives_the_same_link():
 
 def test_a_cold_item_is_rated_as_its_variants_in_the_source_were():
     assert error(model_of()) < 0.35 * error(model_of("bias"))
-    assert "variants of one another" in model_of().predictor.method.summary()
+    assert "such as variants" in model_of().predictor.method.summary()
 
 
 def test_a_shuffled_source_names_no_variants():

@@ -126,3 +126,14 @@ def test_transitions_match_a_plain_count():
     scales = np.outer(counts**-0.7, counts**-0.3)
     for found, sums in zip(transitions(sequences, 20, CONTEXT), (following, following.T), strict=True):
         assert dense(found) == pytest.approx((sums * scales)[:, :20], rel=1e-5)
+
+
+def test_an_embedding_from_a_sample_places_a_market_that_the_sample_lacks(monkeypatch):
+    """The first 100 items are the popular ones. The rest have other users, in two groups of tastes."""
+    generator, users = np.random.default_rng(0), np.arange(2400).repeat(10)
+    items = generator.integers(50, size=len(users)) * 2 + users % 2 + 100 * (users >= 2000)
+    matrix = SparseMatrix.of_entries(users, items, np.ones(len(users)), (2400, 200))
+    for name, value in {"_LARGE": 100, "_SAMPLED_ITEMS": 100}.items():
+        monkeypatch.setattr(embedding, name, value)
+    vectors = embedding.unit_rows(embedding.embed(matrix, matrix.transposed(), 4, 0.5, CONTEXT).vectors)[100:]
+    assert (vectors[::2] @ vectors[::2].T).mean() > 0.9 and abs((vectors[::2] @ vectors[1::2].T).mean()) < 0.2
