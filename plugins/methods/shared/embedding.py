@@ -11,6 +11,7 @@ from tastebridge.plugins.methods.shared.products import times_dense
 _LARGE = 1_200_000
 _ITERATIONS, _ITERATIONS_FROM_A_START = 6, 2
 _SAMPLED_ITEMS, _SAMPLED_ENTRIES = 20_000, 500_000
+_NOISE_LENGTH = 0.2  # Tuned on generated data. More would drown a large catalogue's rare items.
 _ROWS_PER_JOB = 2048
 EXTRA_DEGREE = 2  # Without it the leading vectors describe tiny cliques.
 
@@ -86,7 +87,8 @@ def _basis_of_sample(matrix: SparseMatrix, rank: int, item_power: float, context
     is_placed = own.any(axis=1)
     basis = context.child("rest").rng().random((matrix.width, own.shape[1]), np.float32)
     basis -= np.float32(0.5)
-    basis *= np.float32(12**0.5) * own[is_placed].std()
+    # Uniform numbers have the variance 1 / 12, and a column of `own` has the length 1.
+    basis *= _NOISE_LENGTH * (12 / max(matrix.width - np.count_nonzero(is_placed), 1)) ** 0.5
     basis[np.flatnonzero(popular)[is_placed]] = own[is_placed]
     return basis
 
