@@ -4,13 +4,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Floats, sums_by
+from tastebridge.core.base.arrays import Array, Floats, Rows, sums_by
 from tastebridge.core.data.clock import DAY, is_clock, latest_time
 from tastebridge.core.data.events import Events, Ratings
 
 HALF_LIVES = (1.0, 2.0, 4.0, 7.0, 14.0, 30.0, 60.0, 120.0, 365.0)
 _VALIDATION_SHARE = 0.1
 _MOST_EVENTS_TO_CHOOSE_ON = 500_000
+_PLACES = 50_000
+"""Of a ranking, those that count toward its merit."""
 MOST_PER_PAIR = 3
 
 
@@ -80,8 +82,14 @@ def _best_half_life(events: Events) -> float | None:
     cut = float(np.nanquantile(events.times, 1 - _VALIDATION_SHARE, method="lower"))
     earlier = events.take(events.times <= cut)
     later = np.bincount(events.items[events.times > cut], minlength=events.item_count)
-    discounts = np.log2(np.arange(events.item_count) + 2) ** -2
+    discounts = np.log2(np.arange(min(events.item_count, _PLACES)) + 2) ** -2
 
     rankings = [earlier.counts("items"), *decayed_counts_by(earlier, cut, reversed(HALF_LIVES))]
-    merits = [(later[np.argsort(-counts, kind="stable")] * discounts).sum() for counts in rankings]
+    merits = [(later[_leading(counts, len(discounts))] * discounts).sum() for counts in rankings]
     return (None, *reversed(HALF_LIVES))[int(np.argmax(merits))]
+
+
+def _leading(counts: Array, places: int) -> Rows:
+    """The items with the highest counts, in order. Ties go to the lower row."""
+    reaching = np.flatnonzero(counts >= np.partition(counts, -places)[-places])
+    return reaching[np.argsort(-counts[reaching], kind="stable")[:places]]

@@ -47,7 +47,8 @@ class Spaces:
             walk = embed(graph, transposed, rank * 3 // 2 + 1, _WALK_ITEM_POWER, context)
             walk_vectors = Vectors.rounded(_walk_vectors(walk))
             if graph is target:  # The two matrices then differ only in the scales of their columns.
-                like_target = walk.basis * (walk.scales ** (TASTE_ITEM_POWER / _WALK_ITEM_POWER - 1))[:, None]
+                like_target = walk.basis
+                like_target *= (walk.scales ** (TASTE_ITEM_POWER / _WALK_ITEM_POWER - 1))[:, None]
             del walk
         own_transposed = transposed if graph is target else target.transposed()
         own = embed(target, own_transposed, rank, TASTE_ITEM_POWER, context, like_target)

@@ -26,10 +26,11 @@ class Parameters:
 
     @classmethod
     def at_random(cls, item_count: int, width: int, length: int, context: Context) -> "Parameters":
-        vectors = context.rng().standard_normal((2 * item_count, width), np.float32) * np.float32(
-            _STARTING_LENGTH * width**-0.5
-        )
-        return cls(padded(vectors), (np.arange(length, dtype=np.float32) + 1) ** np.float32(-0.7))
+        vectors, generator = padded(np.zeros((2 * item_count, 0), np.float32), width), context.rng()
+        for rows in spans(len(vectors), 4096):  # In pieces, since the whole may be the largest array of a fit.
+            own = vectors[rows, :width]
+            own[:] = generator.standard_normal(own.shape, np.float32) * np.float32(_STARTING_LENGTH * width**-0.5)
+        return cls(vectors, (np.arange(length, dtype=np.float32) + 1) ** np.float32(-0.7))
 
     def as_next(self, items: Rows) -> Floats:
         """What users' vectors are compared with. Were it what is pooled, a would follow b just as b follows a."""

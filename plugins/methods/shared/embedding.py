@@ -46,7 +46,7 @@ def embed(
     """
     start = None
     if len(matrix) > _LARGE:
-        start = _basis_of_sample(matrix, rank, item_power, context) if like is None else like[:, : _width(rank)]
+        start = _basis_of_sample(matrix, rank, item_power, context) if like is None else like[:, : _width(rank)].copy()
     return _iterated(matrix, transposed, rank, item_power, context, start)
 
 
@@ -66,10 +66,11 @@ def _iterated(
         transposed.values * row_scales[transposed.columns] * scales[:, 0].repeat(transposed.lengths)
     )
     basis = context.rng().standard_normal((matrix.width, _width(rank)), np.float32) if start is None else start
+    of_rows = np.empty((matrix.height, basis.shape[1]), np.float32)
     for _ in range(_ITERATIONS if start is None else _ITERATIONS_FROM_A_START):
-        basis = times_dense(back, times_dense(forth, basis, context), context)
+        times_dense(back, times_dense(forth, basis, context, of_rows), context, basis)
         squares, directions = _principal(basis, context)
-        basis = _times(basis, directions * (squares > squares[0] * 1e-10) / np.sqrt(squares + 1e-30), context)
+        _multiply_in_place(basis, directions * (squares > squares[0] * 1e-10) / np.sqrt(squares + 1e-30), context)
     # An orthonormal basis that has nearly converged is stretched by the squared singular values.
     return Embedding(basis, rank, np.sqrt(squares[:rank]).astype(np.float32), scales[:, 0])
 
@@ -93,10 +94,9 @@ def _basis_of_sample(matrix: SparseMatrix, rank: int, item_power: float, context
     return basis
 
 
-def _times(tall: Floats, square: Floats, context: Context) -> Floats:
-    product, square = np.empty_like(tall), square.astype(np.float32)
-    context.map(lambda rows: np.matmul(tall[rows], square, out=product[rows]), spans(len(tall), _ROWS_PER_JOB))
-    return product
+def _multiply_in_place(tall: Floats, square: Floats, context: Context) -> None:
+    square = square.astype(np.float32)
+    context.map(lambda rows: np.copyto(tall[rows], tall[rows] @ square), spans(len(tall), _ROWS_PER_JOB))
 
 
 def _principal(matrix: Floats, context: Context) -> tuple[Floats, Floats]:

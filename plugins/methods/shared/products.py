@@ -9,9 +9,10 @@ JOBS = 64
 _AHEAD = 8
 
 
-def times_dense(matrix: SparseMatrix, dense: Floats, context: Context) -> Floats:
-    """`matrix @ dense`."""
-    dense, product = for_kernel(dense, np.float32), np.zeros((matrix.height, dense.shape[1]), np.float32)
+def times_dense(matrix: SparseMatrix, dense: Floats, context: Context, out: Floats | None = None) -> Floats:
+    """`matrix @ dense`, written into `out` if that is given."""
+    dense = for_kernel(dense, np.float32)
+    product = np.empty((matrix.height, dense.shape[1]), np.float32) if out is None else out
     context.map(
         lambda span: _times_dense(span.start, span.stop, *matrix.arrays, dense, product),
         spans(len(product), len(product) // JOBS + 256),
@@ -42,6 +43,7 @@ def _times_dense(
                 sums = lanes.multiply_add(lanes.splat(values[entry]), lanes.load(dense, columns[entry] * LANES), sums)
             lanes.store(product, row * LANES, sums)
         else:
+            product[row] = 0
             for entry in range(starts[row], starts[row + 1]):
                 prefetch_row(dense, columns[min(entry + _AHEAD, len(columns) - 1)])
                 add_row(product, row, values[entry], dense, columns[entry])
