@@ -125,8 +125,7 @@ def scan(table: CellTable, id_columns: Iterable[int], readers: Iterable[NumberRe
             unreadable |= {(column, places.starts[-1] + row): text for row, text in texts.items()}
         for column, numbering in ids.items():
             numbering.add(batch.columns[column])
-        if any(numbering.is_due for numbering in ids.values()):
-            context.map(_IdNumbering.number, ids.values())
+        context.map(_IdNumbering.number, [numbering for numbering in ids.values() if numbering.is_due])
         places.add(batch)
         _count_rows(table, batch)
         if table.rows > 2 * expected:  # A database does not say how many rows are coming.
