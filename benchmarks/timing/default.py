@@ -14,7 +14,7 @@ _SHAPES = {"20,000": Shape(100_000, 20_000, 3_000_000), "400,000": Shape(280_000
 _ASKED = 4000
 _YEAR = 365 * 86_400
 _ALS_GRIDS = {
-    "20,000": {"alpha": (5, 10, 15, 30), "regularization": (150, 300, 450)},
+    "20,000": {"alpha": (5, 10, 15, 30), "regularization": (150, 300, 450)},  # Smaller pairs gain nothing.
     "400,000": {"alpha": (15, 30, 60), "regularization": (300, 600, 1200)},
 }
 _DISCOUNTS = 1 / np.log2(np.arange(2, 12))

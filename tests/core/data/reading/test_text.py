@@ -106,6 +106,16 @@ def test_ids_and_the_order_of_dates_hold_across_batches(read, monkeypatch):
     assert records.times[-1] - records.times[0] == 12 * 86_400
 
 
+def test_many_users_are_not_hashed_again_whenever_the_few_items_are(read, monkeypatch):
+    scan, hashed = sys.modules["tastebridge.core.data.reading.scan"], []
+    number = scan._IdNumbering.number
+    monkeypatch.setattr(source, "_BLOCK_CHARACTERS", 100)
+    monkeypatch.setattr(scan, "_FEWEST_TO_NUMBER", 5)
+    monkeypatch.setattr(scan._IdNumbering, "number", lambda own: (hashed.append(len(own.distinct)), number(own)))
+    assert len(read("".join(f"u{row},x{row % 2},3\n" for row in range(2000))).users.names) == 2000
+    assert sum(hashed) < 2 * 2000
+
+
 def test_settings_overrule_detection(rows):
     assert rows("Иван~a~1\n".encode("cp1251"), encoding="cp1251", separator="~") == [("Иван", "a", 1)]
     assert rows("user,item\na,b\n", header=False) == [("user", "item"), ("a", "b")]
