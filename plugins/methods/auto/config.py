@@ -9,7 +9,7 @@ from tastebridge.plugins.methods.joint.method import JointConfig
 from tastebridge.plugins.methods.sequence.method import SequenceConfig
 
 _FEWEST_SWEEPS = 12
-_LEAST_HEAD_EFFORT = 0.4
+_HEAD_EFFORT_POWER, _LEAST_HEAD_EFFORT = 3, 0.4  # Chosen for speed, on generated data.
 
 
 class RatingModelConfig(JointConfig):
@@ -23,17 +23,25 @@ class AutoConfig(Config):
     aggregator: Choice[Aggregator] = choose("exact")
 
     def for_trial(self, data: Dataset, split: InnerSplit) -> "AutoConfig":
-        """With fewer sweeps and examples on large data, and a lighter graph unless the trial's is to be kept."""
+        """Lighter on large data, where the trial only has to show how far each part can be trusted."""
         usual_sweeps = self.joint.sweeps_for(data)
         sweeps = max(round(usual_sweeps * split.effort), min(usual_sweeps, _FEWEST_SWEEPS))
-        graph = self.graph
-        if not split.lacks_little_of(data):
-            # The regression costs the cube of its head, and a smaller one hardly changes how far the blend trusts it.
-            share = split.share * max(split.effort**3, _LEAST_HEAD_EFFORT)
-            graph = graph.model_copy(update={"head": round(graph.head * share**0.8), "sample": -(-graph.sample // 2)})
-        # The final fit trains on for a third of `examples`, so that is left over where they do not cover one pass.
+        parts = {
+            "joint": self.joint.model_copy(update={"sweeps": sweeps}),
+            "graph": self.graph if split.lacks_little_of(data) else self._trial_graph(split),
+            "sequence": self._trial_sequence(split),
+        }
+        return self.model_copy(update=parts)
+
+    def _trial_graph(self, split: InnerSplit) -> GraphConfig:
+        """The regression costs the cube of its head, and a smaller one hardly changes how far the blend trusts it."""
+        share = split.share * max(split.effort**_HEAD_EFFORT_POWER, _LEAST_HEAD_EFFORT)
+        head, sample = round(self.graph.head * share**0.8), self.graph.sample // 2
+        return self.graph.model_copy(update={"head": head, "sample": sample})
+
+    def _trial_sequence(self, split: InnerSplit) -> SequenceConfig:
+        """The final fit trains on for a third of `examples`. That is left over where they do not cover one pass."""
         examples = self.sequence.examples
-        examples -= examples // 3 * (sum(len(domain.events) for domain in split.training.domains) > examples)
-        lighter = {"joint": {"sweeps": sweeps}, "sequence": {"examples": examples}}
-        parts = {name: getattr(self, name).model_copy(update=settings) for name, settings in lighter.items()}
-        return self.model_copy(update={"graph": graph, **parts})
+        if sum(len(domain.events) for domain in split.training.domains) <= examples:
+            return self.sequence
+        return self.sequence.model_copy(update={"examples": examples - examples // 3})

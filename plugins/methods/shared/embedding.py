@@ -89,7 +89,7 @@ def _basis_of_sample(matrix: SparseMatrix, rank: int, item_power: float, context
     basis = context.child("rest").rng().random((matrix.width, own.shape[1]), np.float32)
     basis -= np.float32(0.5)
     # Uniform numbers have the variance 1 / 12, and a column of `own` has the length 1.
-    basis *= _NOISE_LENGTH * (12 / max(matrix.width - np.count_nonzero(is_placed), 1)) ** 0.5
+    basis *= _NOISE_LENGTH * (12 / max(matrix.width - int(is_placed.sum()), 1)) ** 0.5
     basis[np.flatnonzero(popular)[is_placed]] = own[is_placed]
     return basis
 
