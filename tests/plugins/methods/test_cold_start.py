@@ -75,7 +75,7 @@ def test_with_a_source_of_noise_or_a_tiny_overlap_lists_are_as_good_as_popularit
     assert hits(model_of("auto", noise_source=True), noisy) >= hits(model_of("popular", noise_source=True), noisy)
     few = [row for row in data().source if int(row[0][1:]) < SIZE["cold"] + 5]
     model = core.fit(columns(data().target), columns(few))
-    assert "5 shared users are too few" in model.predictor.method.summary()
+    assert "too few users are shared to learn from (5)" in model.predictor.method.summary()
     assert hits(model, data()) >= hits(model_of("popular"), data())
 
 
