@@ -37,6 +37,12 @@ def stable_order(keys: Rows, then: Rows | None = None) -> Rows:
     return tagged.astype(np.int32)
 
 
+def highest(scores: Array, count: int) -> Rows:
+    """The places of the `count` highest of at least as many scores, in no order. Ties go to the lower place."""
+    least = np.partition(scores, -count)[-count]
+    return np.append(np.flatnonzero(scores > least), np.flatnonzero(scores == least))[:count]
+
+
 def sums_by(keys: Rows, values: Array | None, count: int) -> Array:
     """`np.bincount(keys, values, count)` in pieces, as that first copies all its input to 64 bits."""
     sums, step = np.zeros(count, np.int64 if values is None else np.float64), max(1 << 16, 4 * count)

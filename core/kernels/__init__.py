@@ -1,6 +1,6 @@
 """What fast numerical code is built from. Nothing here imports numba until a kernel runs."""
 
-from tastebridge.core.base.arrays import Array, for_kernel, runs_of, stable_order, starts_of
+from tastebridge.core.base.arrays import Array, for_kernel, highest, runs_of, stable_order, starts_of
 from tastebridge.core.base.context import spans
 from tastebridge.core.base.memory import require_memory
 from tastebridge.core.base.packing import added_field, storable
@@ -19,6 +19,7 @@ __all__ = [
     "add_row",
     "added_field",
     "for_kernel",
+    "highest",
     "inline_kernel",
     "kernel",
     "lanes",

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Array, Floats, Rows, sums_by
+from tastebridge.core.base.arrays import Array, Floats, Rows, highest, sums_by
 from tastebridge.core.data.clock import DAY, is_clock, latest_time
 from tastebridge.core.data.events import Events, Ratings
 
@@ -67,9 +67,11 @@ def trend_of(target: Ratings, half_life: float | None = None) -> tuple[Floats, f
 
 def _thinned(events: Events) -> Events:
     step = -(-len(events) // _MOST_EVENTS_TO_CHOOSE_ON)
+    if step == 1:
+        return events
     keep = np.zeros(len(events), bool)
     keep[::step] = True
-    return events if step == 1 else events.take(keep)
+    return events.take(keep)
 
 
 def _best_half_life(events: Events) -> float | None:
@@ -91,5 +93,5 @@ def _best_half_life(events: Events) -> float | None:
 
 def _leading(counts: Array, places: int) -> Rows:
     """The items with the highest counts, in order. Ties go to the lower row."""
-    reaching = np.flatnonzero(counts >= np.partition(counts, -places)[-places])
-    return reaching[np.argsort(-counts[reaching], kind="stable")[:places]]
+    items = highest(counts, places)
+    return items[np.argsort(-counts[items], kind="stable")]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tastebridge.core.base.arrays import Floats, Mask, Rows
+from tastebridge.core.base.arrays import Floats, Mask, Rows, highest
 from tastebridge.core.base.context import Context
 from tastebridge.core.base.packing import storable
 from tastebridge.core.stages.predictor import Predictor
@@ -65,9 +65,7 @@ class StatedPreferences:
         popularity, reference = np.log1p(predictor.popularity.items[:, 0]), predictor.reference_items
         slope = (stated[reference].std() or 1) / (popularity[reference].std() or 1)
         scores = np.where(allowed, STATED_SHARE * stated + (1 - STATED_SHARE) * slope * popularity, -np.inf)
-        least = np.partition(scores, -count)[-count]
-        # Of equal scores, lists prefer the lower row.
-        return np.append(np.flatnonzero(scores > least), np.flatnonzero(scores == least))[:count].astype(np.int32)
+        return highest(scores, count).astype(np.int32)
 
     def _blended_scores(self, predictor: Predictor, users: Rows, items: Rows, context: Context) -> Floats:
         """A user's scores get the mean and the deviation that their stated ratings have over the reference items."""

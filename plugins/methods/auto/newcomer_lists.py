@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from tastebridge.core import Context, Dataset, Floats, Mask, Rows, Side
-from tastebridge.core.kernels import SparseMatrix, spans, storable
+from tastebridge.core.kernels import SparseMatrix, highest, spans, storable
 from tastebridge.plugins.methods.auto.candidates import CandidateIndex
 from tastebridge.plugins.methods.auto.newcomers import NewItems, NewUsers, has_events, weighted
 from tastebridge.plugins.methods.auto.proposals import NONE, Offer
@@ -166,8 +166,8 @@ class Newcomers:
 
 def _best_of(items: Rows, scores: Floats, keep: int) -> Rows:
     """Many items have the same attributes, and of equal scores lists prefer the lower row."""
-    least = np.partition(scores, -keep)[-keep]
-    return np.append(items[scores > least], np.sort(items[scores == least]))[:keep]
+    by_row = np.argsort(items)
+    return items[by_row[highest(scores[by_row], keep)]]
 
 
 def _evenly(rows: Rows, count: int) -> Rows:

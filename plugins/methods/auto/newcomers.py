@@ -72,10 +72,8 @@ class NewItems:
 
     @cached_property
     def index(self) -> NewItemIndex:
-        items, weights = (
-            np.flatnonzero(self.is_new).astype(np.int32),
-            dict(zip(_FOR_NEW_ITEMS, self.weights, strict=True)),
-        )
+        items = np.flatnonzero(self.is_new).astype(np.int32)
+        weights = dict(zip(_FOR_NEW_ITEMS, self.weights, strict=True))
         vectors, offsets = self.directions[items] * weights["walk"], self._predicted[1][items] * weights["popularity"]
         return NewItemIndex.of(self.attributes, items, vectors, offsets)
 

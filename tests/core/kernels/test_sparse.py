@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers.matrices import dense, random_matrix, sparse_of
 
-from tastebridge.core.kernels import SparseMatrix
+from tastebridge.core.kernels import SparseMatrix, highest
 
 A, B = (sparse_of(random_matrix((9, 7), 0.3, seed=seed)) for seed in (0, 1))
 ROWS, KEPT = np.array([8, 0, 0, 3]), np.arange(7) % 3 > 0
@@ -33,3 +33,9 @@ def test_sums_of_rows_and_columns_with_empty_ones_among_many_entries():
     matrix = SparseMatrix.of_entries(rows, columns, values := generator.random(len(rows), np.float32), (12, 12))
     np.testing.assert_allclose(matrix.row_sums(), np.bincount(rows, values, 12), rtol=1e-6)
     np.testing.assert_allclose(matrix.column_sums(), np.bincount(columns, values, 12), rtol=1e-6)
+
+
+@pytest.mark.parametrize("count", [1, 7, 40])
+def test_the_highest_scores_are_those_of_a_stable_sort(count):
+    scores = np.random.default_rng(0).integers(5, size=40)
+    assert sorted(highest(scores, count)) == sorted(np.argsort(-scores, kind="stable")[:count])
